@@ -1,0 +1,1 @@
+"""Turn text, purchases and tables into vectors; store, index and query them."""

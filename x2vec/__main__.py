@@ -1,0 +1,3 @@
+from x2vec.cli.main import main
+
+main()

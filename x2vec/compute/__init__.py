@@ -1,0 +1,1 @@
+"""Compiler settings, SIMD lanes, threads and linear algebra."""

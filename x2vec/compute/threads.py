@@ -1,0 +1,52 @@
+"""Running GIL-free work on Python threads, so that progress and Ctrl-C keep working."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def thread_count(threads: int | None = None) -> int:
+    """`threads`, or else the cores that this process may use, given its affinity and container quota."""
+    if threads:
+        return threads
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if _CPU_QUOTA.exists():
+        quota, period = _CPU_QUOTA.read_text().split()
+        if quota != "max":
+            return min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Iterator[Result]:
+    """`map(work, items)` on a pool, in order, drawing only a few items ahead.
+
+    An error or Ctrl-C waits for the running items alone, so each should take well under a second.
+    """
+    threads = thread_count(threads)
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(length: int, step: int) -> list[slice]:
+    """Consecutive slices of at most `step` that cover `length`."""
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]

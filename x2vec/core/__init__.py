@@ -1,0 +1,1 @@
+"""Errors, the metric, progress, settings and result types."""

@@ -1,0 +1,63 @@
+"""How long jobs report progress and notices without knowing who listens."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+
+class Task:
+    """One stage of a job. `advance` may be called from any thread."""
+
+    def advance(self, amount: float = 1) -> None:
+        """Count `amount` more units as done."""
+
+    def note(self, text: str) -> None:
+        """Record a milestone, such as an epoch's loss."""
+
+
+class Reporter:
+    """The default listener: no progress, and notices go to the `x2vec` logger."""
+
+    def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
+        return nullcontext(Task())
+
+    def notice(self, text: str) -> None:
+        logging.getLogger("x2vec").warning("%s", text)
+
+
+_reporter = ContextVar("reporter", default=Reporter())  # noqa: B039 (it holds no state)
+_records: ContextVar[tuple[list[str], ...]] = ContextVar("records", default=())
+
+
+def task(title: str, total: float | None = None, unit: str = "") -> AbstractContextManager[Task]:
+    """Open a stage of `total` units, or of unknown length."""
+    return _reporter.get().task(title, total, unit)
+
+
+def notice(text: str) -> None:
+    """Tell the user of an adjustment or a finding, in one sentence."""
+    for record in _records.get():
+        record.append(text)
+    _reporter.get().notice(text)
+
+
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Send the progress and notices of the enclosed work to `reporter`."""
+    token = _reporter.set(reporter)
+    try:
+        yield
+    finally:
+        _reporter.reset(token)
+
+
+@contextmanager
+def recorded_notices() -> Iterator[list[str]]:
+    """Collect the notices of the enclosed work, which are still reported."""
+    record: list[str] = []
+    token = _records.set((*_records.get(), record))
+    try:
+        yield record
+    finally:
+        _records.reset(token)

@@ -1,0 +1,1 @@
+"""Methods that turn arrays into vectors: one module each, with its kernels in a private file."""

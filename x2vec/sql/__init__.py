@@ -1,0 +1,1 @@
+"""The hardened DuckDB connection, and the filter language."""
