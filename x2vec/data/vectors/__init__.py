@@ -1,0 +1,1 @@
+"""Vectors in and out of other tools' formats."""
