@@ -207,3 +207,33 @@ def store_totals(_: Any, array: Any, at: Any, block: Any) -> Any:
         e.builder.store(sums, e.address(array, at, sums.type), align=4)
 
     return _whole(types.none, (array, types.int64, block), emit) if len(block) <= 8 else None
+
+
+@intrinsic
+def accumulate(_: Any, array: Any, row: Any, at: Any, value: Any) -> Any:
+    """`array[row + at : row + at + 16] += value`. A row that a block names twice gets both."""
+
+    def emit(e: _Emitter, array: Any, row: Any, at: Any, value: Any) -> None:
+        place = e.address(array, e.builder.add(row, at))
+        e.builder.store(e.builder.fadd(e.builder.load(place, align=4), value), place, align=4)
+
+    return _each(types.none, (array, types.unliteral(row), types.int64, value), emit)
+
+
+@intrinsic
+def sigmoid(_: Any, value: Any) -> Any:
+    """`1 / (1 + exp(-value))` to within 2e-4, with no table or library call."""
+
+    def emit(e: _Emitter, x: Any) -> Any:
+        def all_lanes(number: float) -> Any:
+            return ir.Constant(_VECTOR, [number] * LANES)
+
+        for comparison, bound in ((">", all_lanes(12.0)), ("<", all_lanes(-12.0))):
+            x = e.builder.select(e.builder.fcmp_ordered(comparison, x, bound), bound, x)
+        # exp(-x) = exp(-x / 64) ** 64: three terms of the series, then six squarings.
+        power = e.fma(e.fma(x, all_lanes(1 / 8192), all_lanes(-1 / 64)), x, all_lanes(1.0))
+        for _ in range(6):
+            power = e.builder.fmul(power, power)
+        return e.builder.fdiv(all_lanes(1.0), e.builder.fadd(power, all_lanes(1.0)))
+
+    return _each(_lanes, (value,), emit)

@@ -1,0 +1,99 @@
+"""Skip-gram and CBOW with negative sampling (Mikolov et al. 2013). Imports with NumPy and numba alone."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from x2vec.compute.lanes import padded_rows
+from x2vec.compute.threads import spans
+from x2vec.core.errors import DataError
+from x2vec.data.sequences import Sequences
+from x2vec.embedding._sampling import draw_noise, draw_windows, keep_thresholds, noise_table, shuffle_within
+from x2vec.embedding._word2vec import BLOCK, train_windows
+from x2vec.embedding.epochs import run_epochs
+from x2vec.embedding.result import Embedding
+
+if TYPE_CHECKING:
+    from x2vec.embedding.settings import Word2VecSettings
+
+# A draw of negatives serves this many windows, so that its rows are fetched into the cache only once. The
+# windows lie too far apart to overlap: setting one key against the same negatives again costs accuracy.
+NOISE_USES = 4
+# Multiply-adds in one span: some tens of milliseconds, so that progress and Ctrl-C are prompt.
+_SPAN_WORK = 2e8
+
+
+def skipgram(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None = None) -> Embedding:
+    """Each key predicts its neighbours. `start` holds vectors to continue from; its zero rows are new."""
+    return _fit(sequences, settings, start, cbow=False)
+
+
+def cbow(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None = None) -> Embedding:
+    """The mean of its neighbours predicts each key."""
+    return _fit(sequences, settings, start, cbow=True)
+
+
+def default_epochs(tokens: int) -> int:
+    """More passes for less data: vectors that have taken too few steps all point the same way."""
+    return int(np.clip(round(10 * math.sqrt(1e7 / tokens)), 5, 100))
+
+
+def default_subsample(tokens: int) -> float:
+    """Thin out the keys seen more than a thousand times or so, within word2vec's customary range."""
+    return float(f"{np.clip(500 / tokens, 1e-5, 1e-3):.1g}")
+
+
+def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None, cbow: bool) -> Embedding:
+    ids, offsets, counts = sequences.ids, sequences.offsets, sequences.counts
+    if np.diff(offsets).max(initial=0) < 2:
+        raise DataError("No two keys occur together, so there is nothing to learn from.")
+    dim, window, negative = settings.dim, settings.window, settings.negative
+    epochs = settings.epochs or default_epochs(len(ids))
+    subsample = default_subsample(int(counts.sum())) if settings.subsample is None else settings.subsample
+
+    inputs, outputs = padded_rows(len(counts), dim), padded_rows(len(counts), dim)
+    inputs[:, :dim] = (np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5) * (
+        2 / dim
+    )
+    if start is not None:
+        known = start.vectors.any(axis=1)
+        inputs[known, :dim], outputs[:, :dim] = start.vectors[known], start.model["outputs"]
+    keep = keep_thresholds(counts, subsample)
+    noise_weights = np.maximum(counts, 1) ** float(settings.noise_exponent)
+    table = noise_table(noise_weights)
+    blocks = math.ceil((1 + negative) / BLOCK)
+    shape = (0,) * math.ceil((1 + negative) / blocks)
+    if not sequences.ordered:
+        ids = ids.copy()
+
+    def step(span: slice, rate: float, seed: int) -> tuple[float, int]:
+        windows = draw_windows(ids, offsets, span, keep, window, seed)
+        noise = np.empty((len(windows.starts), negative), np.int32)
+        draw_noise(table, seed + span.start, 3 * window + 1, NOISE_USES, noise)
+        weights = inputs.ravel(), outputs.ravel(), inputs.shape[1]
+        return train_windows(*weights, *windows, noise, rate, cbow, shape)
+
+    # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
+    span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
+    losses = run_epochs(
+        step,
+        spans(len(ids), math.ceil(span_size)),
+        epochs=epochs,
+        learning_rate=settings.learning_rate,
+        seed=settings.seed,
+        threads=settings.threads,
+        weights=(inputs, outputs),
+        untrained_loss=(1 + negative) * math.log(2),
+        before_epoch=None if sequences.ordered else lambda seed: shuffle_within(ids, offsets, seed),
+    )
+    # input . output estimates log(P(key | context) / noise(key)), so adding the prior ranks by probability.
+    prior = np.log(noise_weights / noise_weights.sum()).astype(np.float32)
+    return Embedding(
+        inputs[:, :dim].copy(),
+        model={"outputs": outputs[:, :dim].copy(), "prior": prior},
+        report={"loss": [round(loss, 4) for loss in losses]},
+        resolved={"epochs": epochs, "subsample": subsample},
+    )
