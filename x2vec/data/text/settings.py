@@ -1,0 +1,29 @@
+"""How text becomes tokens."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from x2vec.core.settings import flag
+from x2vec.data.settings import SourceSettings
+
+
+class TextSettings(SourceSettings):
+    pretokenized: bool = Field(False, description="Split at spaces and change nothing else.")
+    text_column: str | None = Field(None, description="Read this column of a table; each row is a sequence.")
+    keep_case: bool = Field(False, description="Do not lower-case.")
+    keep_punctuation: bool = Field(False, description="Make each punctuation mark and symbol a token.")
+    sentences: bool = Field(False, description="End a sequence with each sentence, as well as each line.")
+    phrases: bool = Field(False, description="Join pairs of words that belong together, such as new_york.")
+    phrase_threshold: float = Field(
+        10.0, gt=0, description="The score a pair needs under --phrases. Higher gives fewer phrases."
+    )
+
+    @model_validator(mode="after")
+    def _all_used(self) -> Self:
+        for name in ("keep_case", "keep_punctuation", "sentences"):
+            if self.pretokenized and getattr(self, name):
+                raise ValueError(f"{flag(name)} is for raw text: --pretokenized only splits at spaces")
+        if not self.phrases and self.phrase_threshold != type(self).model_fields["phrase_threshold"].default:
+            raise ValueError("--phrase-threshold needs --phrases")
+        return self
