@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+METRIC_FIELD = b"x2vec.metric"  # in the metadata of an Arrow table or a Parquet file
+
 
 class VectorSet(NamedTuple):
     keys: pa.Array  # (n,) large_string, distinct
