@@ -1,0 +1,224 @@
+"""One column, read on demand as ids, numbers or times. Text is parsed once for each distinct value."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from x2vec.compute.arrow import contiguous, from_numpy, from_texts, to_numpy
+from x2vec.core.errors import DataError, quoted
+from x2vec.data.tables.batch import cell_text
+from x2vec.data.tables.numbers import MISSING, UNKNOWN, Reading, among, matches, parse_numbers, parse_plain
+from x2vec.data.tables.settings import TableSettings
+from x2vec.data.tables.times import looks_like_dates, parse_times, times_from_numbers
+
+TEXT = pa.large_string()
+_TRUE, _FALSE = ("true",), ("false",)
+_CODE = (
+    r"-?0\d.*|\+\d{7,}|-?\d{16,}(?:\.0)?"  # digits that a float would not give back: 007, phones, long ids
+)
+
+
+def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`cells` as one of: text, integers, floats, booleans, dates, or timestamps in UTC."""
+    kind, types = cells.type, pa.types
+    if (
+        kind == TEXT
+        or types.is_integer(kind)
+        or types.is_boolean(kind)
+        or kind in (pa.float32(), pa.float64())
+    ):
+        return cells
+    if types.is_dictionary(kind):
+        values = TEXT if kind.value_type == pa.string_view() else kind.value_type
+        return simplified(cells.cast(pa.dictionary(kind.index_type, values)).cast(values))
+    if types.is_timestamp(kind):
+        return cells.cast(pa.timestamp("us", kind.tz), safe=False).cast(pa.timestamp("us"))
+    if types.is_date(kind) or types.is_floating(kind):
+        return cells.cast(pa.date32() if types.is_date(kind) else pa.float32(), safe=False)
+    if types.is_duration(kind):
+        return pa.chunked_array([from_numpy(_durations(cells))])
+    with suppress(pa.ArrowException):
+        if not isinstance(kind, pa.BaseExtensionType):
+            return cells.cast(TEXT)
+    return pa.chunked_array([from_texts([cell_text(value) for value in cells.to_pylist()])])
+
+
+def _durations(cells: pa.ChunkedArray) -> np.ndarray:
+    return to_numpy(cells.cast(pa.int64())) / {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
+
+
+def as_text(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
+    """Simplified cells as text. A whole float has neither `.0` nor an exponent, and NaN is blank."""
+    if pa.types.is_floating(cells.type):
+        return from_texts([cell_text(value) for value in to_numpy(cells)])
+    if pa.types.is_timestamp(cells.type):
+        return pc.replace_substring_regex(cells.cast(TEXT), r"\.0+$", "")
+    return cells.cast(TEXT)
+
+
+def _encoded(cells: pa.ChunkedArray | pa.Array) -> tuple[np.ndarray, pa.Array]:
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
+    if not chunks:
+        return np.empty(0, np.int32), pa.nulls(0, cells.type)
+    return np.concatenate([to_numpy(chunk.indices) for chunk in chunks]), chunks[-1].dictionary
+
+
+def _merged(codes: np.ndarray, texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
+    new_codes, distinct = _encoded(texts)
+    return (codes, texts) if len(distinct) == len(texts) else (new_codes[codes], distinct)
+
+
+class Column:
+    def __init__(
+        self,
+        name: str,
+        cells: pa.ChunkedArray,
+        settings: TableSettings,
+        marks: str,
+        place: Callable[[int], str],
+    ) -> None:
+        self.name, self.settings, self.marks, self.place = name, settings, marks, place
+        self.cells = simplified(cells)
+        kind = self.cells.type
+        self.is_text, self.is_time = kind == TEXT, pa.types.is_temporal(kind)
+
+    @cached_property
+    def words(self) -> tuple[np.ndarray, pa.Array]:
+        """Each row's int32 place in the distinct texts, which are trimmed and composed. A gap is ""."""
+        codes, distinct = _encoded(self.cells)
+        texts = as_text(distinct)
+        if texts.null_count:
+            texts = pc.coalesce(texts, from_texts([""])[0])
+        texts = pc.utf8_trim_whitespace(texts)
+        if not to_numpy(pc.string_is_ascii(texts)).all():
+            texts = pc.utf8_normalize(texts, "NFC")
+        return _merged(codes, texts)
+
+    def codes(self) -> tuple[np.ndarray, pa.Array]:
+        """Each row's int32 place in the distinct ids, in order of first appearance, or -1 for a blank."""
+        codes, texts = self.words
+        # A data frame with gaps in a column of ids writes every one of them as 17850.0.
+        if self.is_text and to_numpy(pc.ends_with(texts, ".0")).any():
+            whole = matches(texts, r"-?(?:0|[1-9]\d*)(?:\.0)?") | among(texts, UNKNOWN)
+            bare = pc.replace_substring_regex(texts, r"\.0$", "")
+            texts = bare if whole.all() and len(bare.unique()) == len(texts) else texts
+        kept = to_numpy(pc.binary_length(texts)) > 0
+        if kept.all():
+            return codes, texts
+        return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[codes], texts.filter(from_numpy(kept))
+
+    def text(self) -> pa.Array:
+        codes, texts = self.codes()
+        return texts.take(from_numpy(codes, codes >= 0))
+
+    def _missing(self) -> np.ndarray:
+        return among(self.words[1], (*MISSING, *self.settings.missing))
+
+    @cached_property
+    def plain(self) -> np.ndarray | None:
+        """The column's numbers, in their own dtype, if they need no interpreting."""
+        if self.is_time or (self.settings.missing and self.cells.type != pa.bool_()):
+            return None
+        if not self.is_text:
+            values = to_numpy(self.cells)
+            return None if values.dtype.kind == "f" and np.isinf(values).any() else values
+        return parse_plain(self.cells) if (self.settings.decimal or self.marks) in ("", ".") else None
+
+    @cached_property
+    def as_numbers(self) -> Reading:
+        """What the distinct texts of `words` are as numbers."""
+        texts, missing = self.words[1], self._missing()
+        true, false = among(texts, _TRUE), among(texts, _FALSE)
+        if (true | false | missing).all():
+            return Reading(np.where(missing, np.nan, true), ~missing, np.zeros(len(texts), bool))
+        reading = parse_numbers(texts, missing, self.settings.decimal if self.is_text else ".", self.marks)
+        if not self.settings.missing:
+            return reading
+        codes = [float(word) for word in self.settings.missing if parse_plain(from_texts([word])) is not None]
+        good = reading.good & ~np.isin(reading.values, codes)  # -999 also stands for -999.0
+        return Reading(np.where(good, reading.values, np.nan), good, reading.bad, reading.advice)
+
+    @cached_property
+    def as_times(self) -> Reading:
+        texts, date_format = self.words[1], self.settings.date_format
+        if "%" not in (date_format or "") and not looks_like_dates(texts.slice(0, 100)).any():
+            numbers = self.as_numbers
+            if numbers.good.any() and not numbers.bad.any():
+                return times_from_numbers(numbers.values, date_format)
+        return parse_times(texts, self._missing(), date_format)
+
+    def fault(self, reading: Reading, kind: str) -> str:
+        """A sentence on the first row that `reading` could not take as a `kind`."""
+        codes, texts = self.words
+        row = int(np.argmax(reading.bad[codes]))
+        where = f"Column {quoted(self.name)} has {quoted(texts[int(codes[row])].as_py())} {self.place(row)}"
+        return (
+            f"{where}, which is ambiguous. {reading.advice}"
+            if reading.advice
+            else f"{where}, which is not a {kind}."
+        )
+
+    def numbers(self) -> np.ndarray:
+        if self.plain is not None:
+            return self.plain.astype(np.float64)
+        reading = self.as_numbers
+        if reading.bad.any():
+            advice = "" if reading.advice else " Mend it, or name it with --missing if it stands for a gap."
+            raise DataError(self.fault(reading, "number") + advice)
+        return reading.values[self.words[0]]
+
+    def times(self) -> pa.Array:
+        if self.is_time:
+            return contiguous(self.cells.cast(pa.timestamp("us")))
+        if not self.is_text and self.plain is not None and "%" not in (self.settings.date_format or ""):
+            reading = times_from_numbers(self.numbers(), self.settings.date_format)
+            if not reading.bad.any():
+                return from_numpy(reading.values, reading.good).view(pa.timestamp("us"))
+        reading, codes = self.as_times, self.words[0]
+        if reading.bad.any():
+            advice = "" if reading.advice else " Mend it, or give the dates' pattern with --date-format."
+            raise DataError(self.fault(reading, "date") + advice)
+        return from_numpy(reading.values[codes], reading.good[codes]).view(pa.timestamp("us"))
+
+    @cached_property
+    def has_codes(self) -> bool:
+        """Whether the text has digits that mean more than their value."""
+        return self.is_text and bool(
+            matches(self.cells if self.plain is not None else self.words[1], _CODE).any()
+        )
+
+    def typed(self) -> pa.Array | pa.ChunkedArray:
+        """Numbers, booleans or dates if every value is one and none loses by it; otherwise text."""
+        if not self.is_text and (self.plain is not None or not self.settings.missing or self.is_time):
+            floats = pa.types.is_floating(self.cells.type)
+            return from_numpy(values := to_numpy(self.cells), values == values) if floats else self.cells
+        if self.plain is not None or (self.as_numbers.good.any() and not self.as_numbers.bad.any()):
+            return self._typed_numbers()
+        texts = self.words[1]
+        if looks_like_dates(texts.slice(0, 100)).any() or "%" in (self.settings.date_format or ""):
+            reading = self.as_times
+            if reading.good.any() and not reading.bad.any():
+                midnight = not (reading.values[reading.good] % 86_400_000_000).any()
+                return self.times().cast(pa.date32()) if midnight else self.times()
+        return self.text()
+
+    def _typed_numbers(self) -> pa.Array:
+        if self.has_codes:
+            text = self.text()
+            with suppress(pa.ArrowInvalid):
+                if (integers := text.cast(pa.int64())).cast(TEXT).equals(text):
+                    return integers
+            return text
+        values = self.numbers()
+        present = ~np.isnan(values)
+        if self.plain is None and among(self.words[1], _TRUE + _FALSE).any():
+            return from_numpy(values == 1, present)
+        known = np.where(present, values, 0)
+        if np.abs(known).max(initial=0) < 2**53 and (known == np.rint(known)).all():
+            return from_numpy(known.astype(np.int64), present)
+        return from_numpy(values, present)

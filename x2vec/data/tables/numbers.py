@@ -1,0 +1,110 @@
+"""Numbers as people write them: either decimal mark, thousands separators, signs and units."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+
+UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "?", "nan", "nat", "null", "\\n")  # in a column of any kind
+MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # among numbers and dates
+
+_SPACES = " \u00a0\u202f\u2009"
+_GAPS = _SPACES + "'\u2019"
+
+
+def _spelling(mark: str, other: str) -> str:
+    groups = (
+        rf"[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"  # or lakhs
+    )
+    return rf"[-+]?(?:(?:{groups})(?:[{mark}]\d*)?|(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?)"
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_CURRENCY = "[$€£¥₹]"
+_UNIT = rf"[{_SPACES}]?(?:{_CURRENCY}|%)|[{_SPACES}][\pL°][\pL/²³]{{0,7}}"
+_SIGNS = [(r"^\((.*)\)$", r"-\1"), (r"^(.*\d)-$", r"-\1"), ("^[\u2212\u2013]", "-")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What each of some distinct texts means."""
+
+    values: np.ndarray  # float64 with NaN, or int64 microseconds, where `good`
+    good: np.ndarray  # bool
+    bad: np.ndarray  # bool: neither good nor missing
+    advice: str = ""  # set when the bad values are ambiguous rather than wrong
+
+
+def matches(texts: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return to_numpy(pc.match_substring_regex(texts, f"^(?:{pattern})$"), False)
+
+
+def among(texts: pa.Array, words: Iterable[str]) -> np.ndarray:
+    """Which of `texts` are one of `words`, in any case."""
+    return to_numpy(pc.is_in(pc.utf8_lower(texts), from_texts([word.strip().lower() for word in words])))
+
+
+def marks_shown(cells: Iterable[str]) -> str:
+    """The decimal mark that most of these cells prove, if any does: 1,5 proves one and 1,500 does not."""
+    point, comma = (re.compile(spelling).fullmatch for spelling in _SPELLINGS.values())
+    texts = [cell.strip() for cell in set(cells) if "." in cell or "," in cell]
+    votes = sum(bool(point(text)) - bool(comma(text)) for text in texts[:5000])
+    return "." if votes > 0 else "," if votes < 0 else ""
+
+
+def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
+    """The quick way, for texts that are all finite numbers such as 1.5 or -2e3."""
+    with suppress(pa.ArrowInvalid):
+        texts.slice(0, 64).cast(pa.float64())  # failing is slow, so fail early
+        values = to_numpy(texts.cast(pa.float64()))
+        return None if np.isinf(values).any() else values
+    return None
+
+
+def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, marks: str) -> Reading:
+    """Read trimmed `texts`, all with one decimal mark.
+
+    Where only values such as 1,234 or 1.234 show a mark, `marks` decides: it holds the marks that the files
+    prove elsewhere, and "?" for a file that gives reason to doubt the point.
+    """
+    fits = {mark: matches(texts, spelling) & ~missing for mark, spelling in _SPELLINGS.items()}
+    odd = ~(missing | fits["."] | fits[","])
+    if odd.any() and matches(texts.filter(from_numpy(odd)), r"\PL{0,3}\p{Nd}.*").any():
+        texts = _undecorated(texts, missing)
+        fits = {mark: matches(texts, spelling) & ~missing for mark, spelling in _SPELLINGS.items()}
+    points, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
+    mark = decimal or ("," if commas > points or (commas == points and marks == ",") else ".")
+    good, advice = fits[mark], ""
+    if not decimal and marks not in (".", ",") and (not (points or commas) or len(set(marks) - {"?"}) > 1):
+        doubtful = good & fits["."] & fits[","] & matches(texts, ".*[.,].*" if marks else ".*,.*")
+        if doubtful.any():
+            good, advice = good & ~doubtful, 'Say which is the decimal mark, with --decimal "." or ",".'
+    plain = texts.filter(from_numpy(good))
+    if mark == "," or (values := parse_plain(plain)) is None:
+        plain = pc.replace_substring_regex(plain, f"[{'.' if mark == ',' else ','}{_GAPS}]", "")
+        values = to_numpy(pc.replace_substring(plain, ",", ".").cast(pa.float64()))
+    numbers = np.full(len(texts), np.nan)
+    numbers[good] = values
+    good = np.isfinite(numbers)
+    return Reading(numbers, good, doubtful if advice else ~(good | missing), advice)
+
+
+def _undecorated(texts: pa.Array, missing: np.ndarray) -> pa.Array:
+    """Without accountants' signs, and without the currency or unit if there is only one."""
+    for pattern, replacement in _SIGNS:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    number = rf"-?[\d.,{_GAPS}]*\d"
+    pattern = rf"^(?P<sign>-?)(?P<before>{_CURRENCY}?)[{_SPACES}]?(?P<number>{number})(?P<after>{_UNIT})?$"
+    parts = pc.extract_regex(texts.filter(from_numpy(~missing)), pattern).drop_null()
+    units = [unit for side in ("before", "after") for unit in parts.field(side).unique().to_pylist() if unit]
+    bare = int(((to_numpy(pc.binary_length(parts.field("after")))) == 0).sum())
+    # Among bare numbers, "5 million" or "3 approx" is a stray value and not the column's unit.
+    if len(units) == 1 and (re.search(_CURRENCY, units[0]) or not bare):
+        return pc.replace_substring_regex(texts, pattern, r"\1\3")
+    return texts

@@ -1,0 +1,100 @@
+"""Delimited text as blocks of whole records, and the careful way to split one into cells."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TextIO
+
+from x2vec.core.errors import DataError
+from x2vec.data.tables.layout import Row
+
+BLOCK = 2 << 20  # characters; parsing is fastest when a block and its cells fit in the cache
+MAX_RECORD = 64 << 20
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    origin: str
+    delimiter: str
+    quotes: bool
+
+    def reader(self, lines: list[str], strict: bool = False) -> "csv._reader._reader":  # type: ignore[name-defined]
+        quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
+        return csv.reader(
+            lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
+        )
+
+
+def split_lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
+
+
+def split_rows(lines: list[str], first_line: int, dialect: Dialect, check: bool = True) -> Iterator[Row]:
+    """The records of `lines`. With `check`, a stray quote that swallows the next line is an error."""
+    reader = dialect.reader([*lines, ""])  # an open quote runs on into the extra line
+    start = 0
+    for cells in reader:
+        if start == len(lines):
+            return
+        if check and reader.line_num > start + 1:
+            try:
+                next(dialect.reader(lines[start : reader.line_num], strict=True))
+            except csv.Error:
+                raise DataError(
+                    f"Line {first_line + start:,} of {dialect.origin} opens a quote that is not closed. "
+                    "If quotes are ordinary text in this file, add --no-quotes."
+                ) from None
+        yield first_line + start, cells
+        start = reader.line_num
+
+
+def blocks(head: str, stream: TextIO, dialect: Dialect) -> Iterator[str]:
+    """`head` and the rest of `stream`, cut between records."""
+    text = head
+    while more := stream.read(max(BLOCK, len(text))):
+        if end := _last_record_end(text, dialect):
+            yield text[:end]
+        elif len(text) > MAX_RECORD:
+            raise DataError(
+                f"{dialect.origin} has a row of more than {MAX_RECORD >> 20} MB. It may not be a table, "
+                "or a quote may be left open (see --no-quotes)."
+            )
+        text = text[end:] + more
+    if text:
+        yield text
+
+
+def _last_record_end(text: str, dialect: Dialect) -> int:
+    stop = len(text) - 1  # a last "\r" may be half of a line end
+    while stop > 0:
+        newline = text.rfind("\n", 0, stop)
+        end = max(newline, text.rfind("\r", newline + 1, stop)) + 1
+        end += text[max(end - 1, 0) : end + 1] == "\r\n"
+        stop = _open_quote(text, end, dialect.delimiter) if dialect.quotes else -1
+        if stop < 0:
+            return end
+    return 0
+
+
+def _open_quote(text: str, end: int, delimiter: str) -> int:
+    """Where the quoted field that is still open at `end` starts, or -1.
+
+    An even run of quotes changes nothing. An odd run inside a field leaves the text unquoted, whether it
+    closes the field or is an inch mark. So only the odd runs at the start of a field since then count.
+    """
+    openings = []
+    while (last := text.rfind('"', 0, end)) >= 0:
+        end = last
+        while end and text[end - 1] == '"':
+            end -= 1
+        if (last - end) % 2 == 0:
+            before = end
+            while before and text[before - 1] == " " != delimiter:
+                before -= 1
+            if before and text[before - 1] not in (delimiter, "\r", "\n"):
+                break
+            openings.append(end)
+    return openings[0] if len(openings) % 2 else -1

@@ -1,0 +1,102 @@
+"""A table that has been read: its columns by name, and where each row came from."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy
+from x2vec.compute.threads import in_threads
+from x2vec.data.tables.batch import find_column
+from x2vec.data.tables.column import Column
+from x2vec.data.tables.settings import TableSettings
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Where the rows from `start` on were read."""
+
+    start: int
+    origin: str
+    unit: str
+    lines: Sequence[int] | np.ndarray
+
+
+@dataclass(frozen=True)
+class Places:
+    stretches: list[Stretch]
+    row_numbers: np.ndarray
+
+    def __call__(self, row: int) -> str:
+        number = int(self.row_numbers[row])
+        stretch = self.stretches[bisect_right(self.stretches, number, key=lambda each: each.start) - 1]
+        origin = stretch.origin.replace("The table", "the table")
+        unit = "on line" if stretch.unit == "line" else "in row"
+        return f"{unit} {stretch.lines[number - stretch.start]:,} of {origin}"
+
+
+class Table:
+    """Every method takes a column's name in any case. Errors name the line and the value."""
+
+    def __init__(
+        self,
+        cells: dict[str, pa.ChunkedArray],
+        origin: str,
+        settings: TableSettings,
+        marks: str,
+        place: Places,
+        rows_read: int,
+    ) -> None:
+        self.names = list(cells)
+        self.origin = origin
+        self.settings = settings
+        self.marks = marks
+        self.place = place  # for messages: `place(3)` is "on line 5 of orders.csv"
+        self.rows_read = rows_read  # before the `rows` filter
+        self.row_numbers = place.row_numbers  # (len(self),) int64: each row's place among those, from 0
+        self._columns = {name: Column(name, values, settings, marks, place) for name, values in cells.items()}
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def find(self, name: str) -> str:
+        """The column's name as the table spells it."""
+        return name if name in self._columns else find_column(name, self.names, self.origin)
+
+    def column(self, name: str) -> Column:
+        return self._columns[self.find(name)]
+
+    def text(self, name: str) -> pa.Array:
+        """Ids or labels as `large_string`: trimmed, with blanks null. `NA` and `007` stay as they are."""
+        return self.column(name).text()
+
+    def codes(self, name: str) -> tuple[np.ndarray, pa.Array]:
+        """`text` as int32 codes (-1 for a blank) and the distinct values, in order of first appearance."""
+        return self.column(name).codes()
+
+    def numbers(self, name: str) -> np.ndarray:
+        """float64, with NaN for gaps."""
+        return self.column(name).numbers()
+
+    def times(self, name: str) -> pa.Array:
+        """`timestamp[us]`, with nulls for gaps."""
+        return self.column(name).times()
+
+    def typed(self, names: Iterable[str] | None = None) -> pa.Table:
+        """Each column as numbers, booleans, dates or text: whichever holds all of its values."""
+        columns = [self.column(name) for name in (self.names if names is None else names)]
+        slow = [column for column in columns if column.is_text]
+        done = dict(zip(slow, in_threads(Column.typed, slow), strict=True))
+        arrays = [done[column] if column in done else column.typed() for column in columns]
+        return pa.Table.from_arrays(arrays, names=[column.name for column in columns])
+
+    def select(self, kept: np.ndarray, names: Iterable[str] | None = None) -> "Table":
+        """The rows where the boolean array `kept` is true."""
+        mask = from_numpy(kept)
+        cells = {
+            name: self.column(name).cells.filter(mask) for name in (self.names if names is None else names)
+        }
+        place = Places(self.place.stretches, self.row_numbers[kept])
+        return Table(cells, self.origin, self.settings, self.marks, place, self.rows_read)
