@@ -1,0 +1,60 @@
+"""What "near" means in a space: normalising, true scores and their order."""
+
+from enum import StrEnum
+
+import numpy as np
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Euclidean lengths along the last axis, in float64, where no float32 value overflows."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=np.float64))
+
+
+def inverse_lengths(vectors: np.ndarray) -> np.ndarray:
+    """float32 factors that make unit vectors. A zero vector gets 0, and so has cosine 0 with everything."""
+    size = lengths(vectors)
+    return ((size > 1e-37) / np.maximum(size, 1e-37)).astype(np.float32)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors * inverse_lengths(vectors)[..., None]
+
+
+class Metric(StrEnum):
+    COSINE = "cosine"
+    DOT = "dot"
+    EUCLIDEAN = "euclidean"
+
+    @property
+    def sign(self) -> int:
+        """Scores times this are larger for nearer keys: similarities fall with rank, distances rise."""
+        return -1 if self is Metric.EUCLIDEAN else 1
+
+    def prepare(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors in the form in which they are compared and combined: of unit length for cosine."""
+        return unit(vectors) if self is Metric.COSINE else vectors
+
+    def summarise(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """What a search needs of (n, dim) stored vectors besides themselves, computed once."""
+        if self is Metric.COSINE:
+            return {"scale": inverse_lengths(vectors)}
+        if self is Metric.DOT:
+            return {"radius": np.array([lengths(vectors).max(initial=0)])}
+        centre = (vectors.sum(axis=0, dtype=np.float64) / max(len(vectors), 1)).astype(np.float32)
+        blocks = np.array_split(vectors, len(vectors) // 8192 + 1)
+        squares = np.concatenate([lengths(block - centre.astype(np.float64)) ** 2 for block in blocks])
+        return {"centre": centre, "squares": squares, "radius": np.sqrt([squares.max(initial=0)])}
+
+    def scores(self, queries: np.ndarray, vectors: np.ndarray, scale: np.ndarray | None = None) -> np.ndarray:
+        """The (m, c) true scores of m prepared queries, each against its own c of the (m, c, dim) vectors.
+
+        `scale` is their `inverse_lengths`, if at hand.
+        """
+        if self is Metric.EUCLIDEAN:
+            return lengths(vectors - queries[:, None]).astype(np.float32)
+        products = np.matmul(vectors, queries[:, :, None])[:, :, 0]
+        if self is Metric.COSINE:
+            products *= inverse_lengths(vectors) if scale is None else scale
+            np.minimum(products, 1, out=products)  # rounding can pass the bounds
+            np.maximum(products, -1, out=products)
+        return products

@@ -1,0 +1,39 @@
+"""Which methods exist for each kind of space. A new method is one module and one entry here."""
+
+from typing import NamedTuple
+
+from x2vec.core.errors import UsageError, listed, quoted
+
+
+class Method(NamedTuple):
+    settings: str  # a `Settings` class, for `core.lazy.load`
+    fit: str  # fit(data, settings) -> Embedding
+
+
+# The first method of a kind is its default.
+METHODS: dict[str, dict[str, Method]] = {
+    "words": {
+        "skipgram": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:skipgram"),
+        "cbow": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:cbow"),
+        "svd": Method("embedding.settings:SvdSettings", "embedding.svd:fit"),
+    },
+    "items": {
+        "basket": Method("embedding.basket_settings:BasketSettings", "embedding.basket:fit"),
+        "skipgram": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:skipgram"),
+        "svd": Method("embedding.settings:SvdSettings", "embedding.svd:fit"),
+    },
+    "table": {
+        "pca": Method("embedding.settings:PcaSettings", "embedding.pca:fit"),
+    },
+}
+
+
+def method_name(kind: str, method: str | None) -> str:
+    """`method` if the kind has it, or the kind's default for `None`."""
+    if method is None:
+        return next(iter(METHODS[kind]))
+    if method not in METHODS[kind]:
+        raise UsageError(
+            f"--method cannot be {quoted(method)} for {kind}. Choose from {listed(METHODS[kind])}."
+        )
+    return method

@@ -1,0 +1,59 @@
+"""Vectors from the truncated SVD of weighted co-occurrence counts (Levy, Goldberg and Dagan 2015)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from x2vec.compute.linalg import truncated_svd
+from x2vec.core import progress
+from x2vec.core.errors import DataError
+from x2vec.data.sequences import Sequences
+from x2vec.embedding._cooccurrence import keep_positive
+from x2vec.embedding.cooccurrence import count_pairs
+from x2vec.embedding.result import Embedding
+
+if TYPE_CHECKING:
+    from x2vec.embedding.settings import SvdSettings
+
+
+def fit(sequences: Sequences, settings: SvdSettings) -> Embedding:
+    counts = count_pairs(sequences, settings.window, settings.seed, settings.threads)
+    return factorise(weigh(counts, settings.weighting, settings.smoothing), settings)
+
+
+def weigh(counts: sparse.csr_array, weighting: str, smoothing: float) -> sparse.csr_array:
+    """Counts as they are, as log(1 + count), or as positive mutual information. This consumes `counts`."""
+    if weighting == "log":
+        np.log1p(counts.data, out=counts.data)
+    elif weighting == "ppmi" and counts.nnz:
+        # PMI = log(count) - log(row total) - log(smoothed probability of the column)
+        totals = [
+            (side @ np.ones(side.shape[1], np.float32)).astype(np.float64) for side in (counts, counts.T)
+        ]
+        rows, columns = np.maximum(totals[0], 1e-30), np.maximum(totals[1], 1e-30) ** smoothing
+        np.log(counts.data, out=counts.data)
+        used = keep_positive(
+            counts.indptr, counts.indices, counts.data, np.log(rows), np.log(columns / columns.sum())
+        )
+        return sparse.csr_array((counts.data[:used], counts.indices[:used], counts.indptr), counts.shape)
+    return counts
+
+
+def factorise(matrix: sparse.csr_array, settings: SvdSettings) -> Embedding:
+    """Vectors for the rows and outputs for the columns, whose products approximate `matrix`."""
+    if matrix.nnz == 0:
+        raise DataError("No two keys occur together more than by chance, so there is nothing to learn from.")
+    left, values, right = truncated_svd(matrix, settings.dim, settings.seed, settings.threads)
+    if len(values) < settings.dim:
+        progress.notice(
+            f"The data has rank {len(values)}, so dim is {len(values)} instead of {settings.dim}."
+        )
+    return Embedding(
+        left * values**settings.power,
+        model={"outputs": right * values ** (1 - settings.power)},
+        report={"singular_values": [float(f"{value:.5g}") for value in values]},
+        resolved={"dim": len(values)},
+    )

@@ -1,0 +1,1 @@
+"""All FAISS: choosing, building and searching indexes, and measuring their recall."""

@@ -1,0 +1,219 @@
+"""The kinds of index. Each only proposes candidates; `Points.rank` gives them their true scores."""
+
+import math
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core import progress
+from x2vec.indexing.library import faiss, faiss_threads
+from x2vec.indexing.points import Points
+
+
+class Effort(NamedTuple):
+    reach: int  # how much of the index is visited: IVF's lists, or HNSW's beam
+    candidates: int  # how many rows are scored exactly
+
+
+def ladder(low: int, high: int, ratio: float) -> list[int]:
+    """Whole numbers from `low` to `high`, each about `ratio` times the last."""
+    steps = math.ceil(math.log(max(high / low, 1), ratio))
+    return sorted({min(round(low * ratio**step), high) for step in range(steps + 1)})
+
+
+def scoring_cost(dim: int) -> float:
+    """Costs are rough microseconds for one query on one core. Being counted, not timed, they repeat."""
+    return 0.03 + 0.0005 * dim
+
+
+class Engine:
+    """A FAISS index over `Points.flattened` vectors."""
+
+    most_candidates: ClassVar[int] = 0  # 0: its own order is exact, so k candidates are enough
+    can_filter: ClassVar[bool] = False
+
+    def __init__(self, index: Any) -> None:
+        self.index = index
+        self._parameters = lru_cache(64)(self.parameters)
+
+    @classmethod
+    def build(cls, points: Points, threads: int) -> Self:
+        raise NotImplementedError
+
+    def parameters(self, reach: int) -> Any:
+        return None
+
+    def reaches(self, flat_queries: np.ndarray, flat_answers: np.ndarray, misses: float) -> list[int]:
+        """The reaches worth trying, rising, given each query's (m, k, dim) answers and the misses allowed."""
+        return [1]
+
+    def cost(self, effort: Effort) -> float:
+        raise NotImplementedError
+
+    def candidates(
+        self, flat_queries: np.ndarray, effort: Effort, bitmap: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(m, effort.candidates) rows, the likeliest first, and -1 where it finds too few."""
+        parameters = self._parameters(effort.reach)
+        if bitmap is not None:
+            selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+            parameters = self.parameters(effort.reach)
+            parameters.sel = selector
+        shape = len(flat_queries), effort.candidates
+        distances, rows, pointer = np.empty(shape, np.float32), np.empty(shape, np.int64), faiss.swig_ptr
+        # Callers bring their own threads. OpenMP's would slow a single query, and hang a forked child.
+        with faiss_threads(1):
+            self.index.search_c(
+                shape[0], pointer(flat_queries), shape[1], pointer(distances), pointer(rows), parameters
+            )
+        return rows
+
+    @classmethod
+    def _filled(cls, index: Any, points: Points, threads: int, step: int) -> Self:
+        with progress.task("Indexing", len(points), "vectors") as task, faiss_threads(threads):
+            for span in spans(len(points), step):
+                index.add(points.flattened(span))
+                task.advance(span.stop - span.start)
+        return cls(index)
+
+
+def _sample(points: Points, size: int) -> np.ndarray:
+    """`size` flattened vectors; those of a smaller space repeat, as FAISS refuses to train on too few."""
+    rows = np.random.default_rng(0).choice(len(points), min(size, len(points)), replace=False)
+    return points.flattened(np.resize(rows, size))
+
+
+class Ivf(Engine):
+    """Vectors in lists around k-means centroids; a query visits the nearest lists."""
+
+    can_filter = True
+
+    @classmethod
+    def build(cls, points: Points, threads: int, centroids: np.ndarray | None = None) -> Self:
+        centroids = cls.centroids(points, threads) if centroids is None else centroids
+        quantizer = faiss.IndexFlatL2(points.flat_dim)
+        quantizer.add(centroids)
+        with faiss_threads(threads):
+            index = cls._empty(quantizer, points)
+        return cls._filled(index, points, threads, max(2**33 // centroids.size, 1024))
+
+    @staticmethod
+    def centroids(points: Points, threads: int) -> np.ndarray:
+        lists = max(1, min(round(2 * math.sqrt(len(points))), len(points) // 40))
+        sample = _sample(points, min(len(points), 40 * lists))
+        kmeans = faiss.Kmeans(points.flat_dim, lists, niter=1, min_points_per_centroid=1)
+        with faiss_threads(threads):
+            for _ in range(8):  # a call for each step, so that Ctrl-C is heard
+                kmeans.train(sample, init_centroids=kmeans.centroids)
+        return np.asarray(kmeans.centroids)
+
+    @staticmethod
+    def _empty(quantizer: Any, points: Points) -> Any:
+        return faiss.IndexIVFFlat(quantizer, quantizer.d, quantizer.ntotal)
+
+    def parameters(self, reach: int) -> Any:
+        return faiss.SearchParametersIVF(nprobe=min(reach, self.index.nlist))
+
+    def reaches(self, flat_queries: np.ndarray, flat_answers: np.ndarray, misses: float) -> list[int]:
+        # An answer is found just when its list is among those visited, so the least reach needs no search.
+        lists, quantizer = self.index.nlist, self.index.quantizer
+        with faiss_threads(1):
+            homes = quantizer.assign(flat_answers.reshape(-1, quantizer.d), 1).reshape(len(flat_queries), -1)
+        distances = faiss.pairwise_distances(flat_queries, quantizer.reconstruct_n(0, lists))
+        nearer = distances[:, None, :] < np.take_along_axis(distances, homes, axis=1)[:, :, None]
+        needed = np.sort(nearer.sum(axis=2), axis=None) + 1
+        return ladder(int(needed[max(len(needed) - 1 - int(misses), 0)]), lists, 1.2)
+
+    def cost(self, effort: Effort) -> float:
+        index = self.index
+        visited = min(effort.reach / index.nlist, 1) * index.ntotal
+        choosing = index.nlist * (0.004 + 0.00004 * index.d) + 0.1 * effort.reach
+        return choosing + visited * self._code_cost() + effort.candidates * scoring_cost(index.d)
+
+    def _code_cost(self) -> float:
+        return 0.002 + 0.00007 * self.index.d
+
+
+class FastScan(Ivf):
+    """IVF over 4-bit codes for pairs of dimensions, which are scanned in SIMD registers."""
+
+    most_candidates = 320
+
+    @staticmethod
+    def _empty(quantizer: Any, points: Points) -> Any:
+        index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, quantizer.d // 2, 4)
+        index.by_residual = False
+        index.pq.cp.niter, index.pq.cp.min_points_per_centroid = 10, 1
+        index.train(_sample(points, 2048))
+        return index
+
+    def _code_cost(self) -> float:
+        return 0.0002 + 0.000006 * self.index.d
+
+
+class Lsh(Engine):
+    """A bit for each side of random hyperplanes; a query scans all the codes by Hamming distance."""
+
+    most_candidates = 4000
+
+    @classmethod
+    def build(cls, points: Points, threads: int) -> Self:
+        bits = 64 * min(max(math.ceil(points.flat_dim / 16), 4), 16)
+        index = faiss.IndexLSH(points.flat_dim, bits, True, True)
+        index.train(_sample(points, 4096))
+        return cls._filled(index, points, threads, 65_536)
+
+    def cost(self, effort: Effort) -> float:
+        return self.index.ntotal * self.index.nbits * 3e-6 + effort.candidates * 4 * scoring_cost(
+            self.index.d
+        )
+
+
+class Hnsw(Engine):
+    """A layered graph of near neighbours, walked greedily."""
+
+    @classmethod
+    def build(cls, points: Points, threads: int) -> Self:
+        index = faiss.IndexHNSWFlat(points.flat_dim, 24)
+        index.hnsw.efConstruction = 100
+        return cls._filled(index, points, threads, 4096)
+
+    def parameters(self, reach: int) -> Any:
+        return faiss.SearchParametersHNSW(efSearch=reach)
+
+    def reaches(self, flat_queries: np.ndarray, flat_answers: np.ndarray, misses: float) -> list[int]:
+        return ladder(16, 2048, 1.3)
+
+    def cost(self, effort: Effort) -> float:
+        return effort.reach * 15 * scoring_cost(self.index.d)
+
+
+class KdTree(Engine):
+    """scipy's exact tree, for few dimensions. It has no file, and is built whenever the space is loaded."""
+
+    @classmethod
+    def build(cls, points: Points, threads: int) -> Self:
+        from scipy.spatial import KDTree
+
+        blocks = in_threads(points.flattened, spans(len(points), 65_536), threads)
+        return cls(KDTree(np.concatenate(list(blocks)), balanced_tree=False))
+
+    def cost(self, effort: Effort) -> float:
+        return 1.0
+
+    def candidates(
+        self, flat_queries: np.ndarray, effort: Effort, bitmap: np.ndarray | None = None
+    ) -> np.ndarray:
+        rows = self.index.query(flat_queries, effort.candidates)[1].reshape(len(flat_queries), -1)
+        return np.where(rows < self.index.n, rows, -1)
+
+
+ENGINES: dict[str, type[Engine]] = {
+    "ivf": Ivf,
+    "ivf-fastscan": FastScan,
+    "lsh": Lsh,
+    "hnsw": Hnsw,
+    "kdtree": KdTree,
+}

@@ -1,0 +1,57 @@
+"""FAISS, loaded so that it is fast, and its files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+def _import_faiss() -> ModuleType:
+    """The wheel's OpenBLAS takes recent processors for very old ones, unless told otherwise as it loads."""
+    core = (
+        "SkylakeX"
+        if __cpu_features__.get("AVX512_SKX")
+        else "Haswell"
+        if __cpu_features__.get("AVX2")
+        else None
+    )
+    choose = core is not None and "OPENBLAS_CORETYPE" not in os.environ
+    if choose:
+        os.environ["OPENBLAS_CORETYPE"] = str(core)
+    try:
+        import faiss
+    finally:
+        if choose:
+            del os.environ["OPENBLAS_CORETYPE"]
+    return faiss
+
+
+faiss: Any = _import_faiss()
+
+
+@contextmanager
+def faiss_threads(count: int) -> Iterator[None]:
+    """FAISS's thread count belongs to the calling thread, and so to the user's own FAISS calls too."""
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(count)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(before)
+
+
+def write_index(index: Any, path: Path) -> None:
+    """Through a Python file: FAISS's own writer can return normally from a full disk."""
+    with path.open("wb") as file:
+        file.write(faiss.serialize_index(index).data)
+
+
+def read_index(path: Path) -> Any:
+    try:
+        return faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
+    except RuntimeError as error:
+        raise OSError(f"{path.name} cannot be read") from error

@@ -1,0 +1,170 @@
+"""Vectors under a metric, and exact search among them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from x2vec.compute.threads import spans
+from x2vec.core.metric import Metric, lengths, unit
+
+# Rows and scores, each (queries, k), best first.
+Found = tuple[np.ndarray, np.ndarray]
+
+_QUERY_BLOCK = 256
+_SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
+_GROUP = 32
+_SPARE = 6  # candidates beyond k, for those that rounding has put in the wrong order
+
+
+def pick(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`take_along_axis` on axis 1, at a fraction of its overhead."""
+    if len(values) == 1:
+        return values.take(columns)
+    return values.take(columns + np.arange(0, values.size, values.shape[1])[:, None])
+
+
+def largest(values: np.ndarray, k: int) -> np.ndarray:
+    """The columns of the k largest values in each row, in no order."""
+    count, width = values.shape
+    if width <= k:
+        return np.broadcast_to(np.arange(width), values.shape)
+    groups = width // _GROUP
+    if groups < 4 * k:
+        return values.argpartition(width - k, axis=1)[:, width - k :]
+    # The k largest lie in the k groups with the largest maxima, and maxima are far cheaper than selection.
+    maxima = values[:, : groups * _GROUP].reshape(count, _GROUP, groups).max(axis=1)
+    columns = (largest(maxima, k)[:, :, None] + np.arange(0, groups * _GROUP, groups)).reshape(count, -1)
+    rest = np.arange(groups * _GROUP, width)
+    columns = np.concatenate([columns, np.broadcast_to(rest, (count, len(rest)))], axis=1)
+    return pick(columns, largest(pick(values, columns), k))
+
+
+class Points:
+    """(n, dim) float32 vectors as stored. Queries are (m, dim) float32, prepared by the metric."""
+
+    def __init__(
+        self, vectors: np.ndarray, metric: Metric, summary: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        self.vectors, self.metric = vectors, metric
+        self.summary = metric.summarise(vectors) if summary is None else summary
+        self._scale = self.summary.get("scale")
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def scores(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The true score of each query against its own (m, c) rows."""
+        if rows.size * self.vectors.shape[1] > _SCORE_BLOCK and len(rows) > 1:
+            half = len(rows) // 2
+            return np.concatenate(
+                [self.scores(queries[s], rows[s]) for s in (slice(half), slice(half, None))]
+            )
+        scale = None if self._scale is None else self._scale.take(rows)
+        return self.metric.scores(queries, self.vectors.take(rows, axis=0), scale)
+
+    def rank(self, queries: np.ndarray, candidates: np.ndarray, k: int) -> Found:
+        """The best k of each query's candidates by true score. Those that are -1 come last."""
+        scores = self.scores(queries, candidates)
+        costs = scores * -self.metric.sign
+        costs[candidates < 0] = np.inf
+        order = costs.argsort(axis=1, kind="stable" if len(queries) == 1 else None)[:, :k]
+        return pick(candidates, order), pick(scores, order)
+
+    def nearest(self, queries: np.ndarray, k: int, allowed: np.ndarray | None = None) -> Found:
+        """The true k nearest rows, among those that the mask `allowed` passes. There must be k."""
+        if len(queries) > _QUERY_BLOCK:
+            parts = [self.nearest(queries[span], k, allowed) for span in spans(len(queries), _QUERY_BLOCK)]
+            return np.concatenate([rows for rows, _ in parts]), np.concatenate(
+                [scores for _, scores in parts]
+            )
+        candidates = self._shortlist(queries, k + _SPARE, allowed, np.float32)
+        rows, scores = self.rank(queries, candidates, k + _SPARE)
+        if self.metric is Metric.EUCLIDEAN and len(self) > k + _SPARE:
+            # Distances from products lose digits when neighbours are close beside the spread of the whole.
+            last, spare = scores[:, k - 1].astype(np.float64), scores[:, -1].astype(np.float64)
+            away = lengths(queries - self.summary["centre"])
+            error = 1e-6 * (away + spare) * (away + spare + lengths(self.summary["centre"]))
+            unsure = np.flatnonzero((last > 0) & ~(spare**2 - last**2 > error))
+            if len(unsure):
+                candidates = self._shortlist(queries[unsure], k + _SPARE, allowed, np.float64)
+                rows[unsure], scores[unsure] = self.rank(queries[unsure], candidates, k + _SPARE)
+        return rows[:, :k], scores[:, :k]
+
+    @cached_property
+    def _half_squares(self) -> np.ndarray:
+        return (self.summary["squares"] / 2).astype(np.float32)
+
+    def _shortlist(
+        self, queries: np.ndarray, count: int, allowed: np.ndarray | None, dtype: type
+    ) -> np.ndarray:
+        """The rows with the largest products, in ascending order; -1 where too few are allowed."""
+        queries = queries.astype(dtype, copy=False)
+        if self.metric is Metric.EUCLIDEAN:
+            queries = queries - self.summary["centre"]
+        best_rows, best_values = [], []
+        for span in spans(len(self), max(_SCORE_BLOCK // max(len(queries), 16), 8 * count)):
+            values = self._affinities(queries, span)
+            if allowed is not None:
+                values += np.where(allowed[span], np.float32(0), np.float32(-np.inf))
+            columns = largest(values, count)
+            best_rows.append(columns + span.start)
+            best_values.append(pick(values, columns))
+        rows, values = np.concatenate(best_rows, axis=1), np.concatenate(best_values, axis=1)
+        rows = np.sort(pick(rows, largest(values, count)), axis=1)
+        return rows if allowed is None else np.where(allowed[rows], rows, -1)
+
+    def _affinities(self, queries: np.ndarray, span: slice) -> np.ndarray:
+        """Values that order a block of rows as the metric does, largest first."""
+        block = self.vectors[span]
+        if self._scale is not None and len(queries) > block.shape[1]:
+            return queries @ (block * self._scale[span, None]).T
+        values = queries @ block.T
+        if self._scale is not None:
+            values *= self._scale[span]
+        elif self.metric is Metric.EUCLIDEAN:
+            values -= (
+                self._half_squares[span] if values.dtype == np.float32 else self.summary["squares"][span] / 2
+            )
+        return values
+
+    @property
+    def flat_dim(self) -> int:
+        """The length of `flattened` vectors: even, since fast-scan codes take dimensions in pairs."""
+        dim = self.vectors.shape[1] + self._lifted
+        return dim + dim % 2
+
+    @cached_property
+    def _lifted(self) -> bool:
+        return self.metric is Metric.DOT or (self._scale is not None and not self._scale.all())
+
+    def flattened(self, rows: slice | np.ndarray) -> np.ndarray:
+        """Rows in a space where Euclidean distance from a `flattened_queries` row orders them as the metric does.
+
+        Every index works there. For products, one more coordinate lifts each vector onto the unit sphere
+        (Bachrach et al. 2014); cosine needs that for zero vectors alone.
+        """
+        vectors = self.vectors[rows]
+        if self._scale is not None:
+            vectors = vectors * self._scale[rows, None]
+        else:
+            vectors = self._within_unit_ball(vectors)
+        flat = self._padded(vectors)
+        if self._lifted:
+            flat[:, vectors.shape[1]] = np.sqrt(np.maximum(1 - lengths(vectors) ** 2, 0))
+        return flat
+
+    def flattened_queries(self, queries: np.ndarray) -> np.ndarray:
+        if self.metric is Metric.COSINE:
+            return self._padded(queries)
+        return self._padded(unit(queries) if self.metric is Metric.DOT else self._within_unit_ball(queries))
+
+    def _within_unit_ball(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors - self.summary.get("centre", 0)) / np.float32(self.summary["radius"][0] or 1)
+
+    def _padded(self, vectors: np.ndarray) -> np.ndarray:
+        if vectors.shape[1] == self.flat_dim:
+            return np.ascontiguousarray(vectors)
+        padded = np.zeros((len(vectors), self.flat_dim), np.float32)
+        padded[:, : vectors.shape[1]] = vectors
+        return padded

@@ -1,0 +1,99 @@
+"""Finding the least effort that reaches a recall, and measuring it on queries that played no part."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from x2vec.compute.threads import in_threads, spans
+from x2vec.indexing.engines import Effort, Engine
+from x2vec.indexing.index import DEPTH, K
+from x2vec.indexing.points import Points
+
+_QUERIES = 400
+# Standard errors by which the recall on the tuning queries must clear the target.
+_MARGIN = 2.0
+
+
+class Trial(NamedTuple):
+    """Queries with their exact answers."""
+
+    queries: np.ndarray  # (m, dim)
+    rows: np.ndarray  # (m, depth)
+    scores: np.ndarray  # (m, depth)
+
+
+def sample_trials(points: Points, far: bool, examples: np.ndarray | None = None) -> tuple[Trial, Trial]:
+    """One trial to tune on and one to measure on: of stored vectors, or of points that lie between them.
+
+    `examples` are real queries to use as the far ones.
+    """
+    random = np.random.default_rng(int(far))
+    prepare, count = points.metric.prepare, 2 * _QUERIES
+    if not far:
+        queries = points.vectors[random.choice(len(points), min(count, len(points)), replace=False)]
+    elif examples is not None:
+        queries = random.permutation(examples)[:count]
+    else:
+        a, b, c, d = (prepare(points.vectors[random.integers(len(points), size=count)]) for _ in range(4))
+        shapes = np.arange(count)[:, None] % 4  # analogies, and baskets of two and of four
+        queries = np.select([shapes < 2, shapes == 2], [b - a + c, (a + b) / 2], (a + b + c + d) / 4)
+    queries = prepare(np.resize(queries, (max(len(queries), 2), queries.shape[1])).astype(np.float32))
+    # A query's own keys are left out of its answer, so the search must go that much deeper than k.
+    whole = Trial(queries, *points.nearest(queries, min(DEPTH[far], len(points))))
+    half = len(queries) // 2
+    return Trial(*(array[:half] for array in whole)), Trial(*(array[half:] for array in whole))
+
+
+def recalls(engine: Engine, points: Points, trial: Trial, effort: Effort, threads: int) -> np.ndarray:
+    """(m, candidates): each query's recall@10 if only so many candidates were scored. Ties count as found."""
+
+    def work(span: slice) -> np.ndarray:
+        queries, bar = trial.queries[span], trial.scores[span, -1:] * points.metric.sign
+        rows = engine.candidates(points.flattened_queries(queries), effort)
+        good = (rows >= 0) & (points.scores(queries, rows) * points.metric.sign >= bar - 1e-6 * abs(bar))
+        return np.clip(1 - (trial.rows.shape[1] - good.cumsum(axis=1)) / K, 0, 1)
+
+    return np.concatenate(list(in_threads(work, spans(len(trial.queries), 50), threads)))
+
+
+class Tuned(NamedTuple):
+    effort: Effort
+    recall: float  # measured apart from the tuning
+
+
+def tune(
+    engine: Engine, points: Points, trials: tuple[Trial, Trial], target: float, threads: int
+) -> Tuned | None:
+    """The cheapest effort that reaches `target`, or None if none does."""
+    tuning, held_out = trials
+    count, depth = tuning.rows.shape
+    widest = max(min(engine.most_candidates, len(points)), depth)
+    answers = points.flattened(tuning.rows.ravel()).reshape(count, depth, -1)
+    misses = (1 - target) * K * count
+    reaches = engine.reaches(
+        points.flattened_queries(tuning.queries), answers, max(misses - 2.5 * math.sqrt(misses), 0)
+    )
+    best: Effort | None = None
+    earlier = -1.0
+    for reach in reaches:
+        if best and engine.cost(Effort(reach, (depth + best.candidates) // 2)) >= engine.cost(best):
+            break
+        found = recalls(engine, points, tuning, Effort(reach, widest), threads)
+        assured = found.mean(axis=0) - _MARGIN * found.std(axis=0) / math.sqrt(count)
+        if assured[-1] >= target:
+            effort = Effort(reach, max(int((assured >= target).argmax()) + 1, depth))
+            if best and engine.cost(effort) >= engine.cost(best):
+                break
+            best = effort
+        elif engine.most_candidates and assured[-1] - earlier < (target - assured[-1]) / 4:
+            break  # the codes are too coarse: more reach has stopped helping
+        earlier = assured[-1]
+    for _ in range(4 if best else 0):
+        assert best is not None
+        recall = float(recalls(engine, points, held_out, best, threads)[:, -1].mean())
+        if recall >= target:
+            return Tuned(best, recall)
+        wider = math.ceil(best.candidates * 1.3) if engine.most_candidates else best.candidates
+        best = Effort(math.ceil(best.reach * 1.3), wider)
+    return None

@@ -1,0 +1,1 @@
+"""All persistence: DuckDB files, versions and publishing."""

@@ -1,0 +1,115 @@
+"""Tables in and out of the DuckDB files that hold a version's truth."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import numpy as np
+
+from x2vec.sql.connection import connect, identifier, literal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_SMALL_FILE = 2**22
+
+
+class _Stream:
+    """Shows DuckDB a plain Arrow stream. Given a table, it would import pyarrow.dataset and pandas."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.to_reader(max_chunksize=122_880).__arrow_c_stream__(requested_schema)
+
+
+def write_tables(path: Path, tables: Mapping[str, pa.Table]) -> None:
+    """Write a new file that DuckDB 1.4 and later can open. Each table keeps the order of its rows."""
+    block = 2**14 if sum(table.nbytes for table in tables.values()) < _SMALL_FILE else 2**18
+    with connect() as connection:
+        # Vectors do not compress, and finding that out would take most of the time.
+        connection.execute("SET force_compression = 'uncompressed'")
+        connection.execute(f"ATTACH {literal(path)} AS part (STORAGE_VERSION 'v1.4.0', BLOCK_SIZE {block})")
+        for name, table in tables.items():
+            connection.register("incoming", _Stream(table))
+            connection.execute(f"CREATE TABLE part.{identifier(name)} AS FROM incoming")
+        connection.execute("CHECKPOINT part")  # close() would hide its failure
+    if path.with_name(path.name + ".wal").exists():
+        raise OSError(f"DuckDB could not finish {path.name}")
+
+
+def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str) -> None:
+    connection.execute(f"ATTACH {literal(path)} AS {identifier(name)} (READ_ONLY)")
+
+
+def fetch(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
+    """The result of a query, from any thread."""
+    with connection.cursor() as cursor:
+        return cursor.sql(query).to_arrow_table()
+
+
+def model_tables(model: Mapping[str, Any]) -> dict[str, pa.Table]:
+    """Arrow tables as they are, and each array as one flat column, with its shape in the table `arrays`."""
+    import pyarrow as pa
+
+    from x2vec.compute.arrow import from_numpy, from_texts
+
+    tables, shapes = {}, {}
+    for name, value in model.items():
+        if isinstance(value, np.ndarray):
+            flat = value.ravel()
+            shapes[name] = " ".join(map(str, value.shape))
+            value = pa.table(
+                [from_texts(flat.tolist()) if flat.dtype.kind in "OU" else from_numpy(flat)], ["value"]
+            )
+        tables[name] = value
+    tables["arrays"] = pa.table(
+        [from_texts(list(shapes)), from_texts(list(shapes.values()))], ["name", "shape"]
+    )
+    return tables
+
+
+class StoredModel(Mapping[str, Any]):
+    """What `model_tables` wrote, each entry read when first asked for. Arrays are read-only."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, database: str) -> None:
+        self._connection, self._database = connection, identifier(database)
+        self._values: dict[str, Any] = {}
+        self._lock = threading.Lock()
+        with connection.cursor() as cursor:
+            self._shapes = dict(cursor.execute(f"FROM {self._database}.arrays").fetchall())
+            listing = f"SELECT table_name FROM duckdb_tables() WHERE database_name = {literal(database)}"
+            self._names = [name for (name,) in cursor.execute(listing).fetchall() if name != "arrays"]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> Any:
+        with self._lock:
+            if name not in self._values:
+                self._values[name] = self._read(name)
+            return self._values[name]
+
+    def _read(self, name: str) -> Any:
+        from x2vec.compute.arrow import to_numpy
+
+        if name not in self._names:
+            raise KeyError(name)
+        table = fetch(self._connection, f"FROM {self._database}.{identifier(name)}")
+        if name not in self._shapes:
+            return table
+        column = table["value"]
+        array = np.array(column.to_pylist(), object) if "string" in str(column.type) else to_numpy(column)
+        array.flags.writeable = False
+        return array.reshape([int(length) for length in self._shapes[name].split()])

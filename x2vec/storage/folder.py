@@ -1,0 +1,100 @@
+"""The store's directories: which spaces and versions exist."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from x2vec.core.errors import NotFoundError, StoreError, UsageError, closest, did_you_mean, listed, quoted
+from x2vec.data.files import replacing
+from x2vec.storage.manifest import FORMAT, Manifest, Part, read_json
+
+_NAME = re.compile(r"\w([\w.-]{0,62}\w)?")
+_MANIFEST = re.compile(r"[0-9]+\.json")
+
+
+def names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))  # noqa: PTH208 (a server polls this; no Path is needed)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+class StoreFolder:
+    """Nothing is created until something is published."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._marker = self.path / "store.json"
+        has_spaces = (self.path / "spaces").exists()  # asked first, as a writer makes the marker first
+        if self._marker.exists():
+            read_json(self._marker)
+        elif has_spaces or self.path.is_file():
+            raise StoreError(
+                f"{path} is not an x2vec store: it has no store.json. Name another with --store."
+            )
+
+    def create(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        if not self._marker.exists():
+            with replacing(self._marker) as scratch:
+                scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
+        for name in ("spaces", "locks"):
+            (self.path / name).mkdir(exist_ok=True)
+
+    def folders(self) -> list["SpaceFolder"]:
+        """Every space's folder, even one whose first version was never published."""
+        return [SpaceFolder(self, name) for name in names_in(self.path / "spaces") if _NAME.fullmatch(name)]
+
+    def names(self) -> list[str]:
+        return [folder.name for folder in self.folders() if folder.versions()]
+
+
+class SpaceFolder:
+    """The current version is the manifest with the highest number."""
+
+    def __init__(self, store: StoreFolder, name: str) -> None:
+        if not isinstance(name, str) or not _NAME.fullmatch(name):
+            raise UsageError(
+                f"{quoted(name)} cannot name a space. Use up to 64 letters, digits and underscores, "
+                "with dots or hyphens between them."
+            )
+        self.store, self.name = store, name
+        self.path = store.path / "spaces" / name
+
+    def versions(self) -> list[int]:
+        return sorted(
+            int(name[:-5]) for name in names_in(self.path / "versions") if _MANIFEST.fullmatch(name)
+        )
+
+    def manifest_path(self, version: int) -> Path:
+        return self.path / "versions" / f"{version:06}.json"
+
+    def part_path(self, part: Part) -> Path:
+        return self.path / "parts" / part.file
+
+    def missing(self) -> NotFoundError:
+        names = self.store.names()
+        close = closest(self.name, names)
+        hint = did_you_mean(close) or (f" Its spaces are {listed(names)}." if names else " It has none yet.")
+        return NotFoundError(f"There is no space {quoted(self.name)} in {self.store.path}.{hint}", close)
+
+    def manifest(self, version: int | None = None) -> Manifest:
+        """The manifest of `version`, or the current one."""
+        tried = None
+        while (versions := self.versions()) != tried:  # a writer may retire what was just listed
+            if not versions:
+                raise self.missing()
+            with suppress(FileNotFoundError):
+                return Manifest.read(self.manifest_path(versions[-1] if version is None else version))
+            tried = versions
+        raise NotFoundError(f"{self.name} has no version {version}. Those kept are {listed(versions)}.")
+
+    def manifests(self) -> list[Manifest]:
+        """Every kept version, oldest first."""
+        kept = []
+        for version in self.versions():
+            with suppress(FileNotFoundError):
+                kept.append(Manifest.read(self.manifest_path(version)))
+        return kept

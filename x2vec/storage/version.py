@@ -1,0 +1,162 @@
+"""One version of a space, open for reading from any thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import numpy as np
+
+from x2vec.core import progress
+from x2vec.core.errors import StoreError
+from x2vec.core.metric import Metric
+from x2vec.sql.connection import connect, identifier, literal, seal
+from x2vec.storage.database import StoredModel, fetch
+from x2vec.storage.folder import SpaceFolder
+from x2vec.storage.lookup import Segment, lookup_arrays, map_arrays
+from x2vec.storage.manifest import Manifest
+from x2vec.storage.view import COLUMN_TABLES, View, attach_parts, build_view
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import pyarrow as pa
+
+    from x2vec.storage.contents import Contents
+
+
+class PartMissingError(StoreError):
+    """A part could not be opened: a writer has just retired its version, or the store is damaged."""
+
+
+@contextmanager
+def reading_parts(folder: SpaceFolder) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, duckdb.IOException, duckdb.SerializationException) as error:
+        reason = str(error).splitlines()[0]
+        raise PartMissingError(f"{folder.name} is damaged: {reason}. Run `x2vec check`.") from error
+
+
+class Version:
+    """Rows are numbered through `base` and on through `delta`; `alive` is false for the tombstoned ones."""
+
+    def __init__(self, folder: SpaceFolder, manifest: Manifest) -> None:
+        self.folder, self.manifest, self.metric = folder, manifest, Metric(manifest.metric)
+        self._connection = connect()
+        self.delta: Segment | None = None
+        self.alive: np.ndarray | None = None
+        with reading_parts(folder):
+            attach_parts(self._connection, folder, manifest)
+            seal(self._connection)
+            lookup = self.derived_path("lookup")
+            self.base = Segment(map_arrays(lookup)) if lookup else self._segment("rows")
+            if "delta" in manifest.parts:
+                self.delta = self._segment("delta")
+                self.alive = np.ones(len(self.base) + len(self.delta), bool)
+                self.alive[self.tombstones] = False
+        self.segments = [self.base] if self.delta is None else [self.base, self.delta]
+        self.row_count = sum(map(len, self.segments))
+
+    def derived_path(self, role: str) -> Path | None:
+        """Where a derived part lies, or None (with a notice) if it is lost and must be done without."""
+        part = self.manifest.parts.get(role)
+        if part is None:
+            return None
+        path = self.folder.part_path(part)
+        if path.is_file() and path.stat().st_size == part.size:
+            return path
+        if self.manifest.version not in self.folder.versions():
+            raise FileNotFoundError(path)
+        progress.notice(
+            f"The {role} of {self.folder.name} is damaged, so queries are slower. Run `x2vec check`."
+        )
+        return None
+
+    def fetch(self, query: str) -> pa.Table:
+        with reading_parts(self.folder):
+            return fetch(self._connection, query)
+
+    def _segment(self, role: str) -> Segment:
+        from x2vec.storage.contents import Contents
+
+        rows = Contents.from_tables({"rows": self.fetch(f"FROM {role}.rows")})
+        return Segment(lookup_arrays(rows.keys, rows.labels, rows.vectors, self.metric))
+
+    @cached_property
+    def tombstones(self) -> np.ndarray:
+        from x2vec.compute.arrow import to_numpy
+
+        has_any = "delta" in self.manifest.parts
+        return to_numpy(self.fetch("FROM delta.tombstones")["row"]) if has_any else np.empty(0, np.int32)
+
+    @cached_property
+    def model(self) -> Mapping[str, Any]:
+        """The arrays and tables that the training left."""
+        return StoredModel(self._connection, "model") if "model" in self.manifest.parts else {}
+
+    @cached_property
+    def view(self) -> View:
+        with self._connection.cursor() as cursor:
+            return build_view(cursor, self.manifest)
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The DuckDB type of each column that a filter may use."""
+        hidden = self.view.names["row"], self.view.names["vector"]
+        with self._connection.cursor() as cursor:
+            described = cursor.execute(f"DESCRIBE {self.view.sql}").fetchall()
+        return {name: kind for name, kind, *_ in described if name not in hidden}
+
+    def matching(self, expression: str) -> np.ndarray:
+        """For each row, whether it is alive and passes a filter."""
+        from x2vec.compute.arrow import to_numpy
+        from x2vec.sql.filter import compile_filter
+
+        condition = compile_filter(expression, self.columns).sql
+        rows = self.fetch(
+            f"SELECT {identifier(self.view.names['row'])} FROM ({self.view.sql}) WHERE {condition}"
+        )
+        mask = np.zeros(self.row_count, bool)
+        mask[to_numpy(rows.column(0))] = True
+        return mask
+
+    def table(self, columns: list[str], rows: list[int] | None = None) -> pa.Table:
+        """Some `columns` of the live rows, or of the given ones, in the order of the rows' numbers."""
+        row = identifier(self.view.names["row"])
+        where = "" if rows is None else f"WHERE {row} IN ({', '.join(map(str, rows)) or 'NULL'})"
+        return self.fetch(
+            f"SELECT {', '.join(map(identifier, columns))} FROM ({self.view.sql}) {where} ORDER BY {row}"
+        )
+
+    def stored(self, delta: bool = False, rows: np.ndarray | None = None) -> Contents:
+        """The base or the delta as it was written, tombstoned rows included; or some sorted `rows` of it."""
+        from x2vec.storage.contents import Contents
+
+        segment = self.segments[delta]
+        listing = "SELECT database_name, table_name FROM duckdb_tables() WHERE database_name {} 'delta'"
+        tables = {}
+        for found in self.fetch(listing.format("=" if delta else "<>")).to_pylist():
+            database, name = found.values()
+            if name in ("rows", *COLUMN_TABLES) and database in (name, "delta"):
+                query = f"SELECT * {'EXCLUDE (vector)' if name == 'rows' else ''} FROM {database}.{name}"
+                if rows is not None:
+                    query += f" WHERE #1 IN (SELECT unnest({literal(rows.tolist())}::INTEGER[])) ORDER BY 1"
+                tables[name] = self.fetch(query)
+        first = len(self.base) if delta else 0
+        return Contents.from_tables(
+            tables, segment.vectors if rows is None else segment.vectors[rows - first]
+        )
+
+    def contents(self) -> Contents:
+        """Every live row."""
+        from x2vec.storage.contents import concatenate
+
+        if self.alive is None:
+            return self.stored()
+        return concatenate(
+            self.stored().take(np.flatnonzero(self.alive[: len(self.base)])), self.stored(True)
+        )

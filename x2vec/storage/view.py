@@ -1,0 +1,76 @@
+"""A version as one SQL relation: its rows, their columns and the delta."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import duckdb
+
+from x2vec.sql.connection import identifier, literal
+from x2vec.storage.database import attach
+from x2vec.storage.folder import SpaceFolder
+from x2vec.storage.manifest import Manifest, is_derived
+
+COLUMN_TABLES = ("attributes", "statistics")
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """The name for a column of ours: a user's column never loses its own."""
+    lowered = {other.lower() for other in taken}
+    while name.lower() in lowered:
+        name = f"x2vec_{name}"
+    return name
+
+
+class View(NamedTuple):
+    sql: str  # a query for the live rows, in no order
+    names: dict[str, str]  # the name in it of each of our columns: row, key, label, vector, count...
+    attributes: list[str]  # the user's columns
+
+
+def attach_parts(
+    connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manifest: Manifest, prefix: str = ""
+) -> None:
+    """Open each DuckDB part as the database `prefix + role`. Once open, it outlives its deletion."""
+    for role, part in manifest.parts.items():
+        if not is_derived(role):
+            attach(connection, folder.part_path(part), prefix + role)
+
+
+def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix: str = "") -> View:
+    """The relation over parts that `attach_parts` opened."""
+    databases = ", ".join(literal(prefix + role) for role in manifest.parts)
+    listing = connection.execute(
+        "SELECT database_name, table_name, list(column_name ORDER BY column_index) FROM duckdb_columns() "
+        f"WHERE database_name IN ({databases}) GROUP BY ALL"
+    ).fetchall()
+    columns = {(database.removeprefix(prefix), table): names for database, table, names in listing}
+
+    def names_in(table: str) -> list[str]:
+        found = [*columns.get((table, table), [])[1:], *columns.get(("delta", table), [])[1:]]
+        return list({name.lower(): name for name in found}.values())
+
+    attributes = names_in("attributes")
+    names: dict[str, str] = {}
+    for name in ("row", "key", "label", *names_in("statistics"), "vector"):
+        names[name] = free_name(name, [*attributes, *names.values()])
+
+    def segment(delta: bool) -> str:
+        picked = [f"rows.{identifier(name)} AS {identifier(names[name])}" for name in ("row", "key", "label")]
+        source = f"{identifier(prefix + ('delta' if delta else 'rows'))}.rows AS rows"
+        for table in COLUMN_TABLES:
+            role = "delta" if delta else table
+            if (role, table) in columns:
+                number, *rest = columns[role, table]
+                shown = rest if table == "attributes" else [names[name] for name in rest]
+                picked += [
+                    f"{table}.{identifier(a)} AS {identifier(b)}" for a, b in zip(rest, shown, strict=True)
+                ]
+                source += f" LEFT JOIN {identifier(prefix + role)}.{table} AS {table}"
+                source += f' ON {table}.{identifier(number)} = rows."row"'
+        return f"SELECT {', '.join(picked)}, rows.vector AS {identifier(names['vector'])} FROM {source}"
+
+    sql = segment(delta=False)
+    if "delta" in manifest.parts:
+        sql += f' WHERE rows."row" NOT IN (FROM {identifier(prefix + "delta")}.tombstones)'
+        sql += f" UNION ALL BY NAME {segment(delta=True)}"
+    return View(sql, names, attributes)
