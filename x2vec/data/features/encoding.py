@@ -1,0 +1,141 @@
+"""How each column becomes features: fixed at training, stored as JSON, and applied to any later rows."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core.errors import DataError, listed, quoted
+from x2vec.core.progress import notice
+from x2vec.data.tables.column import Column
+from x2vec.data.tables.numbers import UNKNOWN, among
+from x2vec.data.tables.table import Table
+
+MAX_SPREADS = 1e18  # the square of a feature must fit in a float32
+
+
+@dataclass(frozen=True)
+class Number:
+    """One feature: (value - mean) / scale. A gap takes the mean, and so becomes 0."""
+
+    column: str
+    mean: float
+    scale: float
+
+    @property
+    def features(self) -> list[str]:
+        return [self.column]
+
+    def write(self, column: Column, out: np.ndarray) -> None:
+        values = column.numbers() if column.plain is None else column.plain
+        if values.dtype.itemsize <= 2 and abs(self.mean) < 100 * self.scale:  # exact enough in float32
+            np.subtract(values, np.float32(self.mean), out=out[0])
+            out *= np.float32(1 / self.scale)
+            return
+        scaled = np.subtract(values, self.mean, dtype=np.float64)
+        scaled /= self.scale
+        scaled[np.isnan(scaled)] = 0
+        if max(scaled.max(), -scaled.min()) > MAX_SPREADS:
+            row = int(np.abs(scaled).argmax())
+            where = f"Column {quoted(self.column)} has {values[row]:g} {column.place(row)}"
+            raise DataError(f"{where}, which is too large to use.")
+        out[0] = scaled
+
+    def invert(self, features: np.ndarray) -> pa.Array:
+        return from_numpy(features[:, 0].astype(np.float64) * self.scale + self.mean)
+
+
+@dataclass(frozen=True)
+class Category:
+    """A 0/1 feature for each level ("" is a gap), and one for all other values if `pooled`."""
+
+    column: str
+    levels: list[str]
+    pooled: bool
+
+    @property
+    def features(self) -> list[str]:
+        shown = [level or "(missing)" for level in self.levels] + ["(other)"] * self.pooled
+        return [f"{self.column}={level}" for level in shown]
+
+    def write(self, column: Column, out: np.ndarray) -> None:
+        codes, values = levels_of(column)
+        places = {level: place for place, level in enumerate(self.levels)}
+        other = len(self.levels)
+        found = np.array([places.get(value, other) for value in values])[codes]
+        np.equal(found, np.arange(len(out))[:, None], out=out, casting="unsafe")
+        if not self.pooled and (unseen := [value for value in values if value and value not in places]):
+            notice(f"Column {quoted(self.column)} has values that training did not see: {listed(unseen, 5)}.")
+
+    def invert(self, features: np.ndarray) -> pa.Array:
+        shown = [level or None for level in self.levels] + ["(other)"] * self.pooled
+        return from_texts(shown).take(from_numpy(features.argmax(axis=1)))
+
+
+def levels_of(column: Column) -> tuple[np.ndarray, list[str]]:
+    """Each row's place in a list of distinct levels, spelt the same whatever the file or its other rows."""
+    codes, texts = column.words
+    gaps = among(texts, (*UNKNOWN, *column.settings.missing))
+    places: dict[str, int] = {}
+    merged = [
+        places.setdefault("" if gap else _level(text), len(places))
+        for text, gap in zip(texts.to_pylist(), gaps.tolist(), strict=True)
+    ]
+    return np.array(merged, np.int32)[codes], list(places)
+
+
+def _level(text: str) -> str:
+    if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
+        return text[:-2]
+    return text.lower() if text.lower() in ("true", "false") else " ".join(text.split())
+
+
+@dataclass(frozen=True)
+class Encoding:
+    parts: list[Number | Category]
+
+    @property
+    def columns(self) -> list[str]:
+        return [part.column for part in self.parts]
+
+    @property
+    def features(self) -> list[str]:
+        return [name for part in self.parts for name in part.features]
+
+    def _spans(self) -> list[slice]:
+        ends = np.cumsum([len(part.features) for part in self.parts]).tolist()
+        return list(map(slice, [0, *ends], ends))
+
+    def apply(self, table: Table, threads: int | None = None) -> np.ndarray:
+        """(rows, features) float32, stored by column."""
+        jobs = [
+            (part, table.column(part.column), span)
+            for part, span in zip(self.parts, self._spans(), strict=True)
+        ]
+        out = np.empty((jobs[-1][2].stop, len(table)), np.float32)
+
+        def write(chosen: list[tuple[Any, Column, slice]]) -> None:
+            for part, column, span in chosen:
+                part.write(column, out[span])
+
+        numbers = [job for job in jobs if isinstance(job[0], Number)]
+        list(in_threads(write, (numbers[span] for span in spans(len(numbers), 16)), threads))
+        write([job for job in jobs if isinstance(job[0], Category)])  # on this thread, which owns the notices
+        return out.T
+
+    def invert(self, features: np.ndarray) -> pa.Table:
+        """Rows in the columns' own units, each category at its strongest level."""
+        arrays = [
+            part.invert(features[:, span]) for part, span in zip(self.parts, self._spans(), strict=True)
+        ]
+        return pa.Table.from_arrays(arrays, names=self.columns)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [asdict(part) for part in self.parts]
+
+    @classmethod
+    def from_json(cls, parts: list[dict[str, Any]]) -> Self:
+        return cls([Category(**part) if "levels" in part else Number(**part) for part in parts])

@@ -1,0 +1,128 @@
+"""The feature matrix of a table, its keys, and an account of what became of each column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core.errors import DataError, listed, quoted
+from x2vec.core.progress import notice
+from x2vec.data.features.encoding import Encoding
+from x2vec.data.features.roles import Role, find_role
+from x2vec.data.features.settings import FeatureSettings
+from x2vec.data.tables.batch import folded
+from x2vec.data.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Features:
+    matrix: np.ndarray  # (rows, features) float32
+    encoding: Encoding
+    summary: list[dict[str, str]]  # for each column: "column", "used_as" and "detail"
+
+
+def row_keys(table: Table, key: str | None) -> pa.Array:
+    """The text of column `key`, which must be filled in and distinct, or else the row numbers."""
+    if key is None:
+        return from_numpy(table.row_numbers).cast(pa.large_string())
+    codes, keys = table.codes(key)
+    if len(keys) == len(table):
+        return keys
+    row = int(np.argmax(codes != np.arange(len(codes))))  # up to the first fault, codes count the rows
+    name = quoted(table.find(key))
+    if codes[row] < 0:
+        raise DataError(f"The key column {name} is blank {table.place(row)}. Every row needs a key.")
+    raise DataError(
+        f"The key column {name} has {quoted(keys[int(codes[row])].as_py())} {table.place(int(codes[row]))} "
+        f"and again {table.place(row)}. Choose another column, or leave out --key to use row numbers."
+    )
+
+
+def fit_features(table: Table, settings: FeatureSettings, threads: int | None = None) -> Features:
+    """Choose an encoding for `table`, and apply it."""
+    if len(table) < 2:
+        raise DataError(f"{table.origin} has one row, and there is nothing to learn from fewer than two.")
+    chosen, named = _matching(table, settings.columns)
+    categorical, _ = _matching(table, settings.categorical)
+    excluded = {
+        name: "not in --columns" for name in table.names if chosen and name not in chosen | categorical
+    }
+    excluded |= dict.fromkeys(_matching(table, settings.ignore)[0], "ignored")
+    for use, name in (("label", settings.label), ("key", settings.key)):
+        if name is not None and table.find(name) not in named:
+            excluded[table.find(name)] = use
+
+    def decide(names: list[str]) -> list[Role]:
+        return [
+            Role(None, excluded[name])
+            if name in excluded
+            else find_role(table.column(name), settings.standardize, name in named, name in categorical)
+            for name in names
+        ]
+
+    groups = (table.names[span] for span in spans(len(table.names), 1 + len(table.names) // 50))
+    found = (role for group in in_threads(decide, groups, threads) for role in group)
+    roles = dict(zip(table.names, found, strict=True))
+    encoding = Encoding([role.part for role in roles.values() if role.part])
+    if not encoding.parts:
+        raise DataError(
+            f"{table.origin} has no column to learn from: {_left_out(roles)}. "
+            "Name columns to use with --columns."
+        )
+    _announce(roles, len(encoding.features), settings.standardize)
+    summary = [
+        {
+            "column": name,
+            "used_as": role.outcome if role.part else f"left out: {role.outcome}",
+            "detail": role.detail,
+        }
+        for name, role in roles.items()
+    ]
+    return Features(encoding.apply(table, threads), encoding, summary)
+
+
+def _matching(table: Table, patterns: Sequence[str]) -> tuple[set[str], set[str]]:
+    """The columns that `patterns` match, and those of them that are named in full."""
+    if not patterns:
+        return set(), set()
+    names = {folded(name): name for name in table.names}
+    matched, named = set(), set()
+    for given in patterns:
+        for pattern in [given] if folded(given) in names else given.split(","):
+            if (wanted := folded(pattern)) in names:
+                named.add(names[wanted])
+            elif found := {name for spelling, name in names.items() if fnmatchcase(spelling, wanted)}:
+                matched |= found
+            else:
+                table.find(pattern)  # raises
+    return matched | named, named
+
+
+def _left_out(roles: dict[str, Role]) -> str:
+    groups: dict[str, list[str]] = {}
+    for name, role in roles.items():
+        if not role.part:
+            groups.setdefault(role.outcome, []).append(name)
+    return "; ".join(f"{listed(names, 8)} ({outcome})" for outcome, names in groups.items())
+
+
+def _announce(roles: dict[str, Role], width: int, standardized: bool) -> None:
+    used = [
+        f"{title}: {listed(names, 8)}."
+        for outcome, title in (
+            ("number", "Standardised" if standardized else "Numbers"),
+            ("category", "One-hot"),
+        )
+        if (names := [name for name, role in roles.items() if role.outcome == outcome])
+    ]
+    notice(f"{width:,} feature{'s' * (width > 1)}. {' '.join(used)}")
+    if gappy := [name for name, role in roles.items() if role.outcome == "number" and role.detail]:
+        notice(f"Gaps filled with the column's mean: {listed(gappy, 8)}.")
+    if left_out := _left_out(roles):
+        notice(f"Left out of the vectors: {left_out}.")
+    for role in [role for role in roles.values() if role.outcome.startswith("mix")][:3]:
+        notice(role.detail)

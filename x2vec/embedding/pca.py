@@ -1,0 +1,192 @@
+"""Principal components, from the eigenvectors of the smaller of X'X and XX'."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from x2vec.compute.threads import spans
+from x2vec.core.errors import DataError
+from x2vec.core.limits import MAX_DIM
+from x2vec.core.progress import notice, task
+from x2vec.embedding.result import Embedding
+from x2vec.embedding.settings import PcaSettings
+
+DEFAULT_DIM = 50
+_BLOCK_CELLS = 1 << 22
+_SMALL_WORK = 1e9  # below this many multiplications, float64 costs nothing that anyone would notice
+_LARGE_SIDE = 2048  # above it, finding a few eigenvectors beats finding them all
+_EPSILON = float(np.finfo(np.float32).eps)
+
+
+class Scatter:
+    """Sums over blocks of rows, from which the mean and the centred X'X follow.
+
+    Rows are taken relative to `origin`, any point near their mean, so that a large offset cancels before
+    anything is squared. Products within a block have `origin`'s dtype; the totals are float64.
+    """
+
+    def __init__(self, origin: np.ndarray) -> None:
+        self.origin = origin
+        self.count = 0
+        self.sums = np.zeros(len(origin))
+        self.products = np.zeros((len(origin), len(origin)))
+
+    def add(self, rows: np.ndarray) -> None:
+        rows = np.subtract(rows, self.origin, dtype=self.origin.dtype) if self.origin.any() else rows
+        rows = rows.astype(self.origin.dtype, copy=False)
+        self.count += len(rows)
+        self.sums += np.ones(len(rows), rows.dtype) @ rows
+        self.products += rows.T @ rows
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.origin + self.sums / self.count
+
+    @property
+    def centred(self) -> np.ndarray:
+        return self.products - np.outer(self.sums, self.sums / self.count)
+
+
+def fit(features: np.ndarray, settings: PcaSettings, names: Sequence[str] | None = None) -> Embedding:
+    """Embed (rows, features) numbers. `names` label the features in the report's loadings.
+
+    The model has `mean` (features,), `components` (dim, features) and `explained_variance` (dim,).
+    """
+    rows, width = features.shape
+    dtype = np.float64 if rows * width * min(rows, width) < _SMALL_WORK else np.float32
+    with _blas_threads(settings.threads), np.errstate(over="ignore", invalid="ignore"):
+        mean, scatter = (_by_rows if rows >= width else _by_columns)(features, dtype)
+        if not np.isfinite(scatter).all():
+            raise DataError("The features hold values that are too large, or are not numbers.")
+        wanted = MAX_DIM if settings.variance else settings.dim or DEFAULT_DIM
+        values, vectors = _eigen(scatter, wanted, mean, rows, dtype)
+        shares = values / np.trace(scatter)
+        dim = _choose_dim(shares, settings)
+        vectors = vectors[:, :dim]
+        components = vectors.T if rows >= width else _from_left_vectors(features, mean, vectors, dtype)
+        # The sign is arbitrary: make each component's largest weight positive, as scikit-learn does.
+        components = (
+            components * np.sign(components[np.arange(dim), np.abs(components).argmax(axis=1)])[:, None]
+        )
+        variances = values[:dim] / (rows - 1)
+        model = {
+            "mean": mean,
+            "components": components.astype(np.float32, order="C"),
+            "explained_variance": variances,
+        }
+        report = _report(components, shares[:dim], names)
+        return Embedding(embed(model, features), model, report, {"dim": dim})
+
+
+def embed(model: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+    """(rows, dim) float32."""
+    mean, components = model["mean"], model["components"]
+    # Centring afterwards saves a pass over the rows, and is as exact while the mean is small.
+    near = np.square(mean).sum() <= 1e3 * model["explained_variance"].min()
+    origin = np.zeros(len(mean)) if near else mean.astype(np.result_type(features.dtype, np.float32))
+    offset = ((mean - origin) @ components.T).astype(np.float32)
+    vectors = np.empty((len(features), len(components)), np.float32)
+    for span in spans(len(features), max(_BLOCK_CELLS // len(mean), 64)):
+        block = features[span] if near else features[span] - origin
+        np.matmul(block.astype(np.float32, copy=False), components.T, out=vectors[span])
+        vectors[span] -= offset
+    return vectors
+
+
+def reconstruct(model: dict[str, np.ndarray], vectors: np.ndarray) -> np.ndarray:
+    """The features that `vectors` stand for, as (rows, features) float64."""
+    return vectors @ model["components"] + model["mean"]
+
+
+def _blas_threads(threads: int | None) -> AbstractContextManager[Any]:
+    if threads is None:
+        return nullcontext()
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(threads, "blas")
+
+
+def _by_rows(features: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    rows, width = features.shape
+    sample = features[:: max(rows // 256, 1)].astype(np.float64)
+    origin = sample.mean(axis=0)
+    if (np.abs(origin) <= 2 * sample.std(axis=0)).all():
+        origin[:] = 0
+    elif features.dtype.itemsize > 4 and (np.abs(origin) > 100 * sample.std(axis=0)).any():
+        dtype = np.float64  # rounding such values to float32 would lose what sets them apart
+    scatter = Scatter(origin.astype(dtype))
+    with task("Finding components", rows, "rows") as progress:
+        for span in spans(rows, min(max(_BLOCK_CELLS // width, 8192), 16_384)):
+            scatter.add(features[span])
+            progress.advance(span.stop - span.start)
+    return scatter.mean, scatter.centred
+
+
+def _centred_columns(features: np.ndarray, mean: np.ndarray, dtype: type) -> Iterator[np.ndarray]:
+    for span in spans(len(mean), max(_BLOCK_CELLS // len(features), 2048)):
+        yield (features[:, span] - mean[span]).astype(dtype, copy=False)
+
+
+def _by_columns(features: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    mean = features.mean(axis=0, dtype=np.float64)
+    gram = np.zeros((len(features), len(features)))
+    with task("Finding components", len(mean), "features") as progress:
+        for block in _centred_columns(features, mean, dtype):
+            gram += block @ block.T
+            progress.advance(block.shape[1])
+    return mean, gram
+
+
+def _from_left_vectors(features: np.ndarray, mean: np.ndarray, left: np.ndarray, dtype: type) -> np.ndarray:
+    left = np.ascontiguousarray(left.T, dtype)
+    components = np.hstack([left @ block for block in _centred_columns(features, mean, dtype)])
+    return components / np.linalg.norm(components, axis=1, keepdims=True)
+
+
+def _eigen(
+    scatter: np.ndarray, wanted: int, mean: np.ndarray, rows: int, dtype: type
+) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `wanted` leading eigenvalues that are more than rounding error, and their vectors as columns."""
+    side = len(scatter)
+    if side > _LARGE_SIDE and wanted < side // 10 and scatter.any():
+        from scipy.sparse.linalg import eigsh
+
+        values, vectors = eigsh(
+            scatter, wanted, which="LA", v0=np.random.default_rng(0).random(side), tol=1e-8
+        )
+    else:
+        values, vectors = np.linalg.eigh(scatter)
+    values, vectors = values[::-1][:wanted], vectors[:, ::-1][:, :wanted]
+    # Rounding follows the size of the features that a component is made of, so a small feature beside
+    # a huge one still counts. It comes from the products, from storing the features, and from the solver.
+    weights = np.square(vectors).T
+    spread = weights @ np.abs(np.diag(scatter))
+    offset = weights @ np.square(mean) * rows if side == len(mean) else np.square(mean).sum()
+    noise = 4 * np.finfo(dtype).eps * np.sqrt(side) * spread + _EPSILON**2 * spread + 1e-26 * offset
+    real = values > noise + 4e-16 * np.sqrt(side) * values[0]
+    return values[real][: rows - 1], vectors[:, real][:, : rows - 1]
+
+
+def _choose_dim(shares: np.ndarray, settings: PcaSettings) -> int:
+    rank = len(shares)
+    if not rank:
+        raise DataError("All rows have the same features, so there are no components to find.")
+    if settings.variance:
+        return min(int(np.searchsorted(np.cumsum(shares), settings.variance)) + 1, rank)
+    if settings.dim and settings.dim > rank:
+        notice(f"The data has rank {rank:,}, so dim is {rank:,} and not {settings.dim:,}.")
+    return rank
+
+
+def _report(components: np.ndarray, shares: np.ndarray, names: Sequence[str] | None) -> dict[str, Any]:
+    loadings = []
+    for weights in components[:10]:
+        largest = np.argsort(-np.abs(weights), kind="stable")[:8].tolist()
+        loadings.append({names[at] if names else str(at): round(float(weights[at]), 4) for at in largest})
+    return {
+        "explained_variance": round(min(float(shares.sum()), 1.0), 6),
+        "explained_variance_ratio": shares.round(6).tolist(),
+        "loadings": loadings,
+    }
