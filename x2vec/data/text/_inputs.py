@@ -97,10 +97,10 @@ def _check_not_tables(paths: list[Path]) -> None:
 
 
 def _cells(sources: Any, settings: TextSettings, column: str) -> Iterator[str | None]:
-    from x2vec.data.tables.read import read_table  # DuckDB: plain text does without it
+    from x2vec.data.tables.column import as_text  # Arrow, which plain text does without
+    from x2vec.data.tables.read import read_table
 
-    table = read_table(sources, settings, columns=[column])
-    cells = table.text(table.find(column))
+    cells = as_text(read_table(sources, settings, columns=[column]).column(column).cells)
     for start in range(0, len(cells), 10_000):
         yield from cells.slice(start, 10_000).to_pylist()
 

@@ -6,9 +6,18 @@ from pydantic import Field, model_validator
 
 from x2vec.core.settings import flag
 from x2vec.data.settings import SourceSettings
+from x2vec.data.tables.settings import TableSettings
 
 
-class TextSettings(SourceSettings):
+def table_options(settings: TableSettings) -> list[str]:
+    """The options that only a table could use, among those that differ from their defaults."""
+    fields = TableSettings.model_fields.items()
+    return [
+        n for n, f in fields if n not in SourceSettings.model_fields and getattr(settings, n) != f.default
+    ]
+
+
+class TextSettings(TableSettings):
     pretokenized: bool = Field(False, description="Split at spaces and change nothing else.")
     text_column: str | None = Field(None, description="Read this column of a table; each row is a sequence.")
     keep_case: bool = Field(False, description="Do not lower-case.")
@@ -24,6 +33,8 @@ class TextSettings(SourceSettings):
         for name in ("keep_case", "keep_punctuation", "sentences"):
             if self.pretokenized and getattr(self, name):
                 raise ValueError(f"{flag(name)} is for raw text: --pretokenized only splits at spaces")
+        if self.text_column is None and (unused := table_options(self)):
+            raise ValueError(f"{flag(unused[0])} is for tables: name the text's column with --text-column")
         if not self.phrases and self.phrase_threshold != type(self).model_fields["phrase_threshold"].default:
             raise ValueError("--phrase-threshold needs --phrases")
         return self

@@ -95,7 +95,7 @@ def scan(
                 if last <= DIGIT and not tagged:
                     word_end = end
                 if sentences:
-                    stopped = last == POINT or last == STOP or (stopped and last > SINGLE)
+                    stopped = POINT <= last <= STOP or (stopped and last > SINGLE)
                     if last == WIDE_STOP:
                         breaks[ended] = tokens
                         ended += 1

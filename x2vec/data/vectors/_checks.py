@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from x2vec.compute.arrow import contiguous, from_numpy, from_texts, text_buffers, to_numpy
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, quoted
+from x2vec.core.limits import MAX_DIM
 from x2vec.core.progress import notice
 from x2vec.data.vectors.settings import ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
 
 MAX_ROWS = 500_000_000
-MAX_DIM = 65_536
 MAX_KEY_BYTES = 65_536
 
 
@@ -97,7 +97,7 @@ def _rows(vector_set: VectorSet, rows: np.ndarray) -> VectorSet:
 
 
 def checked(name: str, vector_set: VectorSet, settings: ImportSettings) -> VectorSet:
-    """`vector_set` within `--limit`, with distinct, non-empty keys and finite values, or a named error."""
+    """`vector_set` within `--limit`, with distinct keys and finite values, or a named error."""
     if len(vector_set.keys) != len(vector_set.vectors):
         raise DataError(f"{name} has {len(vector_set.keys):,} keys for {len(vector_set.vectors):,} vectors.")
     if settings.limit and settings.limit < len(vector_set.keys):
@@ -106,8 +106,8 @@ def checked(name: str, vector_set: VectorSet, settings: ImportSettings) -> Vecto
     check_shape(name, *vectors.shape)
 
     lengths = np.diff(text_buffers(keys)[1])
-    if keys.null_count or not lengths.all():
-        row = np.argmax(to_numpy(keys.is_null()) | (lengths == 0))
+    if keys.null_count:
+        row = np.argmax(to_numpy(keys.is_null()))
         raise DataError(f"{name}: vector {row + 1:,} has no key.")
     if lengths.max() > MAX_KEY_BYTES:
         key = quoted(keys[int(lengths.argmax())].as_py(), limit=40)

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.core.errors import DataError, quoted
+from x2vec.core.limits import MAX_DIM
 from x2vec.core.progress import task
-from x2vec.data.vectors._checks import MAX_DIM, MAX_KEY_BYTES, check_shape, row_numbers, stacked
+from x2vec.data.vectors._checks import MAX_KEY_BYTES, check_shape, row_numbers, stacked
 from x2vec.data.vectors.settings import ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
 

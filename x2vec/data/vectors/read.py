@@ -23,6 +23,7 @@ from x2vec.data.sources import (
     open_bytes,
     plain_suffix,
 )
+from x2vec.data.text.settings import table_options
 from x2vec.data.vectors import _binary
 from x2vec.data.vectors._checks import as_keys, as_matrix, checked, row_numbers
 from x2vec.data.vectors._companions import companion_path, read_companion
@@ -57,13 +58,15 @@ def read_vectors(source: Any, settings: ImportSettings) -> VectorSet:
 
 
 def _check_used(settings: ImportSettings, file_format: str) -> None:
-    for option, formats in _USED_BY.items():
-        if getattr(settings, option) and file_format not in formats:
-            raise UsageError(f"{flag(option)} does not apply to {file_format} input.")
+    unused = [
+        name for name, users in _USED_BY.items() if getattr(settings, name) and file_format not in users
+    ]
+    if unused := unused or (file_format != "table" and table_options(settings)):
+        raise UsageError(f"{flag(unused[0])} does not apply to {file_format} input.")
 
 
 def _from_table(name: str, source: Any, settings: ImportSettings) -> VectorSet:
-    from x2vec.data.vectors._tables import read_vector_table  # DuckDB: other formats do without it
+    from x2vec.data.vectors._tables import read_vector_table
 
     _check_used(settings, "table")
     return read_vector_table(name, source, settings)

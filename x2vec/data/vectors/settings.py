@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from x2vec.core.settings import Settings
-from x2vec.data.settings import SourceSettings
+from x2vec.data.tables.settings import TableSettings
 
 Writable = Literal[
     "word2vec", "word2vec-binary", "glove", "npy", "npz", "parquet", "csv", "jsonl", "projector"
@@ -14,7 +14,7 @@ Writable = Literal[
 Readable = Literal[Writable, "fasttext"]
 
 
-class ImportSettings(SourceSettings):
+class ImportSettings(TableSettings):
     file_format: Readable | None = Field(
         None, description="The file's format. By default its suffix and first bytes tell."
     )
@@ -36,5 +36,5 @@ class ExportSettings(Settings):
     replace_spaces: str | None = Field(
         None,
         pattern=r"^\S+$",
-        description="Write this, such as _, for each space in a key: word2vec and GloVe files cannot hold them.",
+        description="Write this, such as _, for each space in a key: word2vec and GloVe cannot hold them.",
     )

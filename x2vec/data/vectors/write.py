@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import json
 import lzma
 import os
 import sys
@@ -12,19 +11,18 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, text_buffers, to_numpy
-from x2vec.compute.threads import in_threads, spans
+from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.core.errors import DataError, UsageError, quoted
-from x2vec.core.progress import notice, task
+from x2vec.core.progress import notice
 from x2vec.data.files import replacing
-from x2vec.data.sources import STDIN, display_name, plain_suffix
+from x2vec.data.sources import COMPRESSIONS, STDIN, display_name, plain_suffix
 from x2vec.data.vectors._companions import companion_path
+from x2vec.data.vectors._writers import WRITERS
 from x2vec.data.vectors.settings import ExportSettings
-from x2vec.data.vectors.vector_set import METRIC_FIELD, VectorSet
+from x2vec.data.vectors.vector_set import VectorSet
 
 _BY_SUFFIX = {
     ".txt": "word2vec",
@@ -41,49 +39,16 @@ _BY_SUFFIX = {
 
 # What a format's keys cannot hold: a pattern, and its name. Readers drop a byte-order mark at the start.
 _SPACES = r"[ \t\n\v\f\r]"
-_NO_SPACES = (_SPACES, "a space")
+_SPACE, _EMPTY, _MARK = (_SPACES, "has a space"), ("^$", "is empty"), (r"^\x{feff}", "has a byte-order mark")
+_CONTROL = (r"[\x00-\x08\x0e-\x1f]", "has a control character")  # it would pass for a binary file
 _FORBIDDEN = {
-    "word2vec": [_NO_SPACES, (r"[\x00-\x08\x0e-\x1f]", "a control character")],
-    "word2vec-binary": [_NO_SPACES],
-    "glove": [_NO_SPACES, (r"\x00|^\x{feff}", "an invisible character")],
-    "npy": [(r"[\n\r]", "a line end"), (r"^\x{feff}", "a byte-order mark")],
-    "npz": [(r"\x00$", "a NUL at its end")],
-    "projector": [
-        (r"[\t\n\r]", "a tab or a line end"),
-        (r"^\x{feff}|^\s+$", "only invisible characters first"),
-    ],
+    "word2vec": [_SPACE, _EMPTY, _CONTROL],
+    "word2vec-binary": [_SPACE],
+    "glove": [_SPACE, _EMPTY, _MARK, _CONTROL],
+    "npy": [(r"[\n\r]", "has a line end"), _EMPTY, _MARK],
+    "npz": [(r"\x00$", "ends in a NUL")],
+    "projector": [(r"[\t\n\r]", "has a tab or a line end"), (r"^\s*$", "is blank"), _MARK],
 }
-_MAX_NPZ_KEY_BYTES = 1 << 32
-
-
-def to_arrow(vector_set: VectorSet) -> pa.Table:
-    """Columns `key`, `label` (if there are any), the attributes, and `vector`.
-
-    Where an attribute has one of those names, ours gets `x2vec_` before it.
-    """
-    keys, vectors, labels, attributes, metric = vector_set
-    own = {} if attributes is None else dict(zip(attributes.column_names, attributes.columns, strict=True))
-    taken = {name.lower() for name in own}
-
-    def ours(name: str) -> str:
-        return f"x2vec_{name}" if name in taken else name
-
-    columns = {ours("key"): keys, **({} if labels is None else {ours("label"): labels}), **own}
-    columns[ours("vector")] = from_numpy(vectors)
-    metadata = {METRIC_FIELD: metric} if metric else None
-    return pa.Table.from_arrays(list(columns.values()), list(columns), metadata=metadata)
-
-
-def to_gensim(vector_set: VectorSet) -> Any:
-    """A gensim `KeyedVectors` with its own copy of the vectors."""
-    from gensim.models import KeyedVectors
-
-    keyed = KeyedVectors(vector_set.vectors.shape[1])
-    keyed.index_to_key = vector_set.keys.to_pylist()
-    keyed.key_to_index = {key: row for row, key in enumerate(keyed.index_to_key)}
-    keyed.vectors = np.array(vector_set.vectors, np.float32)
-    keyed.next_index = len(keyed.index_to_key)
-    return keyed
 
 
 def write_vectors(
@@ -97,13 +62,15 @@ def write_vectors(
             f"{quoted(path.name)} does not end in a suffix that can be written: {', '.join(_BY_SUFFIX)}, "
             "each optionally with .gz, .bz2, .xz or .zst. Rename it, or use --file-format."
         )
+    if file_format == "npz" and path.suffix.lower() in COMPRESSIONS:
+        raise UsageError(f"An .npz file is an archive already. Leave out {path.suffix}.")
     vector_set = vector_set._replace(keys=_held_keys(vector_set.keys, file_format, settings))
     paths = [path, companion_path(path, file_format)] if file_format in ("npy", "projector") else [path]
     if path == STDIN and len(paths) > 1:
         raise UsageError(f"The {file_format} format takes two files, so it cannot go to standard output.")
     try:
         with ExitStack() as opened:
-            _WRITERS[file_format](vector_set, *(opened.enter_context(_output(each)) for each in paths))
+            WRITERS[file_format](vector_set, *(opened.enter_context(_output(each)) for each in paths))
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -127,7 +94,7 @@ def _held_keys(keys: pa.Array, file_format: str, settings: ExportSettings) -> pa
         if len(found := keys.filter(pc.match_substring_regex(keys, pattern))):
             other = ", or use --replace-spaces _" if pattern == _SPACES else ""
             raise DataError(
-                f"The {file_format} format cannot hold the key {quoted(found[0].as_py())}, which has {what} "
+                f"The {file_format} format cannot hold the key {quoted(found[0].as_py())}, which {what} "
                 f"({len(found):,} such in all). Export to .parquet{other}."
             )
     return keys
@@ -144,154 +111,6 @@ def _output(path: Path) -> Iterator[IO[bytes]]:
         ".xz": partial(lzma.open, mode="wb", preset=0),
         ".zst": partial(pa.CompressedOutputStream, compression="zstd"),
     }
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        with compressors.get(path.suffix.lower(), lambda file: file)(file) as stream:
-            yield stream
-
-
-def _write_rows(out: IO[bytes], vectors: np.ndarray, encode: Callable[[slice], Any]) -> None:
-    blocks = spans(len(vectors), 1 + (1 << 17) // vectors.shape[1])
-    with task("Writing vectors", len(vectors), "vectors") as progress:
-        for rows, data in zip(blocks, in_threads(encode, blocks), strict=True):
-            out.write(data)
-            progress.advance(rows.stop - rows.start)
-
-
-def _joined(*parts: pa.Array | str) -> memoryview:
-    """Row after row of `parts`, each a column of text or the same text for all."""
-    columns = [from_texts([part])[0] if isinstance(part, str) else part for part in (*parts, "")]
-    return text_buffers(pc.binary_join_element_wise(*columns))[0].data
-
-
-def _numbers(vectors: np.ndarray, separator: str) -> pa.Array:
-    """Each row as text, in the fewest digits that give the same float32 back."""
-    texts = from_numpy(vectors.ravel()).cast(pa.large_string())
-    rows = pa.LargeListArray.from_arrays(from_numpy(np.arange(len(vectors) + 1) * vectors.shape[1]), texts)
-    return pc.binary_join(rows, from_texts([separator])[0])
-
-
-def _write_word2vec(vector_set: VectorSet, out: IO[bytes], header: bool = True) -> None:
-    keys, vectors = vector_set.keys, vector_set.vectors
-
-    def encode(rows: slice) -> memoryview:
-        numbers = _numbers(vectors[rows], " ")
-        if vectors.shape[1] == 1:  # the key 2 with the value 1 would pass for a header
-            numbers = pc.replace_substring_regex(numbers, r"^\d+$", r"\0.0")
-        return _joined(keys[rows], " ", numbers, "\n")
-
-    out.write(b"%d %d\n" % vectors.shape if header else b"")
-    _write_rows(out, vectors, encode)
-
-
-def _write_binary(vector_set: VectorSet, out: IO[bytes]) -> None:
-    keys, vectors = vector_set.keys, vector_set.vectors
-
-    def encode(rows: slice) -> bytes:
-        records = zip(keys[rows].to_pylist(), vectors[rows].astype("<f4"), strict=True)
-        return b"".join([b"%b %b\n" % (key.encode(), vector.tobytes()) for key, vector in records])
-
-    out.write(b"%d %d\n" % vectors.shape)
-    _write_rows(out, vectors, encode)
-
-
-def _write_npy(vector_set: VectorSet, out: IO[bytes], keys_out: IO[bytes]) -> None:
-    vectors = np.ascontiguousarray(vector_set.vectors)
-    np.lib.format.write_array_header_1_0(out, np.lib.format.header_data_from_array_1_0(vectors))
-    _write_rows(out, vectors, lambda rows: vectors[rows].tobytes())
-    keys_out.write(_joined(vector_set.keys, "\n"))
-
-
-def _write_npz(vector_set: VectorSet, out: IO[bytes]) -> None:
-    arrays: dict[str, Any] = {"vectors": vector_set.vectors}
-    for name, column in (("keys", vector_set.keys), ("labels", vector_set.labels)):
-        if column is not None:
-            if 4 * len(column) * (pc.max(pc.utf8_length(column)).as_py() or 0) > _MAX_NPZ_KEY_BYTES:
-                raise DataError(f"NumPy would pad the {name} to the longest, over 4 GB. Export to .parquet.")
-            arrays[name] = np.array([text or "" for text in column.to_pylist()], str)
-    if vector_set.metric:
-        arrays["metric"] = np.array(str(vector_set.metric))
-    np.savez(out, allow_pickle=False, **arrays)
-
-
-def _write_parquet(vector_set: VectorSet, out: IO[bytes]) -> None:
-    import pyarrow.parquet as pq
-
-    table = to_arrow(vector_set)
-    groups = spans(len(table), 1 + (1 << 23) // vector_set.vectors.shape[1])
-    repeating = table.column_names[1:-1]  # a dictionary of floats, which never repeat, only costs time
-    with (
-        pq.ParquetWriter(out, table.schema, use_dictionary=repeating, write_statistics=repeating) as writer,
-        task("Writing vectors", len(table), "vectors") as progress,
-    ):
-        for rows in groups:
-            writer.write_table(table[rows])
-            progress.advance(rows.stop - rows.start)
-
-
-def _described(vector_set: VectorSet) -> tuple[pa.Table, str]:
-    """`to_arrow` without its vectors, and the name of their column."""
-    table = to_arrow(vector_set)
-    return table.remove_column(table.num_columns - 1), table.column_names[-1]
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    return json.dumps(value, default=str) if isinstance(value, list | dict | bool) else str(value)
-
-
-def _csv_cell(value: Any) -> str:
-    text = _cell(value)
-    return text if value is None or isinstance(value, int | float) else '"' + text.replace('"', '""') + '"'
-
-
-def _write_csv(vector_set: VectorSet, out: IO[bytes]) -> None:
-    (table, _), vectors = _described(vector_set), vector_set.vectors
-    taken = any(name.lower().startswith("dim_") for name in table.column_names)
-    names = [f"{'x2vec_' * taken}dim_{column}" for column in range(vectors.shape[1])]
-
-    def encode(rows: slice) -> memoryview:
-        cells = [from_texts(list(map(_csv_cell, column.to_pylist()))) for column in table[rows].columns]
-        return _joined(
-            *(part for column in cells for part in (column, ",")), _numbers(vectors[rows], ","), "\n"
-        )
-
-    out.write(",".join([*map(_csv_cell, table.column_names), *names]).encode() + b"\n")
-    _write_rows(out, vectors, encode)
-
-
-def _write_jsonl(vector_set: VectorSet, out: IO[bytes]) -> None:
-    (table, name), vectors = _described(vector_set), vector_set.vectors
-    to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
-
-    def finite(value: Any) -> Any:
-        return None if isinstance(value, float) and not np.isfinite(value) else value  # JSON has no NaN
-
-    def encode(rows: slice) -> memoryview:
-        objects = [to_json({n: finite(v) for n, v in row.items()})[:-1] for row in table[rows].to_pylist()]
-        return _joined(from_texts(objects), f', "{name}": [', _numbers(vectors[rows], ","), "]}\n")
-
-    _write_rows(out, vectors, encode)
-
-
-def _write_projector(vector_set: VectorSet, out: IO[bytes], metadata_out: IO[bytes]) -> None:
-    (table, _), vectors = _described(vector_set), vector_set.vectors
-    _write_rows(out, vectors, lambda rows: _joined(_numbers(vectors[rows], "\t"), "\n"))
-    lines = [table.column_names] if table.num_columns > 1 else []  # Projector takes no header for one column
-    lines += zip(*(column.to_pylist() for column in table.columns), strict=True)
-    blanks = str.maketrans("\t\n\r", "   ")
-    for line in lines:
-        metadata_out.write("\t".join(_cell(value).translate(blanks) for value in line).encode() + b"\n")
-
-
-_WRITERS: dict[str, Callable[..., None]] = {
-    "word2vec": _write_word2vec,
-    "word2vec-binary": _write_binary,
-    "glove": partial(_write_word2vec, header=False),
-    "npy": _write_npy,
-    "npz": _write_npz,
-    "parquet": _write_parquet,
-    "csv": _write_csv,
-    "jsonl": _write_jsonl,
-    "projector": _write_projector,
-}
+    compress = compressors.get(path.suffix.lower(), lambda file: file)
+    with replacing(path) as scratch, scratch.open("wb") as file, compress(file) as stream:
+        yield stream
