@@ -9,7 +9,7 @@ from x2vec.core.settings import Settings
 
 class SourceSettings(Settings):
     encoding: str = Field(
-        "utf-8-sig",
+        default="utf-8-sig",
         description="Text encoding, such as cp1252 or utf-16. The default is UTF-8, with or without a mark.",
     )
 

@@ -111,7 +111,7 @@ def test_bad_iterables(sources, message):
 
 def test_files_keep_apart_and_may_each_be_a_sequence(tmp_path):
     paths = [saved(tmp_path, "a\nb"), saved(tmp_path, "", "b.txt"), saved(tmp_path, "c\n", "c.txt")]
-    assert read(tmp_path) == read(list(map(str, paths))) == read(iter(paths)) == [["a"], ["b"], ["c"]]
+    assert read(tmp_path) == read(map(str, paths)) == read(iter(paths)) == [["a"], ["b"], ["c"]]
     assert spelt(read_text(paths, TextSettings(), 1, per_file=True)) == [["a", "b"], [], ["c"]]
 
 

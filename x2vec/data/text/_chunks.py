@@ -8,7 +8,7 @@ import numpy as np
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.text import _kernels
 from x2vec.data.text._characters import character_classes
-from x2vec.data.text._inputs import LIST_END, TOKEN_END, Stream
+from x2vec.data.text._inputs import BLOCK_BYTES, LIST_END, TOKEN_END, Stream
 from x2vec.data.text._interner import Interner
 from x2vec.data.text.settings import TextSettings
 from x2vec.data.text.tokens import PADDING
@@ -25,10 +25,26 @@ class Encoded(NamedTuple):
     ids: np.ndarray  # (tokens,) int32, in the chunk's own numbering
     breaks: np.ndarray  # (sequences that end here,) int64 positions in `ids`
     forms: Interner
-    size: int  # bytes of text
+    size: int  # about as many bytes as were read for it
 
 
 def cut_chunks(streams: list[Stream], settings: TextSettings) -> Iterator[Chunk]:
+    """Chunks of about a block. Small files share one: they cannot hold a token that an error must place."""
+    waiting = bytearray()
+    for chunk in _cut(streams, settings):
+        small = len(chunk.text) <= MAX_TOKEN_BYTES and not chunk.stream.tokenized
+        if small:
+            waiting += chunk.text
+        if waiting and (not small or len(waiting) >= BLOCK_BYTES):
+            yield Chunk(chunk.stream, bytes(waiting))
+            waiting.clear()
+        if not small:
+            yield chunk
+    if waiting:
+        yield Chunk(streams[-1], bytes(waiting))
+
+
+def _cut(streams: list[Stream], settings: TextSettings) -> Iterator[Chunk]:
     for stream in streams:
         rest = b""
         for block in stream.blocks:

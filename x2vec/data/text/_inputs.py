@@ -25,7 +25,7 @@ from x2vec.data.text.settings import TextSettings
 BLOCK_BYTES = 1 << 20
 TOKEN_END, LIST_END = b"\0", b"\xff"  # UTF-8 has no byte 0xFF
 
-_FILE_NAME = re.compile(r"\S+\.(txt|text|md|csv|tsv|jsonl|parquet|gz|bz2|xz|zst|zip)", re.IGNORECASE)
+_FILE_NAME = re.compile(r".+\.(txt|text|md|csv|tsv|jsonl|parquet|gz|bz2|xz|zst|zip)", re.IGNORECASE)
 _TABLES = (".parquet", ".xlsx", ".xls", ".duckdb", ".jsonl", ".ndjson")
 _PACKED = {b"\x1f\x8b": "gz", b"(\xb5/\xfd": "zst", b"\xfd7zXZ": "xz", b"BZh91AY": "bz2", b"PK\3\4": "zip"}
 
@@ -54,18 +54,22 @@ def open_streams(sources: Any, settings: TextSettings, per_file: bool) -> tuple[
         raise UsageError("The input is a table. Name the column that holds its text with text_column.")
     if isinstance(sources, bytes | Mapping) or not isinstance(sources, Iterable):
         raise UsageError(f"Text comes from paths, lines or lists of tokens, not {type(sources).__name__}.")
-    items = iter(sources.to_pylist() if hasattr(sources, "to_pylist") else sources)
+    items: Iterable[Any] = iter(sources.to_pylist() if hasattr(sources, "to_pylist") else sources)
     opening = []
     for item in items:
         opening.append(item)
         if not _is_missing(item):
             break
     items = chain(opening, items)
-    if opening and isinstance(opening[-1], os.PathLike):
-        return open_streams(list(items), settings, per_file)
+    if opening and _is_file(opening[-1]) and _are_paths(items := list(items)):  # such as from `glob.iglob`
+        return open_streams(items, settings, per_file)
     if not opening or isinstance(opening[-1], str) or _is_missing(opening[-1]):
         return [Stream("The text", _joined(map(_line, items)))], None
     return [Stream("The text", _joined(map(_token_list, items)), tokenized=True)], None
+
+
+def _is_file(item: Any) -> bool:
+    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
 
 
 def _are_paths(sources: Any) -> bool:

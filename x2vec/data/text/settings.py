@@ -18,14 +18,22 @@ def table_options(settings: TableSettings) -> list[str]:
 
 
 class TextSettings(TableSettings):
-    pretokenized: bool = Field(False, description="Split at spaces and change nothing else.")
-    text_column: str | None = Field(None, description="Read this column of a table; each row is a sequence.")
-    keep_case: bool = Field(False, description="Do not lower-case.")
-    keep_punctuation: bool = Field(False, description="Make each punctuation mark and symbol a token.")
-    sentences: bool = Field(False, description="End a sequence with each sentence, as well as each line.")
-    phrases: bool = Field(False, description="Join pairs of words that belong together, such as new_york.")
+    pretokenized: bool = Field(default=False, description="Split at spaces and change nothing else.")
+    text_column: str | None = Field(
+        default=None, description="Read this column of a table; each row is a sequence."
+    )
+    keep_case: bool = Field(default=False, description="Do not lower-case.")
+    keep_punctuation: bool = Field(
+        default=False, description="Make each punctuation mark and symbol a token."
+    )
+    sentences: bool = Field(
+        default=False, description="End a sequence with each sentence, as well as each line."
+    )
+    phrases: bool = Field(
+        default=False, description="Join pairs of words that belong together, such as new_york."
+    )
     phrase_threshold: float = Field(
-        10.0, gt=0, description="The score a pair needs under --phrases. Higher gives fewer phrases."
+        default=10.0, gt=0, description="The score a pair needs under --phrases. Higher gives fewer phrases."
     )
 
     @model_validator(mode="after")

@@ -116,7 +116,7 @@ def read_fasttext(name: str, stream: IO[bytes], settings: ImportSettings) -> Vec
     vectors = np.empty((len(texts), dim), np.float32)
     with task("Adding subwords", len(texts), "vectors") as progress:
         for span in spans(len(texts), 10_000):
-            grams = [
+            grams: list[list[int]] = [
                 ft_ngram_hashes(text, shortest, longest, buckets) if buckets else [] for text in texts[span]
             ]
             rows = [[word, *(words + gram for gram in own)] for word, own in enumerate(grams, span.start)]

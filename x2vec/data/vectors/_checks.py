@@ -129,9 +129,9 @@ def checked(name: str, vector_set: VectorSet, settings: ImportSettings) -> Vecto
         if settings.keep_first:
             notice(f"Left out {repeats:,} of the vectors, whose keys came earlier too.")
             return _rows(vector_set, np.sort(firsts))
-        row = int(np.argmax(firsts[ids] != np.arange(len(ids))))
+        row = np.argmax(firsts[ids] != np.arange(len(ids)))
         raise DataError(
-            f"{name} has a duplicate key: {quoted(keys[row].as_py())} is on vectors {firsts[ids[row]] + 1:,} "
-            f"and {row + 1:,}. --keep-first leaves out the later ones ({repeats:,} in all)."
+            f"{name} has a duplicate key: {quoted(keys[int(row)].as_py())} is on vectors "
+            f"{firsts[ids[row]] + 1:,} and {row + 1:,}. --keep-first drops all {repeats:,} repeats."
         )
     return vector_set

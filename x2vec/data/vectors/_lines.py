@@ -127,7 +127,7 @@ def _parse(
     if not numbers_in_keys:
         for row in np.flatnonzero(to_numpy(pc.match_substring_regex(keys, r"\s[-+]?\.?\d[-+.\deE]*$"))):
             if _looks_like_a_value(_fields(lines[int(row)].as_py())[-dim - 1 :]):
-                refuse(row)
+                refuse(int(row))
     return keys, to_numpy(values).reshape(len(rows), dim)
 
 

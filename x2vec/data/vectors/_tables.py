@@ -108,7 +108,7 @@ def _quotes_its_keys(path: Path) -> bool:
 
 
 def _uniform_json(path: Path, settings: ImportSettings) -> Batch | None:
-    """JSON Lines whose types all follow the first line's, which Arrow parses many times faster than Python."""
+    """JSON Lines whose types follow the first line's, which Arrow parses many times faster than Python."""
     from pyarrow import json as arrow_json
 
     if path == STDIN or not path.is_file() or settings.encoding != "utf-8-sig":

@@ -61,7 +61,7 @@ def _check_used(settings: ImportSettings, file_format: str) -> None:
     unused = [
         name for name, users in _USED_BY.items() if getattr(settings, name) and file_format not in users
     ]
-    if unused := unused or (file_format != "table" and table_options(settings)):
+    if unused := unused or ([] if file_format == "table" else table_options(settings)):
         raise UsageError(f"{flag(unused[0])} does not apply to {file_format} input.")
 
 
@@ -139,7 +139,8 @@ def _from_stream(
     if file_format == "npz":
         return _read_npz(name, path if is_plain_file(path) else io.BytesIO(stream.read()))
     if file_format == "npy":
-        found = _from_object(name, as_matrix(name, _binary.read_array(name, stream)), ImportSettings())
+        matrix = as_matrix(name, _binary.read_array(name, stream))
+        found = VectorSet(row_numbers(len(matrix)), matrix)
     else:
         text = io.TextIOWrapper(stream, settings.encoding)
         try:

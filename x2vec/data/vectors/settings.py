@@ -16,25 +16,32 @@ Readable = Literal[Writable, "fasttext"]
 
 class ImportSettings(TableSettings):
     file_format: Readable | None = Field(
-        None, description="The file's format. By default its suffix and first bytes tell."
+        default=None, description="The file's format. By default its suffix and first bytes tell."
     )
-    key: str | None = Field(None, description="A table's column of keys.")
-    label: str | None = Field(None, description="A table's column of display names.")
+    key: str | None = Field(default=None, description="A table's column of keys.")
+    label: str | None = Field(default=None, description="A table's column of display names.")
     vector: str | None = Field(
-        None, description="A table's column of vectors, or a pattern such as 'dim_*' for one column a value."
+        default=None,
+        description="A table's column of vectors, or a pattern such as 'dim_*' for one column a value.",
     )
-    keys: Path | None = Field(None, description="A file with one key a line, for vectors that have none.")
-    limit: int | None = Field(None, ge=1, description="Import only this many vectors, from the start.")
-    keep_first: bool = Field(False, description="Where a key repeats, keep its first vector.")
+    keys: Path | None = Field(
+        default=None, description="A file with one key a line, for vectors that have none."
+    )
+    limit: int | None = Field(
+        default=None, ge=1, description="Import only this many vectors, from the start."
+    )
+    keep_first: bool = Field(default=False, description="Where a key repeats, keep its first vector.")
     numbers_in_keys: bool = Field(
-        False, description="In text formats, take a line's surplus numbers as the end of its key."
+        default=False, description="In text formats, take a line's surplus numbers as the end of its key."
     )
 
 
 class ExportSettings(Settings):
-    file_format: Writable | None = Field(None, description="The file's format. By default its suffix tells.")
+    file_format: Writable | None = Field(
+        default=None, description="The file's format. By default its suffix tells."
+    )
     replace_spaces: str | None = Field(
-        None,
+        default=None,
         pattern=r"^\S+$",
         description="Write this, such as _, for each space in a key: word2vec and GloVe cannot hold them.",
     )
