@@ -48,7 +48,7 @@ def test_compressed_files_are_read_and_truncated_ones_named(tmp_path, suffix):
 
 
 def test_a_zip_of_several_files_is_a_folder(tmp_path):
-    (tmp_path / "a.zip").write_bytes(zipped({"b/two.txt": "2", "a.txt.gz": gzip.compress(b"1")}))
+    (tmp_path / "a.zip").write_bytes(zipped({"/b/two.txt": "2", "./a.txt.gz": gzip.compress(b"1")}))
     assert [content(path) for path in expand_paths(tmp_path / "a.zip")] == [b"1", b"2"]
     assert [content(path) for path in expand_paths(f"{tmp_path}/a.zip/b/two.txt")] == [b"2"]
     with pytest.raises(DataError, match=r"no file .* It holds a\.txt\.gz, b/two\.txt"):

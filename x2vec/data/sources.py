@@ -78,19 +78,22 @@ def _files_under(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
 
 
 @lru_cache(maxsize=1)
-def _open_archive(path: Path, state: tuple[int, ...]) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path)
+def _open_archive(path: Path, state: tuple[int, ...]) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    archive = zipfile.ZipFile(path)
+    files = [
+        (PurePosixPath(info.filename.lstrip("/")), info) for info in archive.infolist() if not info.is_dir()
+    ]
+    return archive, {str(name): info for name, info in files if not any(map(_hidden, name.parts))}
 
 
-def _archive(path: Path) -> zipfile.ZipFile:
-    """The last archive stays open: listing it again for each of its files would take quadratic time."""
+def _archive(path: Path) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:
+    """A zip, and its files by relative name. The last stays open, so as not to be listed for each file."""
     status = path.stat()
     return _open_archive(path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 def _members(path: Path) -> list[str]:
-    names = (name for name in _archive(path).namelist() if not name.endswith("/"))
-    return sorted(name for name in names if not any(map(_hidden, PurePosixPath(name.lstrip("/")).parts)))
+    return sorted(_archive(path)[1])
 
 
 def _archive_of(path: Path) -> Path | None:
@@ -101,7 +104,7 @@ def _zipped(path: Path) -> tuple[Path, str] | None:
     """The archive and the name in it, for a path that leads into a zip."""
     if archive := _archive_of(path):
         member = path.relative_to(archive).as_posix()
-        if member not in _archive(archive).NameToInfo:
+        if member not in _archive(archive)[1]:
             holds = listed(_members(archive))
             raise DataError(f"{display_name(archive)} has no file {quoted(member)}. It holds {holds}.")
         return archive, member
@@ -150,8 +153,9 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
             stream = sys.stdin.buffer
         elif zipped := _zipped(path):
             suffix = Path(zipped[1]).suffix.lower()
+            archive, members = _archive(zipped[0])
             try:
-                stream = opened.enter_context(_archive(zipped[0]).open(zipped[1]))
+                stream = opened.enter_context(archive.open(members[zipped[1]]))
             except RuntimeError as error:  # a password, or a compression that Python lacks
                 raise DataError(f"Cannot read {display_name(path)} ({error}). Unpack it first.") from None
         else:

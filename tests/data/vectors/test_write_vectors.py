@@ -64,7 +64,8 @@ def test_any_keys_come_back_exactly_or_are_refused(tmp_path_factory, name, data,
     except DataError as error:
         if "cannot hold the key" not in str(error) or all(key.isalnum() for key in keys):
             raise
-        assert name not in ("v.parquet", "v.csv", "v.jsonl")
+        assert name != "v.parquet"
+        assert name not in ("v.csv", "v.jsonl") or "" in keys
         assert not list(path.parent.iterdir())
         return
     assert found.keys.to_pylist() == keys

@@ -40,9 +40,10 @@ def as_keys(name: str, keys: Any) -> pa.Array:
         if keys.type in (pa.string(), pa.large_string()):
             return contiguous(keys.cast(pa.large_string()))
         keys = keys.to_pylist()
+    keys = keys.tolist() if isinstance(keys, np.ndarray) else keys
     if isinstance(keys, str | bytes | set | frozenset) or not isinstance(keys, Iterable):
         raise DataError(f"{name} needs a sequence of keys, one for each vector, not {type(keys).__name__}.")
-    texts = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+    texts = list(keys)
     if set(map(type, texts)) != {str}:
         for row, key in enumerate(texts):
             if not isinstance(key, str | Integral):

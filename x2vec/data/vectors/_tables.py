@@ -66,11 +66,16 @@ def read_vector_table(name: str, source: Any, settings: ImportSettings) -> Vecto
         free = sorted(set(free) - set(columns), key=free.index)
 
     keys = _texts(table, key, exact) if key else from_numpy(table.row_numbers).cast(TEXT)
-    labels = _texts(table, label, exact) if label else None
-    if labels is not None:
-        labels = pc.if_else(pc.binary_length(labels).cast(pa.bool_()), labels, pa.nulls(len(labels), TEXT))
-        labels = None if labels.null_count == len(labels) else labels
-    return VectorSet(keys, matrix, labels, table.typed(free) if free else None, _metric(source))
+    if isinstance(source, list) and _format(source[0], settings) != "parquet":
+        keys = _without_blanks(keys)  # text does not tell an empty key from a missing one
+    labels = _without_blanks(_texts(table, label, exact)) if label else None
+    if labels is not None and labels.null_count == len(labels):
+        labels = None
+    return VectorSet(keys, matrix, labels, table.typed(free) if free else None, _metric(source, settings))
+
+
+def _format(path: Path, settings: ImportSettings) -> str | None:
+    return settings.file_format or _FORMATS.get(plain_suffix(path))
 
 
 def _batches(source: Any, settings: ImportSettings) -> tuple[list[Batch], bool]:
@@ -81,7 +86,7 @@ def _batches(source: Any, settings: ImportSettings) -> tuple[list[Batch], bool]:
     exact = True
     with task("Reading vectors", unit="vectors") as progress:
         for path in source:
-            file_format, options = settings.file_format or _FORMATS.get(plain_suffix(path)), settings
+            file_format, options = _format(path, settings), settings
             if file_format in (None, "csv"):
                 if _quotes_its_keys(path):
                     options = settings.model_copy(update={"delimiter": ",", "header_row": 1})
@@ -128,13 +133,9 @@ def _uniform_json(path: Path, settings: ImportSettings) -> Batch | None:
     return None
 
 
-def _metric(source: Any) -> str | None:
+def _metric(source: Any, settings: ImportSettings) -> str | None:
     schema = source.schema if isinstance(source, pa.Table) else None
-    if (
-        isinstance(source, list)
-        and is_plain_file(source[0])
-        and _FORMATS.get(plain_suffix(source[0])) == "parquet"
-    ):
+    if isinstance(source, list) and is_plain_file(source[0]) and _format(source[0], settings) == "parquet":
         from pyarrow.parquet import read_schema
 
         with source[0].open("rb") as file:
@@ -149,6 +150,10 @@ def _named(names: list[str], usual: tuple[str, ...]) -> str | None:
 
 def _texts(table: Table, name: str, exact: bool) -> pa.Array:
     return contiguous(as_text(table.column(name).cells)) if exact else table.text(name)
+
+
+def _without_blanks(texts: pa.Array) -> pa.Array:
+    return pc.if_else(pc.binary_length(texts).cast(pa.bool_()), texts, pa.nulls(len(texts), TEXT))
 
 
 def _holds_lists(cells: pa.ChunkedArray) -> bool:

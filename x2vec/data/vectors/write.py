@@ -46,6 +46,8 @@ _FORBIDDEN = {
     "word2vec-binary": [_SPACE],
     "glove": [_SPACE, _EMPTY, _MARK, _CONTROL],
     "npy": [(r"[\n\r]", "has a line end"), _EMPTY, _MARK],
+    "csv": [_EMPTY],
+    "jsonl": [_EMPTY],
     "npz": [(r"\x00$", "ends in a NUL")],
     "projector": [(r"[\t\n\r]", "has a tab or a line end"), (r"^\s*$", "is blank"), _MARK],
 }
