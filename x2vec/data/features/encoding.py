@@ -1,6 +1,7 @@
 """How each column becomes features: fixed at training, stored as JSON, and applied to any later rows."""
 
-from dataclasses import asdict, dataclass
+import unicodedata
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Category:
-    """A 0/1 feature for each level ("" is a gap), and one for all other values if `pooled`."""
+    """A 0/1 feature for each level (commonest first; "" is a gap), and one for all other values if `pooled`."""
 
     column: str
     levels: list[str]
@@ -63,11 +64,13 @@ class Category:
 
     def write(self, column: Column, out: np.ndarray) -> None:
         codes, values = levels_of(column)
-        places = {level: place for place, level in enumerate(self.levels)}
+        exact = {level: place for place, level in enumerate(self.levels)}
+        loose = {loosely(level): place for level, place in reversed(exact.items())}
         other = len(self.levels)
-        found = np.array([places.get(value, other) for value in values])[codes]
-        np.equal(found, np.arange(len(out))[:, None], out=out, casting="unsafe")
-        if not self.pooled and (unseen := [value for value in values if value and value not in places]):
+        places = [exact[value] if value in exact else loose.get(loosely(value), other) for value in values]
+        np.equal(np.array(places)[codes], np.arange(len(out))[:, None], out=out, casting="unsafe")
+        unseen = [value for value, place in zip(values, places, strict=True) if value and place == other]
+        if unseen and not self.pooled:
             notice(f"Column {quoted(self.column)} has values that training did not see: {listed(unseen, 5)}.")
 
     def invert(self, features: np.ndarray) -> pa.Array:
@@ -85,6 +88,11 @@ def levels_of(column: Column) -> tuple[np.ndarray, list[str]]:
         for text, gap in zip(texts.to_pylist(), gaps.tolist(), strict=True)
     ]
     return np.array(merged, np.int32)[codes], list(places)
+
+
+def loosely(level: str) -> str:
+    """What a slip leaves of a level. A rare "MALE" joins "Male"; common ones stay apart, as Aa and AA must."""
+    return unicodedata.normalize("NFKC", level).casefold().rstrip(".")
 
 
 def _level(text: str) -> str:
@@ -134,7 +142,7 @@ class Encoding:
         return pa.Table.from_arrays(arrays, names=self.columns)
 
     def to_json(self) -> list[dict[str, Any]]:
-        return [asdict(part) for part in self.parts]
+        return [dict(vars(part)) for part in self.parts]
 
     @classmethod
     def from_json(cls, parts: list[dict[str, Any]]) -> Self:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from x2vec.compute.arrow import to_numpy
 from x2vec.core.errors import DataError, quoted
-from x2vec.data.features.encoding import Category, Number, levels_of
+from x2vec.data.features.encoding import Category, Number, levels_of, loosely
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.numbers import UNKNOWN, among
 from x2vec.data.tables.times import looks_like_dates
@@ -93,6 +93,8 @@ def _bookkeeping(name: str, values: np.ndarray, low: float, high: float) -> str:
         return ""
     if _TIME_NAME.fullmatch(name) and 1900_00_00 < low < high < 2100_00_00:
         return "date"
+    if "date" in name.lower() and 20_000 < low < high < 60_000:  # a spreadsheet's days, from 1954 to 2064
+        return "date"
     # Most steps, not all: numbering may skip rows, or start again for each file or group.
     steps = np.diff(values[:1000])
     if high - low + 1 >= _ENOUGH_ROWS and np.count_nonzero(steps == 1) > 0.8 * len(steps):
@@ -119,13 +121,17 @@ def _category(column: Column, named: bool) -> Role:
             reason = "free text" if wordy else "id" if varied else "too many levels"
             return Role(None, reason, f"{len(counts):,} different values")
     codes, levels = levels_of(column)
-    if len(levels) == 1:
-        return Role(None, "constant")
     counts = np.bincount(codes)
     ranked = sorted(range(len(levels)), key=lambda level: (-counts[level], levels[level]))
     least = 1 if named and len(levels) <= MAX_LEVELS else max(RARE_SHARE * rows, 2)
     kept = [level for level in ranked if counts[level] >= least][:MAX_LEVELS] or ranked[:MAX_LEVELS]
-    kept = ranked if len(kept) == len(levels) - 1 else kept  # a pool of one would only hide its name
-    rare = len(levels) - len(kept)
-    part = Category(column.name, sorted(levels[level] for level in kept), rare > 0)
-    return Role(part, "category", f"{len(kept)} levels" + f", and {rare:,} rare ones pooled" * (rare > 0))
+    common = [levels[level] for level in kept]
+    covered = set(map(loosely, common))
+    rare = {loosely(levels[level]): levels[level] for level in ranked[len(kept) :]}
+    pool = [level for spelling, level in rare.items() if spelling not in covered]
+    if len(pool) == 1:  # a pool of one would only hide its name
+        common.append(pool.pop())
+    if len(common) == 1 and not pool:
+        return Role(None, "constant")
+    detail = f"{len(common)} levels" + f", and {len(pool):,} rare ones pooled" * bool(pool)
+    return Role(Category(column.name, common, bool(pool)), "category", detail)

@@ -96,7 +96,7 @@ class Column:
             texts = pc.coalesce(texts, from_texts([""])[0])
         texts = pc.utf8_trim_whitespace(texts)
         if not to_numpy(pc.string_is_ascii(texts)).all():
-            texts = pc.utf8_normalize(texts, "NFC")
+            texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
         return _merged(codes, texts)
 
     def codes(self) -> tuple[np.ndarray, pa.Array]:
@@ -125,6 +125,7 @@ class Column:
         if self.is_time or (self.settings.missing and self.cells.type != pa.bool_()):
             return None
         if not self.is_text:
+            self.cells = pa.chunked_array([contiguous(self.cells)])  # so that `values` is a view, not a copy
             values = to_numpy(self.cells)
             return None if values.dtype.kind == "f" and np.isinf(values).any() else values
         return parse_plain(self.cells) if (self.settings.decimal or self.marks) in ("", ".") else None

@@ -29,6 +29,8 @@ from x2vec.data.tables.settings import TableSettings
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
 _INTEGER = re.compile(r"(-?[1-9][0-9]{0,17}|0)?")
+_BYTES = {"", *map(str, range(256))}
+_MANY_COLUMNS = 60
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]', re.IGNORECASE)
 
 
@@ -37,7 +39,7 @@ def read_head(stream: TextIO, settings: TableSettings, origin: str) -> tuple[lis
     lines: list[str] = []
     size = 0
     skipped = (settings.header_row or 1) - 1
-    while len(lines) < skipped + 5 or (len(lines) < skipped + _SAMPLE_ROWS and size < BLOCK // 16):
+    while len(lines) < skipped + 5 or (len(lines) < skipped + _SAMPLE_ROWS and size < BLOCK // 64):
         if not (line := stream.readline(MAX_RECORD)):
             break
         if len(line) == MAX_RECORD:
@@ -107,6 +109,16 @@ def _plain_integers(data: bytes) -> bool:
     return not re.match(rb"0[0-9]", data)
 
 
+def _integer_types(samples: dict[str, tuple[str, ...]]) -> list[dict[str, pa.DataType]]:
+    """The types to try in turn for columns whose sampled cells are integers.
+
+    Many columns of bytes, such as pixels, take an eighth of the memory and of the store as such.
+    """
+    wide = dict.fromkeys(samples, pa.int64())
+    small = [name for name, cells in samples.items() if _BYTES.issuperset(cells)]
+    return [wide | dict.fromkeys(small, pa.uint8())] * (len(small) > _MANY_COLUMNS) + [wide] * bool(wide)
+
+
 class _Parser:
     def __init__(self, dialect: Dialect, layout: Layout, wanted: list[str]) -> None:
         self.dialect, self.names, self.wanted = dialect, layout.names, wanted
@@ -120,24 +132,26 @@ class _Parser:
             ignore_empty_lines=False,
         )
         text = dict.fromkeys(self.names, pa.large_string())
-        integers = {}
-        for name, column in zip(self.names, zip(*rows, strict=False), strict=False):
-            if any(column) and all(map(_INTEGER.fullmatch, column)):
-                narrow = len(self.names) > 64 and max(map(len, column)) < 4
-                integers[name] = pa.int16() if narrow else pa.int64()
-        self.as_text = csv.ConvertOptions(column_types=text, include_columns=wanted, check_utf8=False)
         self.everything = csv.ConvertOptions(column_types=text, check_utf8=False)
-        self.as_integers = None
-        if integers.keys() & set(wanted):
-            self.as_integers = csv.ConvertOptions(
-                column_types=text | integers, include_columns=wanted, null_values=[""], check_utf8=False
+        self.as_text = csv.ConvertOptions(column_types=text, include_columns=wanted, check_utf8=False)
+        samples = zip(self.names, zip(*rows, strict=False), strict=False)
+        integers = {
+            name: cells for name, cells in samples if any(cells) and all(map(_INTEGER.fullmatch, cells))
+        }
+        self.as_integers = [
+            csv.ConvertOptions(
+                column_types=text | types, include_columns=wanted, null_values=[""], check_utf8=False
             )
+            for types in _integer_types({name: integers[name] for name in wanted if name in integers})
+        ]
 
     def parse(self, data: bytes, lines: range) -> Batch:
-        cells = None
-        if self.as_integers and _plain_integers(data):
-            cells = self._arrow(data, self.as_integers)
-        cells = self._arrow(data, self.as_text) if cells is None else cells
+        conversions = [
+            *(self.as_integers if self.as_integers and _plain_integers(data) else ()),
+            self.as_text,
+        ]
+        attempts = (self._arrow(data, conversion) for conversion in conversions)
+        cells = next((attempt for attempt in attempts if attempt is not None), None)
         if cells is None or len(cells) != len(lines) or self._misquoted(data, cells):
             return self.carefully(data, lines)
         empty = _empty_rows(cells)

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -102,13 +103,14 @@ def read_workbook(path: Path, settings: TableSettings, choose: Chooser) -> Itera
     origin = display_name(path)
     with _readable(origin, "a workbook", CalamineError, OSError), _seekable(path) as stream:
         book = CalamineWorkbook.from_filelike(stream)
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
         if settings.sheet is None and len(names) > 1:
             shown = (
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             )
-            names = [name for name in shown if book.get_sheet_by_name(name).height]
-        sheet = book.get_sheet_by_name(_pick(names, settings, origin, "sheet"))
+            names = [name for name in shown if load(name).height]
+        sheet = load(_pick(names, settings, origin, "sheet"))
         top = sheet.start[0] + 1 if sheet.start else 1
         rows = [(line, list(map(cell_text, cells))) for line, cells in enumerate(sheet.to_python(), top)]
     layout = find_layout(rows[: (settings.header_row or 0) + 200], settings, origin)

@@ -23,7 +23,8 @@ def read_ragged(sources: Source | Iterable[Source], settings: TableSettings) -> 
     """
     if settings.rows is not None:
         raise UsageError("--rows needs named columns, so it cannot be used with --per-line.")
-    chunks, lengths = [], []
+    chunks = []
+    lengths: list[int] = []
     paths = expand_paths(sources)
     for path in paths:
         origin = display_name(path)

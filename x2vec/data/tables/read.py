@@ -148,11 +148,12 @@ def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int]) -> pa.Ch
     """One column from pieces that may differ in type. Text can hold them all."""
     pieces = {at: simplified(values) for at, values in pieces.items()}
     kinds = {values.type for values in pieces.values()}
-    kind = kinds.pop() if len(kinds) == 1 else TEXT
-    chunks = []
+    integers = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in kinds)
+    kind = kinds.pop() if len(kinds) == 1 else pa.int64() if integers else TEXT
+    chunks: list[pa.Array] = []
     for at, length in enumerate(lengths):
         values = pieces[at] if at in pieces else pa.nulls(length, kind)
-        values = values if values.type == kind else as_text(values)
+        values = as_text(values) if kind == TEXT else values.cast(kind)
         chunks += values.chunks if isinstance(values, pa.ChunkedArray) else [values]
     return pa.chunked_array(chunks, kind)
 

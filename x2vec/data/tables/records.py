@@ -4,12 +4,12 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TextIO
+from typing import Any, TextIO
 
 from x2vec.core.errors import DataError
 from x2vec.data.tables.layout import Row
 
-BLOCK = 2 << 20  # characters; parsing is fastest when a block and its cells fit in the cache
+BLOCK = 8 << 20  # characters
 MAX_RECORD = 64 << 20
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
@@ -21,8 +21,8 @@ class Dialect:
     delimiter: str
     quotes: bool
 
-    def reader(self, lines: list[str], strict: bool = False) -> "csv._reader._reader":  # type: ignore[name-defined]
-        quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
+    def reader(self, lines: list[str], strict: bool = False) -> Any:
+        quoting: Any = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         return csv.reader(
             lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
         )

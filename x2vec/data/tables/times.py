@@ -12,7 +12,7 @@ from x2vec.data.tables.numbers import Reading, among, matches
 from x2vec.data.tables.settings import TIME_UNITS
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH_NAMES = [*_MONTHS, *(month[:3] for month in _MONTHS), *["sept"] * 9]
+_MONTH_NAMES = [*_MONTHS, *(month[:3] for month in _MONTHS), *_MONTHS[:8], "sept"]
 _FIELD = r"\d{4}|\d{1,2}|[a-z]{3,9}"
 _SPELLING = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<a>{_FIELD})(?:st|nd|rd|th)?(?P<gap>[-/ ]|\. ?)"
