@@ -94,6 +94,17 @@ def test_several_sheets_need_a_choice(tmp_path):
     assert len(read_table(path, TableSettings(sheet="sales"))) == 3
 
 
+def test_a_number_left_as_text_in_a_workbook_is_not_guessed(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["mass", "ratio"], ["3.750", 1.234], [3800, 2]]:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(DataError, match="--decimal"):
+        read_table(tmp_path / "t.xlsx", TableSettings()).numbers("mass")
+    settled = read_table(tmp_path / "t.xlsx", TableSettings(decimal=",")).typed()
+    assert settled.to_pydict() == {"mass": [3750, 3800], "ratio": [1.234, 2]}
+
+
 def test_json_keys_may_come_and_go(tmp_path):
     (tmp_path / "t.jsonl").write_text('{"a": 1}\n{"b": [1], "A": "007"}\n{}')
     table = read_table(tmp_path / "t.jsonl", TableSettings())

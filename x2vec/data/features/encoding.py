@@ -51,7 +51,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Category:
-    """A 0/1 feature for each level (commonest first; "" is a gap), and one for all other values if `pooled`."""
+    """A 0/1 feature for each level (commonest first; "" is a gap), and one for the rest if `pooled`."""
 
     column: str
     levels: list[str]
@@ -91,7 +91,7 @@ def levels_of(column: Column) -> tuple[np.ndarray, list[str]]:
 
 
 def loosely(level: str) -> str:
-    """What a slip leaves of a level. A rare "MALE" joins "Male"; common ones stay apart, as Aa and AA must."""
+    """By this a rare "MALE" joins "Male". Common spellings stay apart, as Aa and AA must."""
     return unicodedata.normalize("NFKC", level).casefold().rstrip(".")
 
 

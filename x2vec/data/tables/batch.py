@@ -2,14 +2,15 @@
 
 import json
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_texts
-from x2vec.core.errors import DataError, listed, quoted
+from x2vec.core.errors import DataError, UsageError, listed, quoted
 
 MAX_COLUMNS = 100_000
 
@@ -26,6 +27,20 @@ class Batch:
     lines: Sequence[int] | np.ndarray  # where each row starts in its source
     unit: str = "line"
     marks: str = ""  # the decimal marks that the source shows or suggests: see `numbers.parse_numbers`
+
+
+def typed_batch(cells: pa.Table, origin: str, first_row: int = 1) -> Batch:
+    return Batch(cells, origin, range(first_row, first_row + len(cells)), "row")
+
+
+@contextmanager
+def readable(origin: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (DataError, UsageError):
+        raise
+    except errors as error:
+        raise DataError(f"Cannot read {origin} as {kind}: {quoted(error, 200)[1:-1].rstrip('.')}.") from None
 
 
 def folded(name: str) -> str:

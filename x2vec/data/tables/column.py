@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import contiguous, from_numpy, from_texts, text_buffers, to_numpy
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.batch import cell_text
 from x2vec.data.tables.numbers import MISSING, UNKNOWN, Reading, among, matches, parse_numbers, parse_plain
@@ -189,9 +189,20 @@ class Column:
     @cached_property
     def has_codes(self) -> bool:
         """Whether the text has digits that mean more than their value."""
-        return self.is_text and bool(
-            matches(self.cells if self.plain is not None else self.words[1], _CODE).any()
+        if not self.is_text:
+            return False
+        if self.plain is None:
+            return bool(matches(self.words[1], _CODE).any())
+        data, starts = text_buffers(
+            self.cells
+        )  # a regular expression on every cell would be the slowest step
+        starts = starts[:-1] + (data.take(starts[:-1], mode="clip") == ord("-"))
+        first, second = data.take(starts, mode="clip"), data.take(starts + 1, mode="clip")
+        suspect = (
+            ((first == ord("0")) & (second != ord("."))) | (first == ord("+")) | (np.abs(self.plain) >= 1e15)
         )
+        suspect &= to_numpy(pc.binary_length(self.cells), 0) > 1
+        return bool(suspect.any() and matches(self.cells.filter(from_numpy(suspect)), _CODE).any())
 
     def typed(self) -> pa.Array | pa.ChunkedArray:
         """Numbers, booleans or dates if every value is one and none loses by it; otherwise text."""

@@ -1,10 +1,10 @@
-"""Tables that are not delimited text: Parquet, JSON, workbooks, DuckDB files, arrays and data frames."""
+"""Files that are not delimited text: Parquet, JSON, workbooks, DuckDB files and arrays."""
 
 import io
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,15 +14,23 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, from_texts
-from x2vec.core.errors import DataError, UsageError, listed, quoted
+from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.sources import display_name, is_plain_file, open_bytes, open_text
-from x2vec.data.tables.batch import Batch, Chooser, cell_text, check_width, column_names, folded, text_cells
+from x2vec.data.tables.batch import (
+    Batch,
+    Chooser,
+    cell_text,
+    check_width,
+    column_names,
+    folded,
+    readable,
+    text_cells,
+    typed_batch,
+)
+from x2vec.data.tables.frames import read_object
 from x2vec.data.tables.layout import filled, find_layout
+from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.settings import TableSettings
-
-
-def _typed_batch(cells: pa.Table, origin: str, first_row: int = 1) -> Batch:
-    return Batch(cells, origin, range(first_row, first_row + len(cells)), "row")
 
 
 def _seekable(path: Path) -> Any:
@@ -30,16 +38,6 @@ def _seekable(path: Path) -> Any:
         return path.open("rb")
     with open_bytes(path) as stream:
         return io.BytesIO(stream.read())
-
-
-@contextmanager
-def _readable(origin: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except (DataError, UsageError):
-        raise
-    except errors as error:
-        raise DataError(f"Cannot read {origin} as {kind}: {quoted(error, 200)[1:-1].rstrip('.')}.") from None
 
 
 def _pick(names: list[str], settings: TableSettings, origin: str, kind: str) -> str:
@@ -56,18 +54,18 @@ def read_parquet(path: Path, settings: TableSettings, choose: Chooser) -> Iterat
     from pyarrow.parquet import ParquetFile
 
     origin = display_name(path)
-    with _readable(origin, "Parquet", pa.ArrowException, OSError), _seekable(path) as stream:
+    with readable(origin, "Parquet", pa.ArrowException, OSError), _seekable(path) as stream:
         file = ParquetFile(stream)
         stored = dict(
             zip(column_names(file.schema_arrow.names, origin), file.schema_arrow.names, strict=True)
         )
         wanted = choose(origin, list(stored))
         if not file.num_row_groups:
-            yield _typed_batch(text_cells(wanted, [()] * len(wanted)), origin)
+            yield typed_batch(text_cells(wanted, [()] * len(wanted)), origin)
         first_row = 1
         for group in range(file.num_row_groups):
             cells = file.read_row_group(group, [stored[name] for name in wanted]).rename_columns(wanted)
-            yield _typed_batch(cells, origin, first_row)
+            yield typed_batch(cells, origin, first_row)
             first_row += len(cells)
 
 
@@ -77,7 +75,7 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
     from x2vec.sql.connection import connect, identifier, literal, seal
 
     origin = display_name(path)
-    with _readable(origin, "a DuckDB file", duckdb.Error), connect() as connection:
+    with readable(origin, "a DuckDB file", duckdb.Error), connect() as connection:
         connection.execute(f"ATTACH {literal(path.resolve())} AS source (TYPE duckdb, READ_ONLY)")
         seal(connection)  # a view in the file may not read other files
         listing = (
@@ -94,14 +92,14 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
         stored = dict(zip(column_names(names, origin), names, strict=True))
         wanted = choose(origin, list(stored))
         selected = ", ".join(f"{identifier(stored[name])} AS {identifier(name)}" for name in wanted)
-        yield _typed_batch(connection.sql(f"SELECT {selected} FROM {table}").to_arrow_table(), origin)
+        yield typed_batch(connection.sql(f"SELECT {selected} FROM {table}").to_arrow_table(), origin)
 
 
 def read_workbook(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     origin = display_name(path)
-    with _readable(origin, "a workbook", CalamineError, OSError), _seekable(path) as stream:
+    with readable(origin, "a workbook", CalamineError, OSError), _seekable(path) as stream:
         book = CalamineWorkbook.from_filelike(stream)
         load = partial(book.get_sheet_by_name, load_merged_cells=False)
         names = book.sheet_names
@@ -112,13 +110,27 @@ def read_workbook(path: Path, settings: TableSettings, choose: Chooser) -> Itera
             names = [name for name in shown if load(name).height]
         sheet = load(_pick(names, settings, origin, "sheet"))
         top = sheet.start[0] + 1 if sheet.start else 1
-        rows = [(line, list(map(cell_text, cells))) for line, cells in enumerate(sheet.to_python(), top)]
-    layout = find_layout(rows[: (settings.header_row or 0) + 200], settings, origin)
-    rows = [(line, cells) for line, cells in rows if line >= layout.first_line and filled(cells)]
+        rows = list(enumerate(sheet.to_python(), top))
+    head = rows[: (settings.header_row or 0) + 200]
+    layout = find_layout([(line, list(map(cell_text, cells))) for line, cells in head], settings, origin)
+    rows = [(line, cells) for line, cells in rows if line >= layout.first_line and filled(map(str, cells))]
     columns = dict(zip(layout.names, zip(*(cells for _, cells in rows), strict=True), strict=False))
     wanted = choose(origin, layout.names)
-    cells = text_cells(wanted, (columns.get(name, ()) for name in wanted))
-    yield Batch(cells, origin, [line for line, _ in rows], "row")
+    arrays = [_sheet_column(columns.get(name, ())) for name in wanted]
+    # A number that was left as text often was so because it came from a country with other marks.
+    texts = {cell for _, cells in rows[:200] for cell in cells if isinstance(cell, str)}
+    marks = marks_shown(texts) or "?" * any(re.fullmatch(r"-?\d+\.\d{3}", text.strip()) for text in texts)
+    yield Batch(pa.Table.from_arrays(arrays, wanted), origin, [line for line, _ in rows], "row", marks)
+
+
+def _sheet_column(cells: Sequence[Any]) -> pa.Array:
+    if any(cell != "" for cell in cells) and all(type(cell) in (int, float) or cell == "" for cell in cells):
+        numbers = np.array([np.nan if cell == "" else cell for cell in cells], np.float64)
+        known = ~np.isnan(numbers)
+        if (numbers[known] % 1 == 0).all() and np.abs(numbers[known]).max() < 2**53:
+            numbers = np.where(known, numbers, 0).astype(np.int64)  # a workbook holds 123 as 123.0
+        return from_numpy(numbers, known)
+    return from_texts([cell_text(cell) for cell in cells])
 
 
 def read_json(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
@@ -153,7 +165,7 @@ def read_json(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[
         raise DataError(f"{origin} is empty.")
     named = dict(zip(column_names(list(columns), origin), columns.values(), strict=True))
     wanted = choose(origin, list(named))
-    with _readable(origin, "JSON", UnicodeError):
+    with readable(origin, "JSON", UnicodeError):
         cells = text_cells(wanted, (named[name] + [""] * (len(starts) - len(named[name])) for name in wanted))
     yield Batch(cells, origin, np.array(starts), unit, marks=".")
 
@@ -171,7 +183,7 @@ def _json(text: str, line: int, origin: str) -> Any:
 
 def read_npy(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
     origin, npy = display_name(path), np.lib.format
-    with _readable(origin, "a NumPy array", ValueError, OSError), _seekable(path) as stream:
+    with readable(origin, "a NumPy array", ValueError, OSError), _seekable(path) as stream:
         version = npy.read_magic(stream)
         shape, _, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(
             stream
@@ -184,65 +196,3 @@ def read_npy(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[B
         stream.seek(0)
         array = npy.read_array(stream, allow_pickle=False)
     yield read_object(array, choose, origin)
-
-
-def read_object(source: Any, choose: Chooser, origin: str = "The table") -> Batch:
-    """A pandas, polars or Arrow table, a NumPy array, a dict of columns, or a list of rows."""
-    with _readable(
-        origin.lower() if origin == "The table" else origin, "columns", pa.ArrowException, ValueError
-    ):
-        columns = _columns_of(source, origin)
-        names = column_names([str(name) for name, _ in columns], origin)
-        named = dict(zip(names, (values for _, values in columns), strict=True))
-        if not named:
-            raise DataError(f"{origin} is empty.")
-        wanted = choose(origin, names)
-        arrays = [_array(named[name], name) for name in wanted]
-        if len(set(map(len, arrays))) > 1:
-            raise DataError(f"The columns differ in length: {listed(map(len, arrays))}.")
-        return _typed_batch(pa.Table.from_arrays(arrays, names=wanted), origin)
-
-
-def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
-    if isinstance(source, Mapping):
-        return list(source.items())
-    if type(source).__module__.partition(".")[0] == "pandas":
-        frame = source.to_frame() if source.ndim == 1 else source
-        if any(frame.index.names) or frame.index.dtype.kind not in "iu":  # more than row numbers
-            frame = frame.reset_index(allow_duplicates=True)
-        return list(frame.items())
-    source = source.collect() if type(source).__name__ == "LazyFrame" else source
-    if hasattr(source, "__arrow_c_stream__"):
-        table = pa.RecordBatchReader.from_stream(source).read_all()
-        return list(zip(table.column_names, table.columns, strict=True))
-    if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
-        names = dict.fromkeys(name for row in source for name in row)
-        return [(name, [row.get(name) for row in source]) for name in names]
-    if not isinstance(source, Sequence) and not hasattr(source, "__array__"):
-        raise UsageError(
-            f"A table is a path, a data frame, an array or a dict, not a {type(source).__name__}."
-        )
-    array = np.asarray(source.filled(np.nan) if isinstance(source, np.ma.MaskedArray) else source)
-    if array.dtype.names:
-        return [(name, array[name]) for name in array.dtype.names]
-    if array.ndim not in (1, 2):
-        raise DataError(f"{origin} has shape {array.shape}, but a table has rows and columns only.")
-    array = array[:, None] if array.ndim == 1 else array
-    check_width(array.shape[1], origin)
-    columns = np.empty(array.shape[::-1], array.dtype)
-    for start in range(0, len(array), 256):  # turning a few rows at a time stays in the cache
-        columns[:, start : start + 256] = array[start : start + 256].T
-    return [("", column) for column in columns]
-
-
-def _array(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return values
-    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
-        raise DataError(f"Column {quoted(name)} should be a list of values, one for each row.")
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
-        return from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False))
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # values of several types, such as the ids 7 and "7A"
-        return from_texts([cell_text(value).replace("<NA>", "") for value in values])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -24,7 +24,7 @@ class Layout:
     first_line: int  # where the data starts
 
 
-def filled(cells: list[str]) -> bool:
+def filled(cells: Iterable[str]) -> bool:
     return any(map(str.strip, cells))
 
 

@@ -14,6 +14,7 @@ from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "?", "nan", "nat", "null", "\\n")  # in a column of any kind
 MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # among numbers and dates
 
+_USUAL_GAPS = from_texts(["", "NA", "N/A", "?", "null", "NULL"])
 _SPACES = " \u00a0\u202f\u2009"
 _GAPS = _SPACES + "'\u2019"
 
@@ -59,11 +60,15 @@ def marks_shown(cells: Iterable[str]) -> str:
 
 
 def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
-    """The quick way, for texts that are all finite numbers such as 1.5 or -2e3."""
+    """The quick way, for texts that are all finite numbers such as 1.5 or -2e3, or the usual gaps."""
     with suppress(pa.ArrowInvalid):
-        texts.slice(0, 64).cast(pa.float64())  # failing is slow, so fail early
-        values = to_numpy(texts.cast(pa.float64()))
-        return None if np.isinf(values).any() else values
+        for part in (texts.slice(0, 64), texts):  # failing is slow, so fail early
+            known = ~to_numpy(pc.is_in(part, _USUAL_GAPS))
+            values = np.full(len(part), np.nan)
+            values[known] = to_numpy(
+                (part if known.all() else part.filter(from_numpy(known))).cast(pa.float64())
+            )
+        return values if np.isfinite(values).any() and not np.isinf(values).any() else None
     return None
 
 

@@ -19,6 +19,7 @@ from x2vec.data.tables import formats
 from x2vec.data.tables.batch import Batch, Chooser, find_column, folded
 from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
+from x2vec.data.tables.frames import read_object
 from x2vec.data.tables.ragged import read_ragged
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
@@ -64,7 +65,7 @@ def read_batches(
     if isinstance(sources, Iterator) and not hasattr(sources, "__arrow_c_stream__"):
         sources = list(sources)
     if not names_files(sources):
-        yield formats.read_object(sources, choose)
+        yield read_object(sources, choose)
         return
     for path in expand_paths(sources):
         suffix = plain_suffix(path)

@@ -1,0 +1,81 @@
+"""Tables that are already in memory."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.core.errors import DataError, UsageError, listed, quoted
+from x2vec.data.tables.batch import (
+    Batch,
+    Chooser,
+    cell_text,
+    check_width,
+    column_names,
+    readable,
+    typed_batch,
+)
+
+
+def read_object(source: Any, choose: Chooser, origin: str = "The table") -> Batch:
+    """A pandas, polars or Arrow table, a NumPy array, a dict of columns, or a list of rows."""
+    with readable(
+        origin.lower() if origin == "The table" else origin, "columns", pa.ArrowException, ValueError
+    ):
+        columns = _columns_of(source, origin)
+        names = column_names([str(name) for name, _ in columns], origin)
+        named = dict(zip(names, (values for _, values in columns), strict=True))
+        if not named:
+            raise DataError(f"{origin} is empty.")
+        wanted = choose(origin, names)
+        arrays = [_array(named[name], name) for name in wanted]
+        if len(set(map(len, arrays))) > 1:
+            raise DataError(f"The columns differ in length: {listed(map(len, arrays))}.")
+        return typed_batch(pa.Table.from_arrays(arrays, names=wanted), origin)
+
+
+def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
+    if isinstance(source, Mapping):
+        return list(source.items())
+    if type(source).__module__.partition(".")[0] == "pandas":
+        frame = source.to_frame() if source.ndim == 1 else source
+        if any(frame.index.names) or frame.index.dtype.kind not in "iu":  # more than row numbers
+            frame = frame.reset_index(allow_duplicates=True)
+        return list(frame.items())
+    source = source.collect() if type(source).__name__ == "LazyFrame" else source
+    if hasattr(source, "__arrow_c_stream__"):
+        table = pa.RecordBatchReader.from_stream(source).read_all()
+        return list(zip(table.column_names, table.columns, strict=True))
+    if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
+        names = dict.fromkeys(name for row in source for name in row)
+        return [(name, [row.get(name) for row in source]) for name in names]
+    if not isinstance(source, Sequence) and not hasattr(source, "__array__"):
+        raise UsageError(
+            f"A table is a path, a data frame, an array or a dict, not a {type(source).__name__}."
+        )
+    array = np.asarray(source.filled(np.nan) if isinstance(source, np.ma.MaskedArray) else source)
+    if array.dtype.names:
+        return [(name, array[name]) for name in array.dtype.names]
+    if array.ndim not in (1, 2):
+        raise DataError(f"{origin} has shape {array.shape}, but a table has rows and columns only.")
+    array = array[:, None] if array.ndim == 1 else array
+    check_width(array.shape[1], origin)
+    columns = np.empty(array.shape[::-1], array.dtype)
+    for start in range(0, len(array), 256):  # turning a few rows at a time stays in the cache
+        columns[:, start : start + 256] = array[start : start + 256].T
+    return [("", column) for column in columns]
+
+
+def _array(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+        raise DataError(f"Column {quoted(name)} should be a list of values, one for each row.")
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
+        return from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False))
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # values of several types, such as the ids 7 and "7A"
+        return from_texts([cell_text(value).replace("<NA>", "") for value in values])
