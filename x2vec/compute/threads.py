@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -31,7 +32,7 @@ def in_threads(
 ) -> Iterator[Result]:
     """`map(work, items)` on a pool, in order, drawing only a few items ahead.
 
-    An error or Ctrl-C waits for the running items alone, so each should take well under a second.
+    An error waits for the running items alone, and Ctrl-C not even for those. Each should be brief.
     """
     threads = thread_count(threads)
     pool = ThreadPoolExecutor(threads)
@@ -44,7 +45,7 @@ def in_threads(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def spans(length: int, step: int) -> list[slice]:

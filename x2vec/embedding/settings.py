@@ -60,3 +60,10 @@ class PcaSettings(MethodSettings):
         if self.dim is not None and self.variance is not None:
             raise ValueError("Give --dim or --variance, not both")
         return self
+
+
+class UpdateSettings(MethodSettings):
+    epochs: int | None = Field(None, ge=1, description="Passes over the new data. Default: as in training.")
+    learning_rate: float | None = Field(
+        None, gt=0, description="First step size. Default: by the new data's share."
+    )

@@ -31,4 +31,6 @@ def identifier(name: str) -> str:
 
 
 def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
+    """Text as a SQL constant. Bound parameters would do, but make DuckDB import pandas."""
+    quoted = "'" + str(text).encode(errors="replace").decode().replace("'", "''") + "'"
+    return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in quoted else quoted

@@ -50,6 +50,9 @@ class Manifest:
     notices: list[str] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)  # what the user has set since, kept by a retrain
     indexes: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the role of the index's part
+    analyses: dict[str, dict[str, Any]] = field(
+        default_factory=dict
+    )  # reports; each has a part "analysis-NAME"
     parts: dict[str, Part] = field(default_factory=dict)  # by role
     action: str = ""  # what published this version
     version: int = 0

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 import numpy as np
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
     from x2vec.storage.contents import Contents
 
+Opened = TypeVar("Opened")
+
 
 class PartMissingError(StoreError):
     """A part could not be opened: a writer has just retired its version, or the store is damaged."""
@@ -39,6 +41,18 @@ def reading_parts(folder: SpaceFolder) -> Iterator[None]:
     except (OSError, duckdb.IOException, duckdb.SerializationException) as error:
         reason = str(error).splitlines()[0]
         raise PartMissingError(f"{folder.name} is damaged: {reason}. Run `x2vec check`.") from error
+
+
+def open_version(folder: SpaceFolder, version: int | None, opener: Callable[[Manifest], Opened]) -> Opened:
+    """Give `opener` a version's manifest, and the next one if a writer takes its parts away meanwhile."""
+    manifest = folder.manifest(version)
+    while True:
+        try:
+            return opener(manifest)
+        except PartMissingError:
+            failed, manifest = manifest, folder.manifest(version)
+            if manifest == failed:
+                raise
 
 
 class Version:
@@ -97,6 +111,16 @@ class Version:
     def model(self) -> Mapping[str, Any]:
         """The arrays and tables that the training left."""
         return StoredModel(self._connection, "model") if "model" in self.manifest.parts else {}
+
+    def analysis(self, name: str) -> Mapping[str, Any]:
+        """The arrays that one of `manifest.analyses` left, with its table `columns`."""
+        return StoredModel(self._connection, f"analysis-{name}")
+
+    def rare_count(self, spellings: list[str]) -> int:
+        """How often training saw a key that it left out, by the model's table `rare`."""
+        texts = (literal(text) for text in spellings)
+        found = self.fetch(f"SELECT max(count) FROM model.rare WHERE key IN ({', '.join(texts)})")
+        return found.column(0).to_pylist()[0] or 0
 
     @cached_property
     def view(self) -> View:

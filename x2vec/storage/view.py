@@ -51,7 +51,9 @@ def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix
 
     attributes = names_in("attributes")
     names: dict[str, str] = {}
-    for name in ("row", "key", "label", *names_in("statistics"), "vector"):
+    analyses = {role: columns[role, "columns"][1:] for role in manifest.parts if role.startswith("analysis-")}
+    found = [name for own in analyses.values() for name in own]
+    for name in ("row", "key", "label", *names_in("statistics"), *found, "vector"):
         names[name] = free_name(name, [*attributes, *names.values()])
 
     def segment(delta: bool) -> str:
@@ -67,6 +69,10 @@ def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix
                 ]
                 source += f" LEFT JOIN {identifier(prefix + role)}.{table} AS {table}"
                 source += f' ON {table}.{identifier(number)} = rows."row"'
+        for role, own in analyses.items():  # by key, so that they outlast edits
+            alias = identifier(role)
+            picked += [f"{alias}.{identifier(name)} AS {identifier(names[name])}" for name in own]
+            source += f" LEFT JOIN {identifier(prefix + role)}.columns AS {alias} ON {alias}.key = rows.key"
         return f"SELECT {', '.join(picked)}, rows.vector AS {identifier(names['vector'])} FROM {source}"
 
     sql = segment(delta=False)

@@ -1,0 +1,1 @@
+"""Store and Space: thin, and the only callers of storage."""

@@ -1,0 +1,35 @@
+"""What changed between two versions of a space."""
+
+from typing import Any
+
+import numpy as np
+
+from x2vec.api.loaded import Loaded
+from x2vec.compute.threads import spans
+from x2vec.core.metric import Metric, lengths
+
+
+def diff(old: Loaded, new: Loaded, k: int) -> dict[str, Any]:
+    """The keys added and removed, and the k that moved most: by 1 - cosine, or else by distance."""
+    before = {key: place for place, key in enumerate(old.keys)}
+    places = np.array([before.pop(key, -1) for key in new.keys], np.int64)
+    shared, moved = np.flatnonzero(places >= 0), []
+    if old.manifest.dim == new.manifest.dim:
+        distances = np.zeros(len(shared))
+        for span in spans(len(shared), 16_384):
+            a, b = old.vectors[places[shared[span]]], new.vectors[shared[span]]
+            distances[span] = lengths(new.metric.prepare(a) - new.metric.prepare(b))
+        if new.metric is Metric.COSINE:
+            distances = distances**2 / 2
+        for at in np.argsort(-distances, kind="stable")[:k]:
+            if distances[at] > 0:
+                row = int(new.live_rows[shared[at]])
+                moved.append({"key": new.key(row), "distance": float(distances[at]), "label": new.label(row)})
+    return {
+        "space": new.name,
+        "old": old.manifest.version,
+        "new": new.manifest.version,
+        "added": [new.keys[place] for place in np.flatnonzero(places < 0)],
+        "removed": list(before),
+        "moved": moved,
+    }

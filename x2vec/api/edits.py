@@ -1,0 +1,173 @@
+"""Changing a space without retraining. Each edit starts from the current version, under the writer lock."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from x2vec.api import parts
+from x2vec.api.loaded import Loaded
+from x2vec.compute.arrow import from_numpy
+from x2vec.core import progress
+from x2vec.core.errors import DataError, StoreError, listed, quoted
+from x2vec.data.vectors.vector_set import VectorSet
+from x2vec.storage.contents import Contents, concatenate, overlay
+from x2vec.storage.database import model_tables
+from x2vec.storage.folder import SpaceFolder
+from x2vec.storage.manifest import Manifest
+from x2vec.storage.writer import Writer, writing
+
+# The delta is searched exactly and rewritten by each edit, so past this share of the base it is folded in.
+_DELTA_SHARE = 0.02
+_DELTA_FLOOR = 500
+
+
+def edit(folder: SpaceFolder, action: str, change: Callable[[Writer, Loaded], Manifest]) -> Loaded:
+    """Publish what `change` makes of the current version, unless that is the same version."""
+    with writing(folder) as writer:
+        current = Loaded.open(folder)
+        manifest = change(writer, current)
+        if manifest is current.manifest:
+            return current
+        writer.publish(manifest, action)
+        return Loaded.open(folder)
+
+
+def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
+    """Insert or replace. A replaced key keeps its label and every column that `new` does not give."""
+    version, size = current.version, len(new.keys)
+    if new.vectors.shape[1] != current.manifest.dim:
+        raise DataError(
+            f"The vectors have {new.vectors.shape[1]:,} numbers, and those of {current.name} have "
+            f"{current.manifest.dim:,}."
+        )
+    found = [current.row_of_key(key) for key in new.keys.to_pylist()]
+    rows = np.array([-1 if row is None else row for row in found])
+    added, replaced = Contents(new.keys, new.vectors, new.labels, new.attributes), np.sort(rows[rows >= 0])
+    if len(replaced):
+        old = version.stored(rows=replaced[replaced < len(version.base)])
+        if version.delta is not None:
+            old = concatenate(old, version.stored(delta=True, rows=replaced[replaced >= len(version.base)]))
+        picks = from_numpy(replaced.searchsorted(rows).clip(max=len(replaced) - 1), valid=rows >= 0)
+        labels, attributes, statistics = (
+            None if column is None else column.take(picks)
+            for column in (old.labels, old.attributes, old.statistics)
+        )
+        if labels is not None and new.labels is not None:
+            labels = pc.coalesce(new.labels, labels)
+        attributes = overlay(attributes, new.attributes, np.arange(size), size)
+        added = Contents(
+            new.keys, new.vectors, new.labels if labels is None else labels, attributes, statistics
+        )
+    return _with_changes(writer, current, replaced, added)
+
+
+def remove(writer: Writer, current: Loaded, keys: Iterable[str]) -> Manifest:
+    rows = np.unique(np.array([current.row(key) for key in keys], np.int64))
+    return _with_changes(writer, current, rows, None) if len(rows) else current.manifest
+
+
+def _with_changes(writer: Writer, current: Loaded, removed: np.ndarray, added: Contents | None) -> Manifest:
+    version, first = current.version, len(current.version.base)
+    tombstones = np.union1d(version.tombstones, removed[removed < first]).astype(np.int32)
+    # Starting from the base's columns keeps the delta's types at least as wide, so the two always unite.
+    delta = version.stored(rows=np.empty(0, np.int64))
+    if version.delta is not None:
+        kept = np.setdiff1d(np.arange(len(version.delta)), removed - first)
+        delta = concatenate(delta, version.stored(delta=True).take(kept))
+    if added is not None:
+        delta = concatenate(delta, added)
+    if len(delta) + len(tombstones) > max(_DELTA_SHARE * first, _DELTA_FLOOR):
+        base = version.stored().take(np.setdiff1d(np.arange(first), tombstones))
+        return parts.with_contents(
+            writer, current.manifest, concatenate(base, delta), parts.index_settings(current.manifest)
+        )
+    tables = delta.tables(first) | {"tombstones": pa.table([from_numpy(tombstones)], ["row"])}
+    manifest = replace(current.manifest, size=first - len(tombstones) + len(delta))
+    return parts.with_parts(manifest, {"delta": parts.database_part(writer, "delta", tables)})
+
+
+def fold(writer: Writer, current: Loaded) -> Manifest:
+    """Merge the delta into the base."""
+    if current.version.delta is None:
+        return current.manifest
+    return parts.with_contents(
+        writer, current.manifest, current.version.contents(), parts.index_settings(current.manifest)
+    )
+
+
+def reindex(writer: Writer, current: Loaded, settings: Any) -> Manifest:
+    if current.version.delta is not None:
+        return parts.with_contents(writer, current.manifest, current.version.contents(), settings)
+    return parts.with_index(writer, current.manifest, current.searcher.indexes[0].points, settings)
+
+
+def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], columns: pa.Table) -> Manifest:
+    """Write `columns` over those of `keys`. Other keys and other columns keep their values."""
+    found = [None if key is None else current.row_of_key(key) for key in keys]
+    rows = np.array([-1 if row is None else row for row in found])
+    unknown = [key or "" for key, row in zip(keys, found, strict=True) if row is None]
+    if len(unknown) == len(keys):
+        raise DataError(f"None of these keys is in {current.name}: {listed(unknown, 3)}. Check --key.")
+    if unknown:
+        progress.notice(
+            f"{len(unknown):,} rows have keys that are not in {current.name}: {listed(unknown, 3)}."
+        )
+    _refuse_conflicts(keys, columns)
+    version, manifest = current.version, current.manifest
+
+    def changed(contents: Contents, first: int) -> Contents:
+        own = np.flatnonzero((rows >= first) & (rows < first + len(contents)))
+        table = overlay(contents.attributes, columns.take(from_numpy(own)), rows[own] - first, len(contents))
+        return replace(contents, attributes=table)
+
+    base = changed(version.stored(), 0)
+    written = {
+        "attributes": parts.database_part(writer, "attributes", {"attributes": base.tables()["attributes"]})
+    }
+    if version.delta is not None:
+        delta = concatenate(base.take(np.empty(0, np.int64)), changed(version.stored(delta=True), len(base)))
+        tables = delta.tables(len(base)) | {"tombstones": pa.table([from_numpy(version.tombstones)], ["row"])}
+        written["delta"] = parts.database_part(writer, "delta", tables)
+    return parts.with_parts(manifest, written)
+
+
+def _refuse_conflicts(keys: list[str | None], columns: pa.Table) -> None:
+    first_rows: dict[str | None, int] = {}
+    for row, key in enumerate(keys):
+        earlier = first_rows.setdefault(key, row)
+        if key is not None and earlier != row and not columns.slice(earlier, 1).equals(columns.slice(row, 1)):
+            raise DataError(f"The key {quoted(key)} has two rows with different values. Keep one.")
+
+
+def put_analysis(
+    writer: Writer,
+    current: Loaded,
+    analysed: Manifest,
+    name: str,
+    columns: pa.Table,
+    model: Mapping[str, Any],
+    report: dict[str, Any],
+) -> Manifest:
+    """Store the result of analysing the version `analysed`, in place of any earlier one of that name.
+
+    `columns` starts with `key`. The others show in filters, SQL and exports, so no two analyses may share one.
+    """
+    if analysed.training != current.manifest.training:
+        raise StoreError(
+            f"{current.name} was retrained meanwhile, so the {name} was not stored. Run it again."
+        )
+    part = parts.database_part(writer, f"analysis-{name}", model_tables({"columns": columns, **model}))
+    manifest = replace(current.manifest, analyses={**current.manifest.analyses, name: report})
+    return parts.with_parts(manifest, {f"analysis-{name}": part})
+
+
+def set_options(_: Writer, current: Loaded, options: Mapping[str, Any]) -> Manifest:
+    """Change what the user has set on a space; None unsets."""
+    merged = {**current.manifest.options, **options}
+    return replace(
+        current.manifest, options={name: value for name, value in merged.items() if value is not None}
+    )

@@ -1,0 +1,173 @@
+"""One version, ready for queries: its keys, its index and its filters."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from x2vec.core.errors import NotFoundError, UsageError, did_you_mean, listed, quoted
+from x2vec.core.metric import Metric
+from x2vec.core.results import Hit, Hits
+from x2vec.indexing.index import Index
+from x2vec.indexing.points import Points
+from x2vec.query.search import Searcher, Selection
+from x2vec.storage.folder import SpaceFolder
+from x2vec.storage.version import Version, open_version, reading_parts
+
+_CACHED_FILTERS = 16
+
+
+class Loaded:
+    """Immutable apart from its caches, so threads may share it."""
+
+    def __init__(self, version: Version) -> None:
+        self.version, self.manifest, self.metric = version, version.manifest, version.metric
+        self.name = version.folder.name
+        indexes = [
+            Index(Points(segment.vectors, self.metric, segment.summary)) for segment in version.segments
+        ]
+        with reading_parts(version.folder):
+            paths = {role: version.derived_path(role) for role in self.manifest.indexes}
+            indexes[0] = Index.load(indexes[0].points, self.manifest.indexes["index"], paths.pop("index"))
+            self._model_indexes = {
+                role: Index.load(indexes[0].points, self.manifest.indexes[role], path)
+                for role, path in paths.items()
+            }
+        self.searcher = Searcher(indexes, version.alive)
+        self._filters: dict[str, tuple[np.ndarray, Selection]] = {}
+        self._lock = threading.Lock()
+        self.cache: dict[str, Any] = {}  # for what a kind's module derives from this version
+
+    @classmethod
+    def open(cls, folder: SpaceFolder, version: int | None = None) -> Loaded:
+        return open_version(folder, version, lambda manifest: cls(Version(folder, manifest)))
+
+    def model_index(self, name: str) -> Index:
+        """The index, by dot product, over the model array that training named in `Trained.searchable`."""
+        role = f"index-{name}"
+        if role not in self.cache:
+            stored = self._model_indexes[role]
+            self.cache[role] = Index(Points(self.version.model[name], Metric.DOT), stored.info, stored.engine)
+        return self.cache[role]
+
+    # Keys and rows
+
+    def key(self, row: int) -> str:
+        base, delta = self.version.base, self.version.delta
+        return base.keys[row] if delta is None or row < len(base) else delta.keys[row - len(base)]
+
+    def label(self, row: int) -> str | None:
+        base, delta = self.version.base, self.version.delta
+        if delta is not None and row >= len(base):
+            base, row = delta, row - len(base)
+        return None if base.labels is None else base.labels[row] or None
+
+    def _rows_with(self, column: str, text: str) -> list[int]:
+        alive, found = self.version.alive, []
+        for segment, start in zip(self.version.segments, self.searcher.starts, strict=False):
+            if (texts := getattr(segment, column)) is not None:
+                found += [start + row for row in texts.find(text) if alive is None or alive[start + row]]
+        return found
+
+    def row_of_key(self, key: str) -> int | None:
+        """The row with exactly this key."""
+        rows = self._rows_with("keys", key)
+        return rows[0] if rows else None
+
+    def lookup(self, key: str | int) -> int | None:
+        """The row of a key, of a unique label, or of a word as the corpus would have spelt it."""
+        if not isinstance(key, str | int | np.integer):
+            raise UsageError(f"A key is text, and {quoted(key)} is a {type(key).__name__}.")
+        key = str(key)
+        rows = self._rows_with("keys", key) or (self._rows_with("labels", key) if key else [])
+        if len(rows) > 1:
+            keys = [self.key(row) for row in sorted(rows)]
+            raise NotFoundError(
+                f"{quoted(key)} labels several keys in {self.name}. Use one of {listed(keys)}.", keys
+            )
+        return rows[0] if rows else self.row_of_key(self._normalized(key))
+
+    def _normalized(self, key: str) -> str:
+        if self.manifest.kind != "words":
+            return key
+        from x2vec.data.text.tokens import normalize_key
+
+        return normalize_key(key, self.manifest.settings)
+
+    def row(self, key: str | int) -> int:
+        """`lookup`, or an error that says why the key is not there."""
+        if (row := self.lookup(key)) is None:
+            raise self.unknown(str(key))
+        return row
+
+    def unknown(self, key: str) -> NotFoundError:
+        from x2vec.storage.finding import spelt_like
+
+        reason, close = "", spelt_like(self.version, key)
+        if "rare" in self.version.model:
+            count = self.version.rare_count([key, self._normalized(key)])
+            least = self.manifest.settings.get("min_count", 1)
+            if count:
+                reason = (
+                    f": it is too rare, seen {count:,} time{'s' * (count > 1)} where --min-count was {least}"
+                )
+            elif self.manifest.version == self.manifest.training:
+                reason = ": it was never seen in training"
+            else:
+                reason = ": it was never seen in training, or has been removed"
+        return NotFoundError(f"{quoted(key)} is not in {self.name}{reason}.{did_you_mean(close)}", close)
+
+    @cached_property
+    def live_rows(self) -> np.ndarray:
+        alive = self.version.alive
+        return np.arange(self.version.row_count) if alive is None else np.flatnonzero(alive)
+
+    @cached_property
+    def row_keys(self) -> np.ndarray:
+        """The key of every row as an object array, ending in a None for the row -1."""
+        keys = [key for segment in self.version.segments for key in segment.keys.arrow.to_pylist()]
+        return np.array([*keys, None], object)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return self.row_keys[self.live_rows].tolist()
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        if self.version.alive is None:
+            return self.version.base.vectors
+        vectors = self.searcher.vectors(self.live_rows)
+        vectors.flags.writeable = False
+        return vectors
+
+    # Filters and answers
+
+    def _filter(self, where: str) -> tuple[np.ndarray, Selection]:
+        if (found := self._filters.get(where)) is None:
+            mask = self.version.matching(where)
+            found = mask, self.searcher.select(mask)
+            with self._lock:
+                self._filters = dict([*self._filters.items(), (where, found)][-_CACHED_FILTERS:])
+        return found
+
+    def mask(self, where: str | None) -> np.ndarray | None:
+        """For each row, whether it is alive and passes the filter; None if all do. Do not write to it."""
+        return self.version.alive if where is None else self._filter(where)[0]
+
+    def selection(self, where: str | None) -> Selection:
+        return self.searcher.everything if where is None else self._filter(where)[1]
+
+    def hits(
+        self,
+        rows: Iterable[int],
+        scores: Iterable[float],
+        notices: Sequence[str] = (),
+        details: Sequence[dict[str, Any]] = (),
+    ) -> Hits:
+        key, label = self.key, self.label
+        hits = [Hit(key(row), score, label(row)) for row, score in zip(rows, scores, strict=True)]
+        return Hits(hits, self.name, self.manifest.version, notices, details)

@@ -1,0 +1,87 @@
+"""Writing a version's parts. Each function returns the manifest with its new parts named."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.core.metric import Metric
+from x2vec.indexing.build import build_index
+from x2vec.indexing.points import Points
+from x2vec.indexing.settings import IndexSettings
+from x2vec.storage.contents import Contents
+from x2vec.storage.database import write_tables
+from x2vec.storage.lookup import Segment, lookup_arrays, write_arrays
+from x2vec.storage.manifest import Manifest, Part
+from x2vec.storage.view import COLUMN_TABLES
+from x2vec.storage.writer import Writer
+
+
+def database_part(writer: Writer, role: str, tables: Mapping[str, pa.Table]) -> Part:
+    return writer.write_part(role, ".duckdb", partial(write_tables, tables=tables))
+
+
+def lookup_part(writer: Writer, arrays: Mapping[str, np.ndarray]) -> Part:
+    return writer.write_part("lookup", ".arrays", partial(write_arrays, arrays=arrays))
+
+
+def with_parts(manifest: Manifest, parts: Mapping[str, Part | None]) -> Manifest:
+    """None takes a role's part away."""
+    merged = {**manifest.parts, **parts}
+    return replace(manifest, parts={role: part for role, part in merged.items() if part is not None})
+
+
+def index_settings(manifest: Manifest | None, role: str = "index") -> IndexSettings:
+    """What the user last asked of an index, which holds until they ask for something else."""
+    return IndexSettings.parse(manifest.indexes.get(role, {}).get("settings", {}) if manifest else {})
+
+
+def with_index(
+    writer: Writer,
+    manifest: Manifest,
+    points: Points,
+    settings: IndexSettings,
+    role: str = "index",
+    examples: np.ndarray | None = None,
+) -> Manifest:
+    index = build_index(points, settings, manifest.settings.get("threads"), examples)
+    part = writer.write_part(role, ".faiss", index.save) if index.has_file else None
+    return with_parts(replace(manifest, indexes={**manifest.indexes, role: index.info}), {role: part})
+
+
+def with_model_index(writer: Writer, manifest: Manifest, model: Mapping[str, Any], name: str) -> Manifest:
+    """Index the model's array `name` by dot product, tuned on the queries in the array `name_queries`."""
+    points = Points(model[name], Metric.DOT)
+    return with_index(
+        writer, manifest, points, IndexSettings.parse({}), f"index-{name}", model[f"{name}_queries"]
+    )
+
+
+def with_contents(
+    writer: Writer,
+    manifest: Manifest,
+    contents: Contents,
+    settings: IndexSettings,
+    others: Mapping[str, Mapping[str, pa.Table]] | None = None,
+) -> Manifest:
+    """Make `contents` all of the version's rows, with no delta. `others` are further databases, by role."""
+    metric = Metric(manifest.metric)
+    databases = {role: {role: table} for role, table in contents.tables().items()} | dict(others or {})
+    # The files are written, and wait for the disk, while the index is built.
+    with ThreadPoolExecutor(2) as pool:
+        pending = {
+            role: pool.submit(database_part, writer, role, tables) for role, tables in databases.items()
+        }
+        arrays = lookup_arrays(contents.keys, contents.labels, contents.vectors, metric)
+        pending["lookup"] = pool.submit(lookup_part, writer, arrays)
+        manifest = with_index(
+            writer, manifest, Points(contents.vectors, metric, Segment(arrays).summary), settings
+        )
+        written = {role: part.result() for role, part in pending.items()}
+    return with_parts(
+        replace(manifest, size=len(contents)), dict.fromkeys(("delta", *COLUMN_TABLES)) | written
+    )

@@ -1,0 +1,218 @@
+"""Turning what a caller asks with (keys, labels, vectors) into searches, and their rows into answers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from x2vec.api.loaded import Loaded
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core import progress
+from x2vec.core.errors import DataError, UsageError, quoted
+from x2vec.core.metric import Metric
+from x2vec.core.results import Hits, Neighbours
+from x2vec.query.similar import combine, multiplicative_analogy, nearest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DEFAULT_K = 10
+
+
+def checked_k(k: int | None, threshold: float | None = None) -> int | None:
+    """The k to search with: None, given a threshold, stands for every key that reaches it."""
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise UsageError(f"--threshold cannot be {quoted(threshold)}: it should be a number.")
+    if k is None:
+        return DEFAULT_K if threshold is None else None
+    if not isinstance(k, Integral) or k < 1:
+        raise UsageError(f"-k cannot be {quoted(k)}: it should be a whole number, 1 or more.")
+    return min(int(k), 2**31)
+
+
+def as_vectors(loaded: Loaded, values: Any) -> np.ndarray:
+    """Finite (m, dim) float32 vectors."""
+    try:
+        with np.errstate(over="ignore"):
+            vectors = np.atleast_2d(np.asarray(values, np.float32))
+    except (TypeError, ValueError):
+        raise DataError("A query should be keys, or vectors of equal length.") from None
+    if vectors.ndim != 2 or vectors.shape[1] != loaded.manifest.dim:
+        raise DataError(
+            f"The query has {vectors.shape[-1]:,} numbers, and the vectors of {loaded.name} have "
+            f"{loaded.manifest.dim:,}. If they are keys, give them as text."
+        )
+    if not np.isfinite(vectors).all():
+        raise DataError("The query has a value that is not a finite float32.")
+    return vectors
+
+
+def _terms(loaded: Loaded, query: Any) -> tuple[list[int], np.ndarray]:
+    """The rows and the vectors of a key, several keys, a vector or several vectors."""
+    if not isinstance(query, np.ndarray) or query.dtype.kind in "OU":
+        query = list(query) if hasattr(query, "__iter__") and not isinstance(query, str) else [str(query)]
+        if all(isinstance(key, str) for key in query):
+            rows = [loaded.row(key) for key in query]
+            return rows, loaded.searcher.vectors(rows)
+    return [], as_vectors(loaded, query)
+
+
+def similar(
+    loaded: Loaded,
+    query: Any,
+    k: int | None,
+    minus: Any,
+    where: str | None,
+    exact: bool,
+    threshold: float | None,
+) -> Hits:
+    k = checked_k(k, threshold)
+    own, vectors = _terms(loaded, query)
+    if len(vectors) == 0:
+        raise UsageError("Give at least one key.")
+    if minus is None and len(vectors) == 1:
+        target, far = loaded.metric.prepare(vectors), not own
+    else:
+        against, negatives = _terms(loaded, () if minus is None else minus)
+        target, own, far = combine(loaded.metric, vectors, negatives), own + against, True
+    selection = loaded.selection(where)
+    if k is not None and threshold is None:  # the usual query, which a list handles faster than arrays
+        rows, scores = loaded.searcher.search(target, k + len(own), selection, far, exact)
+        found = [
+            pair for pair in zip(rows[0].tolist(), scores[0].tolist(), strict=True) if pair[0] not in own
+        ][:k]
+        return loaded.hits([row for row, _ in found], [score for _, score in found])
+    rows, scores = nearest(
+        loaded.searcher, target, np.array([own], np.int64), k, threshold, selection, far, exact
+    )
+    return loaded.hits(rows[0].tolist(), scores[0].tolist())
+
+
+def similarity(loaded: Loaded, first: Any, second: Any) -> float:
+    a, b = _terms(loaded, first)[1], _terms(loaded, second)[1]
+    if len(a) != 1 or len(b) != 1:
+        raise UsageError("A similarity is between two keys or vectors.")
+    return float(loaded.metric.scores(loaded.metric.prepare(a), b[None])[0, 0])
+
+
+def analogy(
+    loaded: Loaded, a: str, b: str, c: str, k: int, rule: str, where: str | None, exact: bool
+) -> Hits:
+    if rule == "add":
+        return similar(loaded, [str(b), str(c)], k, [str(a)], where, exact, None)
+    if rule != "mul":
+        raise UsageError(f"--rule cannot be {quoted(rule)}: it should be add or mul.")
+    if loaded.metric is Metric.EUCLIDEAN:
+        raise UsageError(f"--rule mul multiplies cosines, and {loaded.name} is Euclidean. Use --rule add.")
+    own = [loaded.row(key) for key in (a, b, c)]
+    rows, scores = multiplicative_analogy(
+        loaded.searcher, own, checked_k(k) or DEFAULT_K, loaded.selection(where)
+    )
+    return loaded.hits(rows[0].tolist(), scores[0].tolist())
+
+
+def _in_blocks(
+    loaded: Loaded,
+    queries: Any,
+    k: int | None = None,
+    where: str | None = None,
+    exact: bool = False,
+    threshold: float | None = None,
+    threads: int | None = None,
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Blocks of (query numbers, rows, scores). `queries` is keys, a matrix, or None for every key.
+
+    A key's number is its row; a vector's is its place in the matrix.
+    """
+    k, selection, matrix = checked_k(k, threshold), loaded.selection(where), None
+    if queries is None:
+        numbers = loaded.live_rows
+    elif _is_matrix(queries := [queries] if isinstance(queries, str) else queries):
+        matrix = as_vectors(loaded, queries)
+        numbers = np.arange(len(matrix))
+    else:
+        numbers = np.array([loaded.row(key) for key in queries], np.int64)
+
+    def work(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        block = numbers[span]
+        vectors = loaded.searcher.vectors(block) if matrix is None else matrix[span]
+        own = block[:, None] if matrix is None else np.empty((len(block), 0), np.int64)
+        prepared = loaded.metric.prepare(vectors)
+        return block, *nearest(
+            loaded.searcher, prepared, own, k, threshold, selection, matrix is not None, exact
+        )
+
+    # An exact search already runs on every core, inside BLAS.
+    threads = 1 if exact or loaded.searcher.indexes[0].engine is None else threads
+
+    def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        with progress.task("Searching", len(numbers), "queries") as task:
+            for found in in_threads(work, spans(len(numbers), max(min(512, 2**20 // (k or 1)), 1)), threads):
+                task.advance(len(found[0]))
+                yield found
+
+    return blocks()  # the arguments have been checked before any output is begun
+
+
+def _is_matrix(queries: Any) -> bool:
+    if isinstance(queries, list | tuple):
+        return len(queries) > 0 and np.ndim(queries[0]) == 1
+    return getattr(queries, "ndim", 1) == 2
+
+
+def similar_many(loaded: Loaded, queries: Any, **options: Any) -> Neighbours:
+    blocks = list(_in_blocks(loaded, queries, **options))
+    shape = (
+        sum(len(numbers) for numbers, _, _ in blocks),
+        max((rows.shape[1] for _, rows, _ in blocks), default=0),
+    )
+    all_rows, all_scores, at = np.full(shape, -1), np.empty(shape, np.float32), 0
+    for _, rows, scores in blocks:
+        place = slice(at, at + len(rows)), slice(rows.shape[1])
+        all_rows[place], all_scores[place], at = rows, scores, at + len(rows)
+    all_scores[all_rows < 0] = np.nan
+    if all_rows.size * 8 < loaded.version.row_count:  # not worth decoding every key for
+        keys = [None if row < 0 else loaded.key(row) for row in all_rows.ravel().tolist()]
+        return Neighbours(np.array(keys, object).reshape(shape), all_scores)
+    return Neighbours(loaded.row_keys[all_rows], all_scores)
+
+
+def similar_batches(
+    loaded: Loaded, queries: Any, names: list[str] | None, **options: Any
+) -> pa.RecordBatchReader:
+    """The answers as a stream of rows: query, rank, key, score, and label if the space has labels."""
+    import pyarrow as pa
+
+    from x2vec.compute.arrow import contiguous, from_numpy, from_texts
+
+    segments, text = loaded.version.segments, pa.large_string()
+    keys = contiguous(pa.chunked_array([segment.keys.arrow for segment in segments]))
+    fields = {"query": text, "rank": pa.int32(), "key": text, "score": pa.float32()}
+    labels = None
+    if any(segment.labels is not None for segment in segments):
+        columns = [pa.nulls(len(s), text) if s.labels is None else s.labels.arrow for s in segments]
+        labels, fields["label"] = contiguous(pa.chunked_array(columns)), text
+
+    asking = keys if not _is_matrix(queries) else from_texts(names or list(map(str, range(len(queries)))))
+
+    blocks = _in_blocks(loaded, queries, **options)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for numbers, rows, scores in blocks:
+            which, rank = np.nonzero(rows >= 0)
+            asked, found = from_numpy(numbers[which]), from_numpy(rows[which, rank])
+            columns = [
+                asking.take(asked),
+                from_numpy(rank.astype(np.int32) + 1),
+                keys.take(found),
+                from_numpy(scores[which, rank]),
+            ]
+            yield pa.record_batch(
+                columns + ([] if labels is None else [labels.take(found)]), names=list(fields)
+            )
+
+    return pa.RecordBatchReader.from_batches(pa.schema(fields), batches())

@@ -1,0 +1,269 @@
+"""Everything that can be asked of a space without changing it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from x2vec.api import queries
+from x2vec.api.kinds import ability
+from x2vec.api.loaded import Loaded
+from x2vec.core.errors import NotFoundError, UsageError
+from x2vec.core.results import Hits, Neighbours, html_table
+from x2vec.storage.manifest import Manifest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from x2vec.data.vectors.vector_set import VectorSet
+
+
+def summary(name: str, manifest: Manifest) -> dict[str, Any]:
+    """A space in one row."""
+    facts = {field: getattr(manifest, field) for field in ("version", "kind", "method", "dim", "metric")}
+    index = manifest.indexes["index"]["kind"]
+    return {"name": name, "keys": manifest.size, **facts, "index": index, "created": manifest.created}
+
+
+class Snapshot:
+    """A view pinned to one version. It stays whole whatever is published later, and threads may share it.
+
+    A unique label is accepted wherever a key is, and words are normalised as their corpus was.
+    """
+
+    def __init__(self, loaded: Loaded) -> None:
+        # Each method reads this once, since a `Space` replaces it when it publishes.
+        self._loaded = loaded
+
+    @property
+    def name(self) -> str:
+        return self._loaded.name
+
+    @property
+    def version(self) -> int:
+        return self._loaded.manifest.version
+
+    @property
+    def kind(self) -> str:
+        """What the space was trained on, or "imported"."""
+        return self._loaded.manifest.kind
+
+    @property
+    def dim(self) -> int:
+        return self._loaded.manifest.dim
+
+    @property
+    def metric(self) -> str:
+        return self._loaded.manifest.metric
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys, in the order of `vectors`: trained words and items by falling count."""
+        return self._loaded.keys
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """The read-only (len, dim) float32 vectors, as trained."""
+        return self._loaded.vectors
+
+    @property
+    def labels(self) -> list[str | None]:
+        """The display name of each key, or None."""
+        loaded = self._loaded
+        return [loaded.label(row) for row in loaded.live_rows.tolist()]
+
+    def __len__(self) -> int:
+        return self._loaded.manifest.size
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys)
+
+    def __contains__(self, key: object) -> bool:
+        try:
+            return isinstance(key, str | int) and self._loaded.lookup(key) is not None
+        except NotFoundError:  # a label that several keys share
+            return False
+
+    def __getitem__(self, key: str | Iterable[str]) -> np.ndarray:
+        """The vector of a key, or the matrix of several."""
+        loaded = self._loaded
+        if isinstance(key, str) or not isinstance(key, Iterable):
+            return loaded.searcher.vectors([loaded.row(key)])[0]
+        return loaded.searcher.vectors([loaded.row(each) for each in key])
+
+    def __repr__(self) -> str:
+        facts = summary(self.name, self._loaded.manifest)
+        return "<{} {name}: {keys:,} keys, dim {dim}, {metric}, version {version}>".format(
+            type(self).__name__, **facts
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table([summary(self.name, self._loaded.manifest)])
+
+    def snapshot(self) -> Snapshot:
+        """A view pinned to this version, for threads and long jobs."""
+        return Snapshot(self._loaded)
+
+    def info(self) -> dict[str, Any]:
+        """The space's size, index, columns, settings and training report, as plain JSON values."""
+        from copy import deepcopy
+
+        loaded = self._loaded
+        manifest = loaded.manifest
+        details = {
+            field: getattr(manifest, field)
+            for field in ("settings", "options", "report", "analyses", "notices")
+        }
+        size = sum(part.size for part in manifest.parts.values())
+        facts = {"index": manifest.indexes["index"], "bytes": size, "columns": loaded.version.columns}
+        return deepcopy(summary(loaded.name, manifest) | facts | details)
+
+    def similar(
+        self,
+        query: Any,
+        k: int | None = None,
+        *,
+        minus: Any = None,
+        where: str | None = None,
+        exact: bool = False,
+        threshold: float | None = None,
+    ) -> Hits:
+        """The k (10) keys nearest to a key, the mean of several keys, or a vector.
+
+        `minus` names keys to lead away from, and `where` filters the answers. With a `threshold`, only keys
+        that score as well are returned: all of them, unless k is given.
+        """
+        return queries.similar(self._loaded, query, k, minus, where, exact, threshold)
+
+    def similar_many(
+        self,
+        keys_or_matrix: Any = None,
+        k: int | None = None,
+        *,
+        where: str | None = None,
+        exact: bool = False,
+        threshold: float | None = None,
+        threads: int | None = None,
+    ) -> Neighbours:
+        """`similar` for each key or each row of a matrix; by default for every key.
+
+        A query with fewer answers than the others is padded with None and NaN.
+        """
+        options = {"k": k, "where": where, "exact": exact, "threshold": threshold, "threads": threads}
+        return queries.similar_many(self._loaded, keys_or_matrix, **options)
+
+    def similar_batches(
+        self, keys_or_matrix: Any = None, names: list[str] | None = None, **options: Any
+    ) -> pa.RecordBatchReader:
+        """`similar_many`, with its options, as an Arrow stream of query, rank, key and score.
+
+        `names` are shown for the rows of a matrix, in place of their numbers.
+        """
+        return queries.similar_batches(self._loaded, keys_or_matrix, names, **options)
+
+    def similarity(self, first: Any, second: Any) -> float:
+        """The metric's value for two keys or vectors."""
+        return queries.similarity(self._loaded, first, second)
+
+    def analogy(
+        self,
+        a: str,
+        b: str,
+        c: str,
+        k: int = 10,
+        *,
+        rule: str = "add",
+        where: str | None = None,
+        exact: bool = False,
+    ) -> Hits:
+        """a is to b as c is to what? `rule` is "add" (3CosAdd) or "mul" (3CosMul, always exact)."""
+        return queries.analogy(self._loaded, a, b, c, k, rule, where, exact)
+
+    def find(self, text: str, k: int = 20) -> Hits:
+        """Keys whose key or label holds `text`, in any case. The score is the share of it that matches."""
+        from x2vec.storage.finding import containing
+
+        loaded = self._loaded
+        found = containing(loaded.version, str(text), queries.checked_k(k) or k)
+        return loaded.hits([row for row, _ in found], [share for _, share in found])
+
+    def recommend(self, keys: Any = (), k: int = 10, **options: Any) -> Hits:
+        """What goes with a basket. For spaces of items; the options are those of `x2vec recommend`."""
+        loaded = self._loaded
+        return ability(loaded.manifest.kind, "recommend", loaded.name)(loaded, keys, k, **options)
+
+    def embed(self, sources: Any, **options: Any) -> VectorSet:
+        """The `.keys` and `.vectors` of new rows, through the stored model."""
+        loaded = self._loaded
+        return ability(loaded.manifest.kind, "embed", loaded.name)(loaded, sources, options)
+
+    def evaluate(self, sources: Any = None, **options: Any) -> list[dict[str, Any]]:
+        """Rows of scores: of words on analogy and word-pair files, and of items against baselines."""
+        loaded = self._loaded
+        kind = "words" if loaded.manifest.kind == "imported" else loaded.manifest.kind
+        return ability(kind, "evaluate", loaded.name)(loaded, sources, options)
+
+    def attributes(self, keys: Iterable[str] | None = None) -> pa.Table:
+        """Every column that a filter may use, for all keys or for the given ones."""
+        from x2vec.compute.arrow import from_numpy
+
+        loaded = self._loaded
+        columns = list(loaded.version.columns)
+        if keys is None:
+            return loaded.version.table(columns)
+        wanted = [loaded.row(key) for key in ([keys] if isinstance(keys, str) else keys)]
+        rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
+        return loaded.version.table(columns, rows.tolist()).take(from_numpy(order))
+
+    def compare_indexes(self, recall: float = 0.99) -> list[dict[str, Any]]:
+        """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""
+        from x2vec.indexing.build import compare_kinds
+        from x2vec.indexing.points import Points
+
+        loaded = self._loaded
+        if loaded.manifest.size == 0:
+            raise UsageError(f"{loaded.name} is empty.")
+        return compare_kinds(Points(loaded.vectors, loaded.metric), recall)
+
+    def _vector_set(self, where: str | None) -> VectorSet:
+        from x2vec.data.vectors.vector_set import VectorSet
+
+        loaded = self._loaded
+        contents, version = loaded.version.contents(), loaded.version
+        names = [
+            name
+            for name in version.columns
+            if name not in (version.view.names["key"], version.view.names["label"])
+        ]
+        contents = type(contents)(
+            contents.keys, contents.vectors, contents.labels, version.table(names) if names else None
+        )
+        if (mask := None if where is None else loaded.mask(where)) is not None:
+            contents = contents.take(np.flatnonzero(mask[loaded.live_rows]))
+        return VectorSet(
+            contents.keys, contents.vectors, contents.labels, contents.attributes, loaded.manifest.metric
+        )
+
+    def export(self, path: str | os.PathLike[str], where: str | None = None, **options: Any) -> list[Path]:
+        """Write the space in the format that the suffix names; the options are those of `x2vec export`."""
+        from x2vec.core.settings import split_options
+        from x2vec.data.vectors.settings import ExportSettings
+        from x2vec.data.vectors.write import write_vectors
+
+        return write_vectors(path, self._vector_set(where), *split_options(options, ExportSettings))
+
+    def to_arrow(self, where: str | None = None) -> pa.Table:
+        """Keys, labels, columns and vectors as an Arrow table."""
+        from x2vec.data.vectors.write import to_arrow
+
+        return to_arrow(self._vector_set(where))
+
+    def to_gensim(self, where: str | None = None) -> Any:
+        """A gensim `KeyedVectors`."""
+        from x2vec.data.vectors.write import to_gensim
+
+        return to_gensim(self._vector_set(where))

@@ -1,0 +1,128 @@
+"""A space that can be changed."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from x2vec.api.loaded import Loaded
+from x2vec.api.snapshot import Snapshot
+from x2vec.core.errors import DataError, NotFoundError, UsageError
+from x2vec.core.lazy import load
+
+
+class Space(Snapshot):
+    """Each change publishes a version on top of the store's current one, and this object then follows it.
+
+    What other processes publish shows after `refresh`.
+    """
+
+    def __init__(self, loaded: Loaded) -> None:
+        super().__init__(loaded)
+        self._folder = loaded.version.folder
+        self._changing = threading.Lock()
+
+    def _follow(self, publish: Callable[..., Loaded], *arguments: Any) -> Self:
+        with self._changing:
+            self._loaded = publish(self._folder, *arguments)
+        return self
+
+    def _edit(self, action: str, change: str, *arguments: Any) -> Self:
+        edits = load("api.edits")
+        return self._follow(edits.edit, action, lambda *current: getattr(edits, change)(*current, *arguments))
+
+    def refresh(self) -> Self:
+        """Follow whatever has been published since this object loaded."""
+        if self._folder.manifest() != self._loaded.manifest:
+            self._follow(Loaded.open)
+        return self
+
+    def add(
+        self, source: Any, vectors: Any = None, labels: Any = None, attributes: Any = None, **options: Any
+    ) -> Self:
+        """Insert or replace: `add(keys, matrix)`, or anything that `Store.import_vectors` takes.
+
+        `labels` and the table `attributes` have a row for each key. A replaced key keeps what is not given.
+        """
+        from x2vec.api.importing import read_source
+
+        if vectors is not None:
+            source = ([source], [vectors]) if isinstance(source, str) else (source, vectors)
+        return self._edit("add", "add", read_source(source, labels, attributes, options))
+
+    def remove(self, keys: str | Iterable[str]) -> Self:
+        """Take keys away. If one of them is unknown, nothing is removed."""
+        return self._edit(
+            "remove",
+            "remove",
+            list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys],
+        )
+
+    def set_attributes(self, source: Any, key: str | None = None, **options: Any) -> Self:
+        """Refresh columns from a table, without retraining. Keys and columns that it lacks are left alone.
+
+        `key` names its column of keys: by default `key`, or the column that the keys were trained from.
+        """
+        from x2vec.core.settings import split_options
+        from x2vec.data.tables.read import read_table
+        from x2vec.data.tables.settings import TableSettings
+
+        table = read_table(source, *split_options(options, TableSettings))
+        settings, lowered = self._loaded.manifest.settings, [name.lower() for name in table.names]
+        trained_from = [settings.get(option) or "" for option in ("item", "key")]
+        key = table.find(key or next((name for name in trained_from if name.lower() in lowered), "key"))
+        others = [name for name in table.names if name != key]
+        if not others:
+            raise DataError(f"{table.origin} has no column besides {key}.")
+        return self._edit("attributes", "set_attributes", table.text(key).to_pylist(), table.typed(others))
+
+    def set_default_filter(self, where: str | None) -> Self:
+        """Store the filter that every recommendation must pass, or clear it with None. A retrain keeps it."""
+        if self.kind != "items":
+            raise UsageError(f"A default filter is for recommendations, and {self.name} holds no items.")
+        self._loaded.mask(where)
+        return self._edit("filter", "set_options", {"where": where})
+
+    def build_index(self, kind: str = "auto", recall: float = 0.99) -> Self:
+        """Build and tune an index. Later trainings of this space keep the choice."""
+        from x2vec.indexing.settings import IndexSettings
+
+        return self._edit("index", "reindex", IndexSettings.parse({"kind": kind, "recall": recall}))
+
+    def update(self, sources: Any, **options: Any) -> Self:
+        """Learn from new text or events: old keys stay, new ones join, and the orientation is kept."""
+        return self._follow(load("api.training:update"), sources, options)
+
+    def rollback(self, version: int | None = None) -> Self:
+        """Publish `version` again; by default, the one before the current."""
+        return self._follow(load("api.upkeep:rollback"), version)
+
+    def versions(self) -> list[dict[str, Any]]:
+        """The kept versions, oldest first."""
+        return [
+            {
+                "version": m.version,
+                "action": m.action,
+                "keys": m.size,
+                "training": m.training,
+                "created": m.created,
+            }
+            for m in self._folder.manifests()
+        ]
+
+    def snapshot(self, version: int | None = None) -> Snapshot:
+        """A view pinned to this version or to another that is kept, for threads and long jobs."""
+        return Snapshot(self._loaded if version is None else Loaded.open(self._folder, version))
+
+    def diff(self, old: int | None = None, new: int | None = None, k: int = 10) -> dict[str, Any]:
+        """The keys `added`, `removed` and most `moved` between two versions: by default, by the last change."""
+        after = self.snapshot(new)._loaded
+        if old is None:
+            earlier = [version for version in self._folder.versions() if version < after.manifest.version]
+            if not earlier:
+                raise NotFoundError(
+                    f"{self.name} has no version before {after.manifest.version} to compare with."
+                )
+            old = earlier[-1]
+        return load("api.diff:diff")(Loaded.open(self._folder, old), after, k)

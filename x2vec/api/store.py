@@ -1,0 +1,135 @@
+"""A directory of spaces."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from x2vec.api.loaded import Loaded
+from x2vec.api.snapshot import summary
+from x2vec.api.space import Space
+from x2vec.core import progress
+from x2vec.core.errors import NotFoundError, StoreError
+from x2vec.core.lazy import load
+from x2vec.core.results import html_table
+from x2vec.storage.folder import SpaceFolder, StoreFolder
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DEFAULT_PATH = "x2vec-store"
+
+
+class Store:
+    """Any number of threads and processes may read and write one store at once."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self._folder = StoreFolder(Path(path or os.environ.get("X2VEC_STORE") or DEFAULT_PATH).expanduser())
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    def _space(self, name: str) -> SpaceFolder:
+        return SpaceFolder(self._folder, name)
+
+    def __getitem__(self, name: str) -> Space:
+        """The current version of a space."""
+        return Space(Loaded.open(self._space(name)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._folder.names())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._folder.names()
+
+    def __repr__(self) -> str:
+        return f"<Store {self.path}: {', '.join(self) or 'empty'}>"
+
+    def _repr_html_(self) -> str:
+        return html_table(self.spaces())
+
+    def spaces(self) -> list[dict[str, Any]]:
+        """One row for each space."""
+        rows = []
+        for folder in self._folder.folders():
+            try:
+                with suppress(NotFoundError):
+                    rows.append(summary(folder.name, folder.manifest()))
+            except StoreError as error:
+                progress.notice(str(error))
+        return rows
+
+    def train(
+        self,
+        kind: str,
+        name: str,
+        sources: Any,
+        method: str | None = None,
+        force: bool = False,
+        **options: Any,
+    ) -> Space:
+        """Train, index and publish a space; the options are those of `x2vec train KIND`.
+
+        A retrain that has lost most of its rows, keys or held-out score is refused without `force`.
+        """
+        training, folder = load("api.training"), self._space(name)
+        return Space(training.train(folder, training.make_job(folder, kind, sources, method, options), force))
+
+    def train_words(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on text: paths, or any iterable of lines or of token lists."""
+        return self.train("words", name, sources, **options)
+
+    def train_items(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on baskets or sessions: paths, or a data frame of events."""
+        return self.train("items", name, sources, **options)
+
+    def train_table(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on a feature table: paths, a data frame, an Arrow table or an array."""
+        return self.train("table", name, sources, **options)
+
+    def import_vectors(
+        self,
+        name: str,
+        source: Any,
+        metric: str | None = None,
+        labels: Any = None,
+        attributes: Any = None,
+        **options: Any,
+    ) -> Space:
+        """Store and index a file, `(keys, matrix)`, a matrix, a data frame or gensim's `KeyedVectors`.
+
+        The metric is cosine, unless it is given or the file records one.
+        """
+        importing = load("api.importing:import_vectors")
+        return Space(importing(self._space(name), source, metric, labels, attributes, options))
+
+    def drop(self, name: str) -> None:
+        """Delete a space with all its versions."""
+        folder = self._space(name)
+        with load("storage.writer:writing")(folder) as writer:
+            if not folder.versions():
+                raise folder.missing()
+            writer.drop()
+
+    def rollback(self, name: str, version: int | None = None) -> Space:
+        """`Space.rollback`, for a space whose current version may be too damaged to open."""
+        return Space(load("api.upkeep:rollback")(self._space(name), version))
+
+    def _chosen(self, name: str | None) -> list[SpaceFolder]:
+        return self._folder.folders() if name is None else [self._space(name)]
+
+    def check(self, name: str | None = None) -> list[dict[str, Any]]:
+        """Verify the checksums of one space or all, and rebuild a damaged index. One row for each version."""
+        return [row for folder in self._chosen(name) for row in load("api.upkeep:check")(folder)]
+
+    def compact(self, name: str | None = None, keep: int | None = None) -> list[dict[str, Any]]:
+        """Fold adds and removes into the index and delete leftovers. `keep` retires all but so many versions."""
+        return [row for folder in self._chosen(name) if (row := load("api.upkeep:compact")(folder, keep))]
+
+    def sql(self, query: str) -> pa.Table:
+        """Run a SELECT in which each space is a view. It can neither change the store nor read files."""
+        return load("api.upkeep:sql")(self._folder, query)

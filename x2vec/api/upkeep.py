@@ -1,0 +1,142 @@
+"""Looking after a store: going back, checking, compacting and SQL."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from x2vec.api import edits, parts
+from x2vec.api.loaded import Loaded
+from x2vec.core import progress
+from x2vec.core.errors import NotFoundError, StoreError, UsageError
+from x2vec.sql.connection import connect, identifier, seal
+from x2vec.storage.folder import SpaceFolder, StoreFolder
+from x2vec.storage.lookup import lookup_arrays
+from x2vec.storage.manifest import Manifest, Part, is_derived
+from x2vec.storage.version import Version, open_version, reading_parts
+from x2vec.storage.view import attach_parts, build_view
+from x2vec.storage.writer import Writer, checksum, writing
+
+
+def rollback(folder: SpaceFolder, version: int | None) -> Loaded:
+    """Publish an earlier version again, under a new number, so that a rollback can itself be undone."""
+    with writing(folder) as writer:
+        if version is None:
+            earlier = folder.versions()[:-1]
+            if not earlier:
+                folder.manifest()
+                raise NotFoundError(f"{folder.name} has no earlier version to go back to.")
+            version = earlier[-1]
+        manifest = folder.manifest(version)
+        roles = _damaged(folder, manifest, {})
+        if not all(map(is_derived, roles)):
+            raise StoreError(
+                f"Version {version} of {folder.name} is damaged. `x2vec check` lists the sound ones."
+            )
+        writer.publish(_rebuilt(writer, manifest, roles) if roles else manifest, f"rollback to {version}")
+        return Loaded.open(folder)
+
+
+def _damaged(folder: SpaceFolder, manifest: Manifest, verdicts: dict[Part, bool]) -> list[str]:
+    """The roles of the parts that are missing or altered."""
+    for part in set(manifest.parts.values()) - verdicts.keys():
+        path = folder.part_path(part)
+        verdicts[part] = path.is_file() and path.stat().st_size == part.size and checksum(path) == part.sha256
+    return [role for role, part in manifest.parts.items() if not verdicts[part]]
+
+
+def _rebuilt(writer: Writer, manifest: Manifest, roles: list[str]) -> Manifest:
+    manifest = parts.with_parts(manifest, dict.fromkeys(roles))
+    loaded = Loaded(Version(writer.folder, manifest))
+    for role in roles:
+        if role == "lookup":
+            rows = loaded.version.stored()
+            arrays = lookup_arrays(rows.keys, rows.labels, rows.vectors, loaded.metric)
+            manifest = parts.with_parts(manifest, {role: parts.lookup_part(writer, arrays)})
+        elif role == "index":
+            points = loaded.searcher.indexes[0].points
+            manifest = parts.with_index(writer, manifest, points, parts.index_settings(manifest))
+        else:
+            manifest = parts.with_model_index(
+                writer, manifest, loaded.version.model, role.removeprefix("index-")
+            )
+    return manifest
+
+
+def check(folder: SpaceFolder) -> list[dict[str, Any]]:
+    """Verify every part of every kept version, and publish the current one anew if it can be repaired."""
+    rows: list[dict[str, Any]] = []
+    verdicts: dict[Part, bool] = {}
+
+    def record(version: int, status: str, detail: str = "") -> None:
+        rows.append({"space": folder.name, "version": version, "status": status, "detail": detail})
+
+    with writing(folder) as writer:
+        versions = folder.versions()
+        for version in versions:
+            try:
+                manifest = folder.manifest(version)
+            except StoreError as error:
+                record(version, "damaged", str(error))
+                continue
+            roles = _damaged(folder, manifest, verdicts)
+            if lost := [role for role in roles if not is_derived(role)]:
+                record(version, "damaged", f"cannot rebuild {', '.join(lost)}: roll back, or train again")
+            elif roles and version == versions[-1]:
+                new = writer.publish(_rebuilt(writer, manifest, roles), "repair")
+                record(version, "repaired", f"rebuilt {', '.join(roles)} as version {new.version}")
+            else:
+                record(version, "ok", f"{', '.join(roles)} will be rebuilt by a rollback" if roles else "")
+    return rows
+
+
+def folder_bytes(folder: SpaceFolder) -> int:
+    return sum(part.size for part in {p for manifest in folder.manifests() for p in manifest.parts.values()})
+
+
+def compact(folder: SpaceFolder, keep: int | None) -> dict[str, Any] | None:
+    """Fold the delta in and clear leftovers away; with `keep`, retire all but that many versions."""
+    if keep is not None and keep < 1:
+        raise UsageError("--keep should be 1 or more.")
+    with writing(folder) as writer:
+        if not folder.versions():
+            return None
+        before, current = folder_bytes(folder), Loaded.open(folder)
+        if (manifest := edits.fold(writer, current)) is not current.manifest:
+            writer.publish(manifest, "compact")
+        if keep:
+            writer.retire(set(folder.versions()[:-keep]))
+        writer.sweep()
+        sizes = {"bytes_before": before, "bytes": folder_bytes(folder)}
+        return {"space": folder.name, "version": folder.versions()[-1], **sizes}
+
+
+def _add_view(connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manifest: Manifest) -> None:
+    prefix = f"{folder.name} {manifest.version} "
+    with reading_parts(folder):
+        attach_parts(connection, folder, manifest, prefix)
+    view = build_view(connection, manifest, prefix)
+    row = identifier(view.names["row"])
+    connection.execute(f"CREATE VIEW {identifier(folder.name)} AS SELECT * EXCLUDE ({row}) FROM ({view.sql})")
+
+
+def sql(store: StoreFolder, query: str) -> pa.Table:
+    """Run one SELECT, with each space as a view and no file within reach."""
+    with connect() as connection:
+        try:
+            statements = connection.extract_statements(query)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise UsageError("sql runs one SELECT statement. It cannot change the store.")
+            for name in store.names():
+                folder = SpaceFolder(store, name)
+                try:
+                    open_version(folder, None, partial(_add_view, connection, folder))
+                except (NotFoundError, StoreError) as error:  # the other spaces can still be queried
+                    progress.notice(str(error))
+            seal(connection)
+            return connection.sql(query).to_arrow_table()
+        except duckdb.Error as error:
+            raise UsageError(" ".join(str(error).split("\n\nLINE")[0].split())) from None

@@ -1,0 +1,60 @@
+"""Commands that change a space without retraining it."""
+
+from typing import Any
+
+import click
+
+from x2vec.cli.info import announce
+from x2vec.cli.options import command, given, open_store, settings_options
+from x2vec.cli.output import emit
+from x2vec.core.errors import UsageError
+from x2vec.data.tables.settings import TableSettings
+from x2vec.indexing.settings import IndexSettings
+
+
+@command()
+@click.argument("name")
+@click.argument("keys", nargs=-1, required=True, metavar="KEY...")
+def remove(name: str, keys: tuple[str, ...]) -> None:
+    """Take keys out of a space."""
+    announce(open_store()[name].remove(keys))
+
+
+@command()
+@click.argument("name")
+@click.argument("file")
+@click.option("--key", metavar="COL", help="The column of keys. Default: key, or the one used in training.")
+@settings_options(TableSettings)
+def attributes(name: str, file: str, **options: Any) -> None:
+    """Refresh columns such as stock or price, without retraining.
+
+    Keys and columns that the file lacks keep their values.
+    """
+    announce(open_store()[name].set_attributes(file, **given(options)))
+
+
+@command("filter")
+@click.argument("name")
+@click.argument("expression", required=False)
+@click.option("--clear", is_flag=True, help="Remove the stored filter.")
+def default_filter(name: str, expression: str | None, clear: bool) -> None:
+    """Store a filter that every recommendation must pass."""
+    if clear == (expression is not None):
+        raise UsageError('Give a filter, such as "stock > 0", or --clear.')
+    announce(open_store()[name].set_default_filter(expression))
+
+
+@command()
+@click.argument("name")
+@settings_options(IndexSettings)
+@click.option("--compare", is_flag=True, help="Measure every kind instead, and store nothing.")
+def index(name: str, compare: bool, **options: Any) -> None:
+    """Build an index, tuned to the fastest setting that reaches a recall."""
+    settings = IndexSettings.parse(given(options))
+    if compare and options["kind"]:
+        raise UsageError("--compare measures every kind, so it takes no --kind.")
+    space = open_store()[name]
+    if compare:
+        emit(space.compare_indexes(settings.recall))
+    else:
+        announce(space.build_index(settings.kind, settings.recall))

@@ -1,0 +1,55 @@
+"""Commands that move vectors in and out."""
+
+from typing import Any
+
+import click
+
+from x2vec.cli.info import announce
+from x2vec.cli.options import command, given, global_options, open_store, settings_options, where_option
+from x2vec.cli.output import emit_batches, say
+from x2vec.core.lazy import load
+from x2vec.data.tables.settings import TableSettings
+from x2vec.data.vectors.settings import ExportSettings, ImportSettings
+
+
+@command("import")
+@click.argument("name")
+@click.argument("file")
+@click.option(
+    "--metric", type=click.Choice(["cosine", "dot", "euclidean"]), help="Default: the file's, or else cosine."
+)
+@settings_options(ImportSettings)
+def import_(name: str, file: str, **options: Any) -> None:
+    """Store and index vectors from another tool."""
+    announce(open_store().import_vectors(name, file, **given(options)))
+
+
+@command()
+@click.argument("name")
+@click.argument("file")
+@settings_options(ImportSettings)
+def add(name: str, file: str, **options: Any) -> None:
+    """Insert or replace vectors, from any file that `import` reads."""
+    announce(open_store()[name].add(file, **given(options)))
+
+
+@global_options
+@click.command()
+@click.argument("name")
+@click.argument("file")
+@where_option
+@settings_options(ExportSettings)
+def export(name: str, file: str, **options: Any) -> None:
+    """Write a space for another tool, in the format that the suffix names."""
+    paths = open_store()[name].export(file, **given(options))
+    say(f"Wrote {' and '.join(map(str, paths))}.")
+
+
+@command()
+@click.argument("name")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@settings_options(TableSettings)
+def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
+    """Vectors for new rows, through the stored model."""
+    found = open_store()[name].embed(list(files), **given(options))
+    emit_batches(load("data.vectors.write:to_arrow")(found).to_reader(max_chunksize=8192))

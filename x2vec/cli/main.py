@@ -1,0 +1,132 @@
+"""The `x2vec` program: finding a command, and turning errors into one line and an exit status."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+import x2vec
+from x2vec.cli.options import global_options
+from x2vec.core.errors import UsageError, X2VecError
+from x2vec.core.lazy import load
+from x2vec.core.terminal import printable, show_progress
+
+# Each command's module is imported only when it runs. By section, in the order of `--help`.
+COMMANDS = {
+    "Make a space": {
+        "demo": "demo:demo",
+        "train": "train:train",
+        "update": "train:update",
+        "import": "exchange:import_",
+    },
+    "Ask": {
+        "similar": "query:similar",
+        "similarity": "query:similarity",
+        "analogy": "query:analogy",
+        "recommend": "items:recommend",
+        "find": "query:find",
+        "embed": "exchange:embed",
+        "evaluate": "evaluate:evaluate",
+        "sql": "store:sql",
+        "export": "exchange:export",
+    },
+    "Change a space": {
+        "add": "exchange:add",
+        "remove": "edit:remove",
+        "attributes": "edit:attributes",
+        "filter": "edit:default_filter",
+        "index": "edit:index",
+    },
+    "Look after the store": {
+        "list": "store:list_",
+        "info": "info:info",
+        "versions": "store:versions",
+        "diff": "store:diff",
+        "rollback": "store:rollback",
+        "drop": "store:drop",
+        "compact": "store:compact",
+        "check": "store:check",
+    },
+}
+_TARGETS = {name: target for section in COMMANDS.values() for name, target in section.items()}
+
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_TARGETS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return load(f"cli.{_TARGETS[cmd_name]}") if cmd_name in _TARGETS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _TARGETS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from x2vec.core.errors import closest, did_you_mean, quoted
+
+            hint = did_you_mean(closest(args[0], _TARGETS)) or " See `x2vec --help`."
+            raise UsageError(f"There is no command {quoted(args[0])}.{hint}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                commands = {name: load(f"cli.{target}") for name, target in section.items()}
+                formatter.write_dl([(name, c.get_short_help_str(70)) for name, c in commands.items()])
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(x2vec.__version__, prog_name="x2vec")
+@global_options
+def program() -> None:
+    """Turn text, purchases and tables into vectors; store, index and query them.
+
+    Start with `x2vec demo`.
+    """
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return status
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        with show_progress():
+            status = program.main(list(arguments), "x2vec", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        return _fail(" ".join(error.format_message().split()), 2)
+    except (click.Abort, KeyboardInterrupt):
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if "--debug" in arguments:
+            raise
+        if isinstance(error, X2VecError | OSError):
+            return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        if isinstance(error, MemoryError):
+            return _fail(f"There is not enough memory. {error}".strip(), 1)
+        return _fail(f"x2vec failed with {type(error).__name__}: {error}. --debug shows where.", 1)
+    return status if isinstance(status, int) else 0
+
+
+def main() -> NoReturn:
+    # Importing numba makes a great many objects and no garbage; collecting them is a tenth of a short run.
+    gc.set_threshold(200_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    if status == 130:  # a worker thread may be in the middle of compiling, and is not waited for
+        os._exit(status)
+    gc.freeze()
+    sys.exit(status)

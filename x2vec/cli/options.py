@@ -1,0 +1,139 @@
+"""Options that commands share, and options derived from settings models."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
+
+import click
+
+import x2vec
+
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+    from x2vec.core.settings import Settings
+
+Decorator = Callable[[Any], Any]
+
+_METAVARS = {int: "N", float: "NUMBER", Path: "FILE"}
+
+
+def remembered(*names: str, **attributes: Any) -> Decorator:
+    """An option that is kept in the context's `meta` instead of being passed to the command."""
+
+    def remember(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+        if value is not None:
+            context.meta[str(parameter.name)] = value
+
+    return click.option(*names, expose_value=False, callback=remember, **attributes)
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+global_options = stacked(
+    remembered("--store", metavar="DIR", help="The store. Default: $X2VEC_STORE, or ./x2vec-store."),
+    remembered("--debug", is_flag=True, help="Show the traceback of an error."),
+)
+output_options = stacked(
+    remembered("--format", type=click.Choice(["table", "json", "csv"]), help="How results are printed."),
+    remembered(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write results to a .csv, .tsv, .json, .jsonl or .parquet file.",
+    ),
+)
+where_option = click.option("--where", metavar="EXPR", help='Only keys that pass this filter: "count > 100".')
+exact_option = click.option("--exact", is_flag=True, help="Compare with every key, without the index.")
+
+
+def command(name: str | None = None, **attributes: Any) -> Decorator:
+    """`click.command`, with the options that every command has listed last."""
+
+    def build(function: Callable[..., Any]) -> click.Command:
+        return stacked(output_options, global_options)(click.command(name, **attributes)(function))
+
+    return build
+
+
+def open_store() -> x2vec.Store:
+    return x2vec.open(click.get_current_context().meta.get("store"))
+
+
+def _plain_types(annotation: Any) -> Iterator[Any]:
+    if get_origin(annotation) in (Union, UnionType):
+        for member in get_args(annotation):
+            yield from _plain_types(member)
+    elif get_origin(annotation) is Annotated:
+        yield from _plain_types(get_args(annotation)[0])
+    elif annotation is not NoneType:
+        yield annotation
+
+
+def _help(fields: Mapping[str, FieldInfo], everywhere: bool) -> str:
+    """A field's description, with its default for each method where they differ."""
+    by_default: dict[str, list[str]] = {}
+    for owner, field in fields.items():
+        plain = isinstance(field.default, int | float | str) and not isinstance(field.default, bool)
+        by_default.setdefault(str(field.default) if plain else "", []).append(owner)
+    text = next((field.description for field in fields.values() if field.description), "")
+    if not everywhere and all(fields):
+        text = f"[{', '.join(fields)}] {text}"
+    if len(by_default) == 1:
+        defaults = next(iter(by_default))
+    else:
+        defaults = "; ".join(
+            f"{value} for {', '.join(owners)}" for value, owners in by_default.items() if value
+        )
+    return f"{text} Default: {defaults}." if defaults else text
+
+
+def settings_options(
+    *shared: type[Settings], skip: tuple[str, ...] = (), **alternatives: type[Settings]
+) -> Decorator:
+    """An option for each field of the `shared` models, and of the `alternatives` (by method or kind).
+
+    Values stay text, and None when not given: the settings model validates them and knows the defaults.
+    """
+    from x2vec.core.settings import flag
+
+    fields: dict[str, dict[str, FieldInfo]] = {}
+    for owner, model in (*(("", model) for model in shared), *alternatives.items()):
+        # A model's own fields say most about it, so they come before those that it inherits.
+        declared = [name for base in model.__mro__ for name in vars(base).get("__annotations__", ())]
+        for name in dict.fromkeys([*declared, *model.model_fields]):
+            if name in model.model_fields and name not in skip:
+                fields.setdefault(name, {})[owner] = model.model_fields[name]
+    options = []
+    for name, owners in fields.items():
+        field = next(iter(owners.values()))
+        kinds = [kind for each in owners.values() for kind in _plain_types(each.annotation)]
+        spelling, attributes = flag(name), dict[str, Any](metavar=_METAVARS.get(kinds[0], "TEXT"))
+        if all(kind is bool for kind in kinds):
+            spelling, attributes = (
+                f"{spelling}/--no-{spelling[2:]}" if field.default else spelling,
+                {"is_flag": True},
+            )
+        elif all(get_origin(kind) is Literal for kind in kinds):
+            choices = dict.fromkeys(str(choice) for kind in kinds for choice in get_args(kind))
+            attributes = {"metavar": f"[{'|'.join(choices)}]"}
+        elif get_origin(kinds[0]) in (tuple, list):
+            attributes |= {"multiple": True, "callback": lambda _, __, values: values or None}
+        text = _help(owners, len(owners) == len(alternatives))
+        options.append(click.option(spelling, name, default=None, help=text, **attributes))
+    return stacked(*options)
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were on the command line."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -1,0 +1,90 @@
+"""Commands that ask a space for keys."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from x2vec.cli.options import command, exact_option, open_store, where_option
+from x2vec.cli.output import emit, emit_batches, emit_hits, wants_table
+from x2vec.core.errors import UsageError
+from x2vec.core.lazy import load
+
+k_option = click.option("-k", type=int, default=10, metavar="N", help="How many keys. Default: 10.")
+
+
+@command()
+@click.argument("name")
+@click.argument("keys", nargs=-1, metavar="[KEY]...")
+@click.option("-k", type=int, metavar="N", help="How many keys. Default: 10, or all that reach --threshold.")
+@click.option("--minus", multiple=True, metavar="KEY", help="Lead away from this key.")
+@where_option
+@click.option("--threshold", type=float, metavar="NUMBER", help="Only keys that score at least this well.")
+@exact_option
+@click.option("--all", "every_key", is_flag=True, help="Answer for every key of the space.")
+@click.option("--from", "source", metavar="FILE", help="Answer for each key or vector in this file.")
+@click.option("--encoding", metavar="NAME", help="The encoding of the --from file. Default: UTF-8.")
+def similar(
+    name: str,
+    keys: tuple[str, ...],
+    minus: tuple[str, ...],
+    every_key: bool,
+    source: str | None,
+    encoding: str | None,
+    **options: Any,
+) -> None:
+    """The nearest keys; substitutes, for items.
+
+    Several KEYs are averaged. --all and --from stream a row for each answer, best with -o FILE.
+    """
+    if bool(keys) + every_key + (source is not None) != 1:
+        raise UsageError("Give keys, --all or --from FILE: one of the three.")
+    if minus and not keys:
+        raise UsageError("--minus is for a single query, not for --all or --from.")
+    space = open_store()[name]
+    if keys:
+        emit_hits(space.similar(keys, minus=minus or None, **options))
+        return
+    names, queries = (
+        (None, None) if source is None else load("api.query_file:read_queries")(space, Path(source), encoding)
+    )
+    emit_batches(space.similar_batches(queries, names=names, **options))
+
+
+@command()
+@click.argument("name")
+@click.argument("first", metavar="KEY")
+@click.argument("second", metavar="KEY")
+def similarity(name: str, first: str, second: str) -> None:
+    """The score between two keys, in the space's metric."""
+    space = open_store()[name]
+    row = {"first": first, "second": second, "metric": space.metric, "score": space.similarity(first, second)}
+    if wants_table():
+        print(f"{row['score']:.4f}")
+    else:
+        emit([row], {"space": name, "version": space.version, **row})
+
+
+@command()
+@click.argument("name")
+@click.argument("a")
+@click.argument("b")
+@click.argument("c")
+@k_option
+@click.option(
+    "--rule", type=click.Choice(["add", "mul"]), default="add", help="3CosAdd (default) or 3CosMul."
+)
+@where_option
+@exact_option
+def analogy(name: str, a: str, b: str, c: str, **options: Any) -> None:
+    """A is to B as C is to what?"""
+    emit_hits(open_store()[name].analogy(a, b, c, **options))
+
+
+@command()
+@click.argument("name")
+@click.argument("text")
+@click.option("-k", type=int, default=20, metavar="N", help="How many keys. Default: 20.")
+def find(name: str, text: str, k: int) -> None:
+    """Look up keys by part of a key or label."""
+    emit_hits(open_store()[name].find(text, k))

@@ -1,0 +1,85 @@
+"""Commands that look after the store and its versions."""
+
+import click
+
+from x2vec.cli.info import announce
+from x2vec.cli.options import command, open_store
+from x2vec.cli.output import emit, emit_batches, say, wants_table
+from x2vec.core.errors import StoreError
+
+
+@command("list")
+def list_() -> None:
+    """The spaces in the store."""
+    store = open_store()
+    emit(rows := store.spaces(), columns=["name"])
+    if not rows and wants_table():
+        say(f"{store.path} has no spaces yet. Try `x2vec demo` or `x2vec train --help`.")
+
+
+@command()
+@click.argument("name")
+def versions(name: str) -> None:
+    """The kept versions of a space."""
+    emit(open_store()[name].versions())
+
+
+@command()
+@click.argument("name")
+@click.argument("old", type=int, required=False)
+@click.argument("new", type=int, required=False)
+@click.option("-k", type=click.IntRange(1), default=10, help="How many moved keys. Default: 10.")
+def diff(name: str, old: int | None, new: int | None, k: int) -> None:
+    """The keys added, removed and most moved between two versions.
+
+    By default, between the current version and the one before.
+    """
+    found = open_store()[name].diff(old, new, k)
+    shown = k if wants_table() else None
+    rows = [
+        {"change": change, "key": key} for change in ("added", "removed") for key in found[change][:shown]
+    ]
+    say(
+        f"From version {found['old']} to {found['new']}: {len(found['added']):,} added, {len(found['removed']):,} removed."
+    )
+    emit(rows + [{"change": "moved", **row} for row in found["moved"]], found, ["change", "key"])
+
+
+@command()
+@click.argument("name")
+@click.argument("version", type=int, required=False)
+def rollback(name: str, version: int | None) -> None:
+    """Publish an earlier version again; by default, the one before."""
+    announce(open_store().rollback(name, version))
+
+
+@command()
+@click.argument("name")
+def drop(name: str) -> None:
+    """Delete a space with all its versions."""
+    open_store().drop(name)
+    say(f"Dropped {name}.")
+
+
+@command()
+@click.argument("name", required=False)
+@click.option("--keep", type=int, metavar="N", help="Also delete all but the last N versions.")
+def compact(name: str | None, keep: int | None) -> None:
+    """Fold adds and removes into the index, and delete leftovers."""
+    emit(open_store().compact(name, keep), columns=["space"])
+
+
+@command()
+@click.argument("name", required=False)
+def check(name: str | None) -> None:
+    """Verify checksums, and rebuild a damaged or missing index."""
+    emit(rows := open_store().check(name), columns=["space"])
+    if damaged := [f"{row['space']} version {row['version']}" for row in rows if row["status"] == "damaged"]:
+        raise StoreError(f"Damaged beyond repair: {', '.join(damaged)}.")
+
+
+@command()
+@click.argument("query")
+def sql(query: str) -> None:
+    """Run a SELECT in which each space is a view."""
+    emit_batches(open_store().sql(query).combine_chunks().to_reader())

@@ -1,0 +1,65 @@
+"""Commands that learn vectors."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import click
+
+from x2vec.api.kinds import KINDS
+from x2vec.cli.info import announce
+from x2vec.cli.options import command, given, global_options, open_store, settings_options, stacked
+from x2vec.core.lazy import load
+from x2vec.embedding.registry import METHODS
+
+files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+
+
+class KindGroup(click.Group):
+    """A subcommand for each kind of data, built when it is asked for."""
+
+    def __init__(self, name: str, build: Callable[[str], click.Command], kinds: list[str], text: str) -> None:
+        super().__init__(name, help=text)
+        self._build, self._kinds = build, kinds
+        global_options(self)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return self._kinds
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return self._build(cmd_name) if cmd_name in self._kinds else None
+
+
+def training_options(kind: str) -> Callable[[Any], Any]:
+    methods = METHODS[kind]
+    return stacked(
+        click.argument("name"),
+        files_argument,
+        click.option("--method", type=click.Choice(list(methods)), help=f"Default: {next(iter(methods))}."),
+        settings_options(**{method: load(entry.settings) for method, entry in methods.items()}),
+        settings_options(*map(load, KINDS[kind].readers)),
+        click.option("--force", is_flag=True, help="Publish even if most rows, keys or accuracy are lost."),
+    )
+
+
+def _train(kind: str, name: str, files: tuple[str, ...], **options: Any) -> None:
+    announce(open_store().train(kind, name, list(files), **given(options)), trained=True)
+
+
+def _train_command(kind: str) -> click.Command:
+    return command(kind, help=KINDS[kind].summary)(training_options(kind)(partial(_train, kind)))
+
+
+train = KindGroup("train", _train_command, list(KINDS), "Learn a space from files, index it and publish it.")
+
+
+@command()
+@click.argument("name")
+@files_argument
+@settings_options(load("embedding.settings:UpdateSettings"), load("data.settings:SourceSettings"))
+def update(name: str, files: tuple[str, ...], **options: Any) -> None:
+    """Learn from new text or events, keeping the space's keys and orientation.
+
+    The files are read with the options that the space was trained with.
+    """
+    announce(open_store()[name].update(list(files), **given(options)), trained=True)

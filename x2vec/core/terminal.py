@@ -1,0 +1,99 @@
+"""Progress and notices on standard error."""
+
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from x2vec.core.progress import Reporter, Task, reporting
+
+# Control characters, and those that reorder or break a line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_QUIET_SECONDS = 1.0
+
+
+def printable(text: str) -> str:
+    """Users' text for a terminal: an escape code or a line break is shown, not obeyed."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _short(number: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= size:
+            return f"{number / size:.1f}{suffix}"
+    return f"{number:.0f}"
+
+
+class _Stage(Task):
+    def __init__(self, title: str, total: float | None, unit: str) -> None:
+        self.title, self.total, self.unit = title, total, unit
+        self.done, self.text = 0.0, ""
+        self.started = self._printed = time.monotonic()
+        self._lock = threading.Lock()
+
+    def advance(self, amount: float = 1) -> None:
+        with self._lock:
+            self.done += amount
+
+    def note(self, text: str) -> None:
+        self.text = text
+        if time.monotonic() - self._printed >= _QUIET_SECONDS / 2:
+            self._printed = time.monotonic()
+            print(f"{self.title}: {self.status()}", file=sys.stderr)
+
+    def status(self) -> str:
+        seconds = max(time.monotonic() - self.started, 1e-9)
+        facts = [self.text, f"{_short(self.done / seconds)} {self.unit}/s" if self.done > 100 else ""]
+        if self.total and 0 < self.done < self.total:
+            facts.append(f"{seconds * (self.total - self.done) / self.done:.0f} s left")
+        else:
+            facts.append(f"{seconds:.1f} s")
+        return printable(", ".join(filter(None, facts)))
+
+    def __rich__(self) -> Any:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        line = Table.grid(padding=(0, 1))
+        line.add_row(
+            Text(printable(self.title)), ProgressBar(self.total, self.done, width=24), Text(self.status())
+        )
+        return line
+
+
+class TerminalReporter(Reporter):
+    """Bars on a terminal; in a log, a line for each milestone and for each stage that took a while."""
+
+    def __init__(self) -> None:
+        self._stages: list[_Stage] = []
+
+    @contextmanager
+    def task(self, title: str, total: float | None, unit: str) -> Iterator[Task]:
+        stage = _Stage(title, total, unit)
+        self._stages.append(stage)
+        try:
+            if len(self._stages) == 1 and sys.stderr.isatty():
+                from rich.console import Console, Group
+                from rich.live import Live
+
+                shown = {"get_renderable": lambda: Group(*self._stages), "console": Console(stderr=True)}
+                with Live(transient=True, redirect_stdout=False, **shown):  # type: ignore[arg-type]
+                    yield stage
+            else:
+                yield stage
+        finally:
+            self._stages.remove(stage)
+        if time.monotonic() - stage._printed >= _QUIET_SECONDS:
+            print(f"{printable(title)}: {stage.status()}", file=sys.stderr)
+
+    def notice(self, text: str) -> None:
+        print(printable(text), file=sys.stderr)
+
+
+def show_progress() -> AbstractContextManager[None]:
+    """Show progress bars and notices on standard error for the enclosed calls, as the CLI does."""
+    return reporting(TerminalReporter())

@@ -1,0 +1,1 @@
+"""Similar keys, analogies and word benchmarks, over arrays and indexes."""
