@@ -1,0 +1,1 @@
+"""Clustering, maps and plots."""

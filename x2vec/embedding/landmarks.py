@@ -1,0 +1,124 @@
+"""The one eigensolver of kernel PCA, classical MDS, Isomap and kernel k-means.
+
+Each needs coordinates whose products match a centred kernel matrix; for distances D, the kernel is -D²/2.
+The matrix is solved among m landmarks, and any point is then placed by its kernel values against them alone
+(the Nyström method; de Silva and Tenenbaum 2004). With every point a landmark, the answer is exact.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from x2vec.compute.memory import require_memory
+from x2vec.compute.threads import spans
+from x2vec.core import progress
+from x2vec.core.errors import DataError
+
+Model = Mapping[str, np.ndarray]
+
+KERNELS = ("rbf", "polynomial", "linear")
+_BLOCK_CELLS = 1 << 20
+# Eigenvalues below this share of the largest are the rounding of float32 input, not rank.
+_RANK_TOLERANCE = 1e-7
+
+
+def choose_landmarks(count: int, wanted: int, seed: int = 0) -> np.ndarray:
+    """Ascending rows: all `count` of them, or `wanted` at random."""
+    size = min(count, wanted)
+    require_memory(40 * size**2, f"Solving for {size:,} landmarks", "Use fewer --landmarks.")
+    return np.sort(np.random.default_rng(seed).choice(count, size, replace=False))
+
+
+def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
+    """From the landmarks' (m, m) kernel matrix, a model for `project` with at most `dim` coordinates.
+
+    It has `means` (m,), `projection` (m, r), `eigenvalues` (r,) and `trace` (1,), the sum of all eigenvalues.
+    """
+    if not np.isfinite(gram).all():
+        raise DataError("The kernel's values are too large. Scale the input down.")
+    means, size = gram.mean(axis=0, dtype=np.float64), len(gram)
+    centred = gram - means
+    centred -= (means - means.mean())[:, None]
+    if size > 300 and dim < size // 20 and centred.any():
+        from scipy.sparse.linalg import eigsh
+
+        values, vectors = eigsh(centred, dim, which="LA", v0=np.random.default_rng(0).random(size), tol=1e-9)
+    else:
+        values, vectors = np.linalg.eigh(centred)
+    rounding = 1e-14 * size * np.abs(means).max()
+    kept = np.flatnonzero(values > max(_RANK_TOLERANCE * values.max(), rounding))[::-1][:dim]
+    if len(kept) == 0:
+        raise DataError("All the points are alike, so there are no components to find.")
+    values, vectors = values[kept], vectors[:, kept]
+    vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))])
+    # Columns that sum to zero centre each new point's kernel values as they project them.
+    projection = (vectors - vectors.mean(axis=0)) / np.sqrt(values)
+    return {"means": means, "projection": projection, "eigenvalues": values, "trace": centred.trace()[None]}
+
+
+def project(model: Model, cross: np.ndarray) -> np.ndarray:
+    """(n, r) float32 coordinates, from the (n, m) kernel values of n points against the landmarks."""
+    return ((cross - model["means"]) @ model["projection"]).astype(np.float32)
+
+
+def blocks(count: int, width: int) -> list[slice]:
+    """Runs of rows whose `width` values each are few enough to stay in the cache."""
+    return spans(count, max(_BLOCK_CELLS // width, 64))
+
+
+def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(n, m) float64."""
+    origin = second.mean(axis=0, dtype=np.float64)
+    first, second = first - origin, second - origin
+    squares = first @ (-2 * second).T
+    squares += np.einsum("ij,ij->i", first, first)[:, None]
+    squares += np.einsum("ij,ij->i", second, second)
+    return np.maximum(squares, 0, out=squares)
+
+
+def fit_kernel(
+    points: np.ndarray,
+    dim: int,
+    kernel: str = "rbf",
+    gamma: float | None = None,
+    degree: int = 3,
+    landmarks: int = 1000,
+    seed: int = 0,
+) -> dict[str, np.ndarray]:
+    """A model for `embed_kernel`, whose Euclidean distances are those of the kernel's feature space.
+
+    "rbf" is exp(-gamma |x - y|²), "polynomial" (gamma x·y + 1)^degree, and "linear" gives classical MDS.
+    The model's `gamma` is by default one over the mean squared distance, or for "polynomial" squared length.
+    """
+    chosen = points[choose_landmarks(len(points), landmarks, seed)]
+    if gamma is None:
+        squares = np.square(chosen, dtype=np.float64).mean(axis=0)
+        scale = (squares if kernel == "polynomial" else 2 * chosen.var(axis=0, dtype=np.float64)).sum()
+        gamma = 1 / scale if scale > 0 else 1.0
+    model = {
+        "landmarks": chosen,
+        "kernel": np.array([KERNELS.index(kernel), degree]),
+        "gamma": np.array([gamma]),
+    }
+    return model | solve(_kernel_values(model, chosen), dim)
+
+
+def embed_kernel(model: Model, points: np.ndarray) -> np.ndarray:
+    """(n, r) float32."""
+    vectors = np.empty((len(points), model["projection"].shape[1]), np.float32)
+    with progress.task("Projecting", len(points), "rows") as task:
+        for span in blocks(len(points), len(model["landmarks"])):
+            vectors[span] = project(model, _kernel_values(model, points[span]))
+            task.advance(span.stop - span.start)
+    return vectors
+
+
+def _kernel_values(model: Model, points: np.ndarray) -> np.ndarray:
+    (number, degree), gamma = model["kernel"].tolist(), float(model["gamma"][0])
+    if KERNELS[number] == "polynomial":
+        with np.errstate(over="ignore"):
+            return (points @ (gamma * model["landmarks"].astype(np.float64)).T + 1) ** degree
+    values = squared_distances(points, model["landmarks"])
+    if KERNELS[number] == "linear":
+        return np.multiply(values, -0.5, out=values)
+    return np.exp(np.multiply(values, -gamma, out=values), out=values)
