@@ -1,0 +1,47 @@
+"""The columns of a space of items: the user's attributes, and our statistics."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy
+from x2vec.data.events.catalogue import Catalogue
+from x2vec.data.events.log import Events
+from x2vec.storage.contents import Contents, overlay
+
+
+def attributes(keys: list[str], earlier: Contents | None, catalogue: Catalogue | None) -> pa.Table | None:
+    """A row for each key: the catalogue's values, over those that the space already holds.
+
+    Stock or prices that were refreshed on their own thus outlast a retrain, as does a filter on them.
+    """
+    table = None
+    if earlier is not None and earlier.attributes is not None:
+        rows = _rows(keys, {key: row for row, key in enumerate(earlier.keys.to_pylist())})
+        table = (
+            earlier.attributes.take(from_numpy(np.maximum(rows, 0), rows >= 0)) if rows.max() >= 0 else None
+        )
+    if catalogue is not None and catalogue.columns.num_columns:
+        rows = _rows(keys, catalogue.rows)
+        listed = np.flatnonzero(rows >= 0)
+        table = overlay(table, catalogue.columns.take(from_numpy(rows[listed])), listed, len(keys))
+    return table
+
+
+def _rows(keys: list[str], rows: dict[str, int]) -> np.ndarray:
+    return np.fromiter((rows.get(key, -1) for key in keys), np.int64, len(keys))
+
+
+def statistics(events: Events, items: int, trained: int) -> pa.Table:
+    """For the first `items` items of `events`, of which the first `trained` were learnt from sales."""
+    counts = events.counts[:items]
+    columns = {"count": from_numpy(counts)}
+    if events.times is not None:
+        for name, extreme in ("first_seen", np.fmin), ("last_seen", np.fmax):
+            seconds = np.full(len(events.keys), np.nan)
+            extreme.at(seconds, events.ids, events.times)
+            microseconds = np.round(np.nan_to_num(seconds[:items]) * 1e6).astype(np.int64)
+            columns[name] = from_numpy(microseconds, counts > 0).cast(pa.timestamp("us"))
+    columns["inferred"] = from_numpy(np.arange(items) >= trained)
+    return pa.table(list(columns.values()), list(columns))

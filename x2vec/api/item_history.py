@@ -1,0 +1,60 @@
+"""The events that a space of items keeps in its model, for updates, evaluation, reasons and customers.
+
+The table `keys` lists every item ever seen, the recommender's own first. Only the tables `customers` and
+`group_names` can tell whose a basket was.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from x2vec.compute.arrow import contiguous, from_texts
+from x2vec.data.events.log import Events
+
+if TYPE_CHECKING:
+    from x2vec.api.loaded import Loaded
+
+
+def event_arrays(events: Events, labels: dict[str, str]) -> dict[str, Any]:
+    keys = pa.table(
+        [from_texts(events.keys), from_texts([labels.get(k) for k in events.keys])], ["key", "label"]
+    )
+    model = {
+        "keys": keys,
+        "event_items": events.ids,
+        "event_offsets": events.offsets,
+        "event_times": events.times,
+    }
+    for name, column in ("group_names", events.names), ("customers", events.users):
+        model[name] = None if column is None else pa.table([column], ["id"])
+    return {name: value for name, value in model.items() if value is not None}
+
+
+def stored_texts(loaded: Loaded, table: str, column: str = "id") -> pa.Array | None:
+    model = loaded.version.model
+    return contiguous(model[table][column].cast(pa.large_string())) if table in model else None
+
+
+def is_ordered(loaded: Loaded) -> bool:
+    return loaded.manifest.settings.get("session") is not None
+
+
+def stored_events(loaded: Loaded) -> Events:
+    model = loaded.version.model
+    return Events(
+        model["event_items"],
+        model["event_offsets"],
+        model["keys"]["key"].to_pylist(),
+        is_ordered(loaded),
+        model.get("event_times"),
+        stored_texts(loaded, "group_names"),
+        stored_texts(loaded, "customers"),
+    )
+
+
+def stored_labels(loaded: Loaded) -> dict[str, str]:
+    keys = loaded.version.model["keys"]
+    pairs = zip(keys["key"].to_pylist(), keys["label"].to_pylist(), strict=True)
+    return {key: label for key, label in pairs if label}

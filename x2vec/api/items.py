@@ -1,0 +1,77 @@
+"""Product vectors and recommendations from baskets or sessions. Queries load this module, so it is light."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from x2vec.api.item_queries import recommend
+from x2vec.core.errors import UsageError
+from x2vec.core.lazy import load
+
+if TYPE_CHECKING:
+    from x2vec.api.item_training import Sales
+    from x2vec.api.loaded import Loaded
+    from x2vec.api.training import Job, Trained
+
+__all__ = ["SEARCH_RANGES", "evaluate", "read", "recommend", "score", "train", "update"]
+
+# The settings worth searching, by method: a list of choices, or (low, high) on a log scale.
+SEARCH_RANGES: dict[str, dict[str, Any]] = {
+    "basket": {
+        "dim": [32, 64, 96, 128, 192],
+        "epochs": (3, 80),
+        "learning_rate": (0.03, 0.3),
+        "regularization": (0.03, 1.5),
+        "negative": [8, 24, 56],
+        "noise_exponent": [0.0, 0.5, 1.0],
+    },
+    "skipgram": {
+        "dim": [32, 64, 100, 128],
+        "epochs": (5, 150),
+        "window": (2, 20),
+        "negative": [5, 10, 20],
+        "subsample": (1e-5, 1e-1),
+        "noise_exponent": [-1.0, -0.5, 0.0, 0.5, 0.75, 1.0],
+    },
+    "svd": {
+        "dim": [32, 64, 100, 200],
+        "window": (2, 50),
+        "weighting": ["ppmi", "log"],
+        "power": [0.0, 0.25, 0.5, 1.0],
+    },
+}
+
+
+def read(job: Job) -> Sales:
+    return load("api.item_training:read")(job)
+
+
+def train(job: Job, sales: Sales | None = None) -> Trained:
+    return load("api.item_training:train")(job, read(job) if sales is None else sales)
+
+
+def score(job: Job, sales: Sales) -> float | None:
+    """The held-out NDCG@10 that `train` would report, for about half its work. None for too few baskets."""
+    from x2vec.api.item_training import recipe
+    from x2vec.recommend.fitting import fit_mixes
+
+    return fit_mixes(sales.export.events, recipe(job)).report["score"]
+
+
+def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
+    return load("api.item_training:update")(loaded, sources, options)
+
+
+def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Train again, as the space was, on all but the latest of its events; compare with baselines on those."""
+    from x2vec.api.item_history import stored_events
+    from x2vec.api.item_training import recipe, stored_job
+    from x2vec.core.settings import split_options
+    from x2vec.recommend import evaluation
+    from x2vec.recommend.settings import ItemEvaluationSettings
+
+    (settings,) = split_options(options, ItemEvaluationSettings)
+    if sources is not None:
+        raise UsageError(f"{loaded.name} is evaluated on the events that it was trained on, so name no file.")
+    return evaluation.evaluate(stored_events(loaded), recipe(stored_job(loaded, None, {})), settings.k)

@@ -1,0 +1,1 @@
+"""Sales exports and click logs in, baskets and sessions out."""

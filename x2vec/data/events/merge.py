@@ -1,0 +1,107 @@
+"""Adding a new export to the events that are already known, without counting their overlap twice."""
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.core.errors import UsageError
+from x2vec.data.events.grouping import Rows, group_rows, text_codes
+from x2vec.data.events.log import Events
+
+_DAY = 86_400
+_ANCHOR = 5  # this many equal baskets in a row are no coincidence
+
+
+def merge(old: Events, new: Events, gap: float | None = None) -> Events:
+    """The events of both. Old items keep their numbers."""
+    if (old.ordered, old.times is None, old.names is None) != (
+        new.ordered,
+        new.times is None,
+        new.names is None,
+    ):
+        raise UsageError(
+            "An update must agree with the training on --basket, --session, --per-line and whether there is "
+            "a --time. Train anew to change them."
+        )
+    new = new.over(list(dict.fromkeys(old.keys + new.keys)))
+    owners = np.concatenate([old.owners, len(old) + new.owners])
+    ids = np.concatenate([old.ids, new.ids])
+    times = None if old.times is None or new.times is None else np.concatenate([old.times, new.times])
+    users, user_names = None, None
+    if old.users is not None or new.users is not None:
+        parts = [pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new)]
+        users, user_names = text_codes(pa.concat_arrays(parts))
+    names = None if old.names is None else pa.concat_arrays([old.names, new.names])
+
+    kept = np.ones(len(ids), bool)
+    if names is not None and times is not None and (old.ordered or gap is not None):
+        groups, names = text_codes(names)  # an event is its visitor, item and time, so grouping drops repeats
+    else:
+        twins = (
+            _twins_by_content(old, new) if names is None else _twins_by_name(old, new, text_codes(names)[0])
+        )
+        groups = np.concatenate(
+            [np.arange(len(old)), np.where(twins >= 0, twins, len(old) + np.arange(len(new)))]
+        )
+        pairs = groups[owners] << 32 | ids
+        kept[len(old.ids) :] = ~np.isin(pairs[len(old.ids) :], pairs[: len(old.ids)])
+    owners = owners[kept]
+    rows = Rows(groups[owners], ids[kept], new.keys, None if times is None else times[kept], names)
+    if users is not None:
+        rows = rows._replace(users=users[owners], user_names=user_names)
+    return group_rows(rows, old.ordered, gap)
+
+
+def _twins_by_name(old: Events, new: Events, name_codes: np.ndarray) -> np.ndarray:
+    """For each new group, the old one that it repeats or continues, or -1.
+
+    A name alone does not tell, as tills and exports reuse their numbers. The two must also share most of the
+    smaller one's items, or begin at the same time.
+    """
+    old_names, new_names = np.split(name_codes.astype(np.int64) << 32, [len(old)])
+    old_owners, new_owners = old.owners, new.owners
+    new_events, old_events = _equal(new_names[new_owners] | new.ids, old_names[old_owners] | old.ids)
+    pairs = new_owners[new_events].astype(np.int64) << 32 | old_owners[old_events]
+    pairs, shared = np.unique(pairs, return_counts=True)
+    later, earlier = pairs >> 32, pairs & 0xFFFFFFFF
+    same = 2 * shared > np.minimum(new.lengths[later], old.lengths[earlier])
+    twins = np.full(len(new), -1)
+    if old.times is None or new.times is None:
+        twins[later[same]] = earlier[same]
+        return twins
+    old_starts, new_starts = old.times[old.offsets[:-1]], new.times[new.offsets[:-1]]
+    same &= (shared > 2) | (abs(new_starts[later] - old_starts[earlier]) < _DAY / 2)
+    twins[later[same]] = earlier[same]
+    moments = np.unique(np.concatenate([old_starts, new_starts]), return_inverse=True)[1]
+    later, earlier = _equal(new_names | moments[len(old) :], old_names | moments[: len(old)])
+    twins[later] = earlier
+    return twins
+
+
+def _equal(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in `left` and in `right` of every pair of equal values."""
+    order = np.argsort(right, kind="stable")
+    low, high = np.searchsorted(right[order], left), np.searchsorted(right[order], left, "right")
+    sizes = high - low
+    places = np.arange(sizes.sum()) + np.repeat(high - sizes.cumsum(), sizes)
+    return np.repeat(np.arange(len(left)), sizes), order[places]
+
+
+def _twins_by_content(old: Events, new: Events) -> np.ndarray:
+    """Lines have no names, so an overlap is a run of baskets that both have in the same order."""
+    codes = np.random.default_rng(0).integers(2**63, size=len(new.keys), dtype=np.uint64)
+
+    def runs(events: Events, length: int) -> np.ndarray:
+        """A hash of each run of `length` baskets."""
+        baskets = np.add.reduceat(codes[events.ids], events.offsets[:-1])
+        windows = np.lib.stride_tricks.sliding_window_view(baskets, length)
+        return windows @ (np.uint64(0x9E3779B97F4A7C15) ** np.arange(length, dtype=np.uint64))
+
+    length = min(_ANCHOR, len(old), len(new))
+    distinct, firsts = np.unique(runs(old, length), return_index=True)
+    wanted = runs(new, length)
+    places = np.minimum(distinct.searchsorted(wanted), len(distinct) - 1)
+    found = np.flatnonzero(distinct[places] == wanted)
+    twins = np.full(len(new), -1)
+    for step in range(length):
+        twins[found + step] = firsts[places[found]] + step
+    return twins

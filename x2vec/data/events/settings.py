@@ -1,0 +1,62 @@
+"""The options that say which columns of a sales export or click log mean what."""
+
+import re
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from x2vec.core.settings import flag
+from x2vec.data.tables.settings import TableSettings
+
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(rf"(\d+(?:\.\d+)?) *({'|'.join(_SECONDS)})")
+
+
+class EventSettings(TableSettings):
+    item: str | None = Field(None, description="The column of item ids.")
+    basket: str | None = Field(None, description="The column of order ids. A basket's items have no order.")
+    session: str | None = Field(
+        None, description="The column of session or visitor ids. Items follow --time, or else the rows."
+    )
+    gap: str | None = Field(None, description="Cut a session or basket at a pause longer than this: 30m, 2h.")
+    time: str | None = Field(None, description="The column of dates or times.")
+    user: str | None = Field(None, description="The column of customer ids, for `recommend --user`.")
+    label: str | None = Field(None, description="The column of item names, here or in --attributes.")
+    attributes: Path | Any | None = Field(
+        None, description="A table of products, joined on the item column: columns for filters and new items."
+    )
+    per_line: bool = Field(False, description="Each line is one basket, as a CSV row of any length.")
+
+    @field_validator("gap")
+    @classmethod
+    def _duration(cls, gap: str | None) -> str | None:
+        if gap is not None and not _DURATION.fullmatch(gap.strip().lower()):
+            raise ValueError("it should be a number and a unit, such as 90s, 30m, 2h or 1d")
+        return gap
+
+    @field_serializer("attributes")
+    def _name(self, source: Any) -> str | None:
+        return None if source is None else str(source) if isinstance(source, str | Path) else "(a table)"
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.per_line:
+            about_columns = ["basket", "session", "gap", "time", "user"]
+            for name in about_columns + (["item", "label"] if self.attributes is None else []):
+                if getattr(self, name) is not None:
+                    raise ValueError(
+                        f"{flag(name)} needs named columns, so it cannot be used with --per-line"
+                    )
+        elif self.item is None or (self.basket is None) == (self.session is None):
+            raise ValueError("Give --item with one of --basket and --session, or else --per-line")
+        elif self.item.lower() == (self.basket or self.session or "").lower():
+            raise ValueError("--item needs another column than the basket or session")
+        elif self.gap is not None and self.time is None:
+            raise ValueError("--gap needs --time")
+        return self
+
+    @property
+    def gap_seconds(self) -> float | None:
+        match = _DURATION.fullmatch((self.gap or "").strip().lower())
+        return float(match[1]) * _SECONDS[match[2]] if match else None

@@ -1,0 +1,1 @@
+"""Fitting, scoring, baselines and evaluation of recommendations."""

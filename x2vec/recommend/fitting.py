@@ -1,0 +1,192 @@
+"""Fitting a recommender: first on the past, to fit the mix on what followed, and then on everything."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from contextvars import Context, copy_context
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from x2vec.compute.threads import spans
+from x2vec.core.progress import Reporter, Task, reporting, task
+from x2vec.data.events.log import Events
+from x2vec.embedding.result import Embedding
+from x2vec.recommend import holdout, mix, scoring
+from x2vec.recommend.holdout import Question
+from x2vec.recommend.links import fit_links
+from x2vec.recommend.model import HEAD, Recommender
+from x2vec.recommend.queries import cart_query
+from x2vec.recommend.tail import with_index
+
+_QUESTIONS = 5000  # of each kind; the mix has about 500 weights
+_SMALL_SHOP = 200_000  # events; this many, at most, are trained on in all rounds of holding out together
+_TREND_SPANS = 0.1, 0.02  # half-lives, as shares of all events
+_TREND_PRIOR = 3.0  # sales' worth of belief that an item has no trend
+
+
+@dataclass(frozen=True)
+class Recipe:
+    embed: Callable[[Events], Embedding]
+    min_count: int
+    seed: int
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class Mixes:
+    mix: np.ndarray
+    customer_mix: np.ndarray
+    report: dict[str, Any]  # "score" is the held-out NDCG@10, or None where nothing could be held out
+
+
+def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
+    """Train on all but the latest events, and fit the mixes on those.
+
+    A small shop holds out too few baskets to fit on, so that is repeated on further tenths.
+    """
+    rng = np.random.default_rng(recipe.seed)
+    rounds = int(np.clip(_SMALL_SHOP // len(events.ids), 1, 4))
+    one, cart, customer = [], [], []
+    for _ in range(rounds):
+        held = holdout.split(events, recipe.min_count, rng)
+        asked = holdout.questions(held, _QUESTIONS // min(rounds, 2), rng) if held else {"one": []}
+        if held is None or not asked["one"] or held.past.lengths.max() < 2:
+            break
+        model = _without_notices(partial(_trained, held.past, recipe, None))
+        if not events.ordered:  # every other item of the basket is a right answer, which lowers the noise
+            asked["one"] = [
+                single._replace(answers=np.setdiff1d(np.append(whole.seen, whole.answers), single.seen))
+                for single, whole in zip(asked["one"], asked["cart"], strict=True)
+            ]
+        customers = holdout.customer_questions(held, _QUESTIONS // 2, rng)
+        with task("Asking held-out questions", 2 * len(asked["one"]) + len(customers), "questions") as stage:
+            one += _described(model, asked["one"], False, stage.advance)
+            cart += _described(model, asked["cart"], False, stage.advance)
+            customer += _described(model, customers, True, stage.advance)
+        events = events if events.times is None else held.past
+    if not one:
+        return Mixes(mix.unfitted(), mix.unfitted(), {"score": None})
+    with threadpool_limits(1), task("Fitting the mix"):
+        lessons = _padded(one + cart)
+        fitted, customer_mix = mix.fit(lessons, rng), mix.fit(_padded(customer), rng)
+        scores = [mix.apply(fitted, lessons.evidence[span]) for span in spans(len(lessons.present), 256)]
+    order = np.argsort(np.where(lessons.present, -np.vstack(scores), np.inf), axis=1)[:, :10]
+    top = np.take_along_axis(lessons.answers, order, axis=1)
+    rates = top.sum(axis=1).reshape(2, -1).mean(axis=1, dtype=float).round(4).tolist()
+    score = float((top / np.log2(2 + np.arange(top.shape[1]))).sum(axis=1).mean())
+    held_out = {"questions": len(one), "hit_rate_one": rates[0], "hit_rate_cart": rates[1]}
+    return Mixes(fitted, customer_mix, {"score": round(score, 5), "held_out": held_out})
+
+
+def fit(events: Events, recipe: Recipe) -> Recommender:
+    """A recommender for `events`, ready to query."""
+    frequent = events.over(events.frequent_keys(recipe.min_count))
+    return _without_notices(partial(_trained, frequent, recipe, fit_mixes(events, recipe)))
+
+
+def _trained(events: Events, recipe: Recipe, mixes: Mixes | None) -> Recommender:
+    return with_index(assemble(events, recipe.embed(events), recipe.threads, mixes), recipe.threads)
+
+
+def _without_notices(work: Callable[[], Recommender]) -> Recommender:
+    """A trial training's adjustments are of no interest: the final one makes its own, and says so."""
+    outside = copy_context()
+
+    class TasksOnly(Reporter):
+        def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
+            return outside.run(task, title, total, unit)
+
+        def notice(self, text: str) -> None:
+            pass
+
+    def run() -> Recommender:
+        with reporting(TasksOnly()):
+            return work()
+
+    return Context().run(run)
+
+
+def assemble(
+    events: Events, embedding: Embedding, threads: int | None, mixes: Mixes | None = None
+) -> Recommender:
+    """Add links and sales figures to the vectors of `events`, whose items are numbered by falling count."""
+    inputs, outputs = embedding.vectors, embedding.model.get("outputs", embedding.vectors)
+    sales = _sales(events)
+    bias = embedding.model.get("bias")
+    if bias is None:
+        outputs, bias = _calibrated(events, inputs, outputs, sales[:, 0])
+    inputs, outputs, bias = (np.ascontiguousarray(a, np.float32) for a in (inputs, outputs, bias))
+    fitted = (mixes.mix, mixes.customer_mix) if mixes else (mix.unfitted(), mix.unfitted())
+    return Recommender(inputs, outputs, bias, sales, fit_links(events, threads), *fitted, events.ordered)
+
+
+def _sales(events: Events) -> np.ndarray:
+    """`Recommender.sales`. A trend is the log of recent sales over what the count would predict."""
+    counts, ages = events.counts, events.ages()
+    columns = [np.log(np.maximum(counts, 1))]
+    # One wholesale order should not make a trend of each of its lines.
+    weights = 1 if events.ordered else (events.lengths[events.owners] / events.lengths.mean()) ** -0.5
+    for span in _TREND_SPANS:
+        recent = np.bincount(events.ids, weights * 0.5 ** (ages / span), len(counts))
+        expected = counts * (recent.sum() / counts.sum())
+        columns.append(np.log((recent + _TREND_PRIOR) / (expected + _TREND_PRIOR)))
+    sizes = np.log(events.lengths[events.owners])
+    columns.append(np.bincount(events.ids, sizes, len(counts)) / np.maximum(counts, 1))
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _calibrated(
+    events: Events, inputs: np.ndarray, outputs: np.ndarray, log_counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Outputs and a bias for vectors that were not trained as a softmax: the likeliest of a few scalings."""
+    head = events.where(events.ids < HEAD)
+    groups = np.flatnonzero(head.lengths > 1)
+    if len(groups) == 0:
+        return outputs, log_counts
+    rng = np.random.default_rng(0)
+    dots, hidden = [], []
+    for group in rng.choice(groups, 300).tolist():
+        items = head.group(group) if events.ordered else rng.permutation(head.group(group))
+        at = rng.integers(1, len(items))
+        row = outputs[:HEAD] @ scoring.query_vector(inputs, cart_query(items[:at], events.ordered))
+        hidden.append(items[at])
+        dots.append(row)
+    logits = np.array(dots)
+    unit = 1 / max(float(logits.std(axis=1).mean()), 1e-12)
+
+    def loss(choice: tuple[float, float]) -> float:
+        scaled = choice[0] * logits + choice[1] * log_counts[:HEAD]
+        scaled -= scaled.max(axis=1, keepdims=True)
+        return float((np.log(np.exp(scaled).sum(axis=1)) - scaled[np.arange(len(hidden)), hidden]).mean())
+
+    scale, prior = min(((unit * 1.6**i, p) for i in range(-6, 3) for p in (0.5, 0.75, 1.0)), key=loss)
+    return outputs * scale, log_counts * prior
+
+
+def _described(
+    model: Recommender, asked: Sequence[Question], repeats: bool, advance: Callable[[], None]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each question, its candidates' evidence and their shares of the right answer."""
+    allowed, shares = np.ones(len(model), bool), np.zeros(len(model), np.float32)
+    described = []
+    for question in asked:
+        allowed[question.seen], shares[question.answers] = False, 1 / len(question.answers)
+        items, evidence = scoring.describe(model, question.query, allowed, repeats=repeats)
+        described.append((evidence, shares[items]))
+        allowed[question.seen], shares[question.answers] = True, 0
+        advance()
+    return described
+
+
+def _padded(described: list[tuple[np.ndarray, np.ndarray]]) -> mix.Lessons:
+    shape = len(described), max((len(answers) for _, answers in described), default=0)
+    lessons = mix.Lessons(
+        np.zeros((*shape, len(mix.EVIDENCE)), np.float32), np.zeros(shape, bool), np.zeros(shape, np.float32)
+    )
+    for row, (evidence, answers) in enumerate(described):
+        place = row, slice(len(answers))
+        lessons.evidence[place], lessons.present[place], lessons.answers[place] = evidence, True, answers
+    return lessons
