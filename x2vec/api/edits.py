@@ -154,7 +154,7 @@ def put_analysis(
 ) -> Manifest:
     """Store the result of analysing the version `analysed`, in place of any earlier one of that name.
 
-    `columns` starts with `key`. The others show in filters, SQL and exports, so no two analyses may share one.
+    `columns` starts with `key`. The rest show in filters, SQL and exports; no two analyses may share one.
     """
     if analysed.training != current.manifest.training:
         raise StoreError(

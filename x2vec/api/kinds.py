@@ -16,18 +16,16 @@ class Kind(NamedTuple):
     summary: str
 
 
-_TABLES = "data.tables.settings:TableSettings"
-
 KINDS = {
     "words": Kind("api.words", ("data.text.settings:TextSettings",), "Learn word vectors from text."),
     "items": Kind(
         "api.items",
-        ("data.events.settings:EventSettings", _TABLES),
+        ("data.events.settings:EventSettings", "data.tables.settings:TableSettings"),
         "Learn product vectors and recommendations from baskets or sessions.",
     ),
     "table": Kind(
         "api.tables",
-        ("data.features.settings:FeatureSettings", _TABLES),
+        ("data.features.settings:FeatureSettings",),
         "Learn a vector for each row of a table.",
     ),
 }

@@ -258,12 +258,12 @@ class Snapshot:
 
     def to_arrow(self, where: str | None = None) -> pa.Table:
         """Keys, labels, columns and vectors as an Arrow table."""
-        from x2vec.data.vectors.write import to_arrow
+        from x2vec.data.vectors.convert import to_arrow
 
         return to_arrow(self._vector_set(where))
 
     def to_gensim(self, where: str | None = None) -> Any:
         """A gensim `KeyedVectors`."""
-        from x2vec.data.vectors.write import to_gensim
+        from x2vec.data.vectors.convert import to_gensim
 
         return to_gensim(self._vector_set(where))

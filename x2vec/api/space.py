@@ -116,7 +116,7 @@ class Space(Snapshot):
         return Snapshot(self._loaded if version is None else Loaded.open(self._folder, version))
 
     def diff(self, old: int | None = None, new: int | None = None, k: int = 10) -> dict[str, Any]:
-        """The keys `added`, `removed` and most `moved` between two versions: by default, by the last change."""
+        """The keys `added`, `removed` and most `moved` between two versions: by default, the last two."""
         after = self.snapshot(new)._loaded
         if old is None:
             earlier = [version for version in self._folder.versions() if version < after.manifest.version]

@@ -127,7 +127,7 @@ class Store:
         return [row for folder in self._chosen(name) for row in load("api.upkeep:check")(folder)]
 
     def compact(self, name: str | None = None, keep: int | None = None) -> list[dict[str, Any]]:
-        """Fold adds and removes into the index and delete leftovers. `keep` retires all but so many versions."""
+        """Fold edits into the index and delete leftovers. `keep` retires all but so many versions."""
         return [row for folder in self._chosen(name) if (row := load("api.upkeep:compact")(folder, keep))]
 
     def sql(self, query: str) -> pa.Table:

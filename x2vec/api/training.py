@@ -161,6 +161,6 @@ def _refuse_collapse(name: str, current: Manifest, new: Manifest) -> None:
             what = "held-out score" if figure == "score" else f"number of {figure}"
             was_text, now_text = (f"{n:,}" if isinstance(n, int) else f"{n:.3g}" for n in (was, now))
             raise DataError(
-                f"The {what} fell from {was_text} to {now_text}, so {name} stays at version {current.version}. "
-                "If the input is whole, publish it with --force."
+                f"The {what} fell from {was_text} to {now_text}, so {name} stays at version "
+                f"{current.version}. If the input is whole, publish it with --force."
             )

@@ -52,4 +52,4 @@ def export(name: str, file: str, **options: Any) -> None:
 def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Vectors for new rows, through the stored model."""
     found = open_store()[name].embed(list(files), **given(options))
-    emit_batches(load("data.vectors.write:to_arrow")(found).to_reader(max_chunksize=8192))
+    emit_batches(load("data.vectors.convert:to_arrow")(found).to_reader(max_chunksize=8192))

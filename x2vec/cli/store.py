@@ -39,9 +39,8 @@ def diff(name: str, old: int | None, new: int | None, k: int) -> None:
     rows = [
         {"change": change, "key": key} for change in ("added", "removed") for key in found[change][:shown]
     ]
-    say(
-        f"From version {found['old']} to {found['new']}: {len(found['added']):,} added, {len(found['removed']):,} removed."
-    )
+    counts = f"{len(found['added']):,} added, {len(found['removed']):,} removed"
+    say(f"From version {found['old']} to {found['new']}: {counts}.")
     emit(rows + [{"change": "moved", **row} for row in found["moved"]], found, ["change", "key"])
 
 

@@ -7,18 +7,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from numpy._core._multiarray_umath import __cpu_features__
+import numpy as np
 
 
 def _import_faiss() -> ModuleType:
     """The wheel's OpenBLAS takes recent processors for very old ones, unless told otherwise as it loads."""
-    core = (
-        "SkylakeX"
-        if __cpu_features__.get("AVX512_SKX")
-        else "Haswell"
-        if __cpu_features__.get("AVX2")
-        else None
-    )
+    found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    core = "SkylakeX" if "X86_V4" in found else "Haswell" if "X86_V3" in found else None
     choose = core is not None and "OPENBLAS_CORETYPE" not in os.environ
     if choose:
         os.environ["OPENBLAS_CORETYPE"] = str(core)

@@ -46,7 +46,7 @@ def score_benchmark(
     metric: Metric,
     settings: WordEvaluationSettings,
 ) -> list[dict[str, Any]]:
-    """The score of each section, and last of the whole. `place` gives a word's row, or -1 to skip its question."""
+    """The score of each section, then of the whole. `place` gives a word's row, or -1 to skip it."""
     place = cache(place)
     rows = np.array([[place(word) for word in question] for question in benchmark.questions])
 
@@ -54,12 +54,12 @@ def score_benchmark(
         counts = {"questions": int(asked.sum()), "skipped": int((~asked).sum())}
         return {"section": section, "measure": measure, "score": score, **counts}
 
-    known = (rows >= 0).all(axis=1)
+    known = rows.min(axis=1) >= 0
     if benchmark.ratings:
         first, second = (vectors[column] for column in rows[known].T)
         correlation = pair_correlation(metric, first, second, np.array(benchmark.ratings)[known])
         return [result("all", "spearman", correlation, known)]
-    known &= (rows < settings.vocabulary).all(axis=1)
+    known &= rows.max(axis=1) < settings.vocabulary
     right, sections = np.zeros(len(rows), bool), np.array(benchmark.sections)
     right[known] = solve_analogies(vectors[: settings.vocabulary], rows[known], settings.rule)
     groups = [(name, sections == name) for name in dict.fromkeys(benchmark.sections) if name]

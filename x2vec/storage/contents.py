@@ -89,7 +89,7 @@ def overlay(old: pa.Table | None, new: pa.Table | None, rows: np.ndarray, size: 
 
 
 def _by_name(*tables: pa.Table | None) -> tuple[dict[str, pa.Array], ...]:
-    """The first spelling of each column name, then each table's columns: all by name in lower case, as SQL has it."""
+    """Each column's first spelling, then each table's columns: by lower-case name, as SQL ignores case."""
     spellings: dict[str, str] = {}
     columns = []
     for table in tables:

@@ -22,11 +22,12 @@ def containing(version: Version, text: str, limit: int) -> list[tuple[int, float
     """
     whole, both = _lowered(text.strip()), "lower(key || ' ' || coalesce(label, ''))"
     holds = " AND ".join(f"contains({both}, {_lowered(word)})" for word in text.split()[:20]) or "true"
+    matched = f"CASE WHEN contains(lower(key), {whole}) THEN key ELSE coalesce(label, key) END"
+    starts = f"starts_with(lower(key), {whole}) OR starts_with(lower(coalesce(label, '')), {whole})"
     found = version.fetch(
-        f"SELECT place, least(length({whole}) / greatest(length(CASE WHEN contains(lower(key), {whole}) THEN key "
-        f"ELSE coalesce(label, key) END), 1), 1) AS share FROM {_texts(version)} WHERE {holds} "
-        f"ORDER BY share < 1, NOT (starts_with(lower(key), {whole}) OR "
-        f"starts_with(lower(coalesce(label, '')), {whole})), place LIMIT {min(limit, version.row_count)}"
+        f"SELECT place, least(length({whole}) / greatest(length({matched}), 1), 1) AS share "
+        f"FROM {_texts(version)} WHERE {holds} "
+        f"ORDER BY share < 1, NOT ({starts}), place LIMIT {min(limit, version.row_count)}"
     )
     return [(row["place"], row["share"]) for row in found.to_pylist()]
 
@@ -35,11 +36,11 @@ def spelt_like(version: Version, text: str) -> list[str]:
     """Up to three keys or labels that are a few edits from `text`, the more frequent first among equals."""
     if len(text) > _LONGEST:
         return []
-    edits, texts = 1 + len(text.encode(errors="replace")) // 5, _texts(version)
+    edits = 1 + len(text.encode(errors="replace")) // 5
+    distance = f"damerau_levenshtein(lower(name), {_lowered(text)})"
     found = version.fetch(
-        f"SELECT name FROM (SELECT place, key AS name FROM {texts} UNION ALL SELECT place, label FROM {texts}) "
-        f"WHERE abs(length(name) - {len(text)}) <= {edits} GROUP BY name "
-        f"HAVING damerau_levenshtein(lower(name), {_lowered(text)}) <= {edits} "
-        f"ORDER BY damerau_levenshtein(lower(name), {_lowered(text)}), min(place) LIMIT 3"
+        f"SELECT name FROM (SELECT place, unnest([key, label]) AS name FROM {_texts(version)}) "
+        f"WHERE abs(length(name) - {len(text)}) <= {edits} GROUP BY name HAVING {distance} <= {edits} "
+        f"ORDER BY {distance}, min(place) LIMIT 3"
     )
     return list(found["name"].to_pylist())

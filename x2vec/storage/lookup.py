@@ -1,4 +1,4 @@
-"""Keys, labels and vectors in a form that is mapped into memory, since a DuckDB look-up takes milliseconds."""
+"""Keys, labels and vectors in a form that is mapped into memory: a DuckDB look-up takes milliseconds."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ def read_json(path: Path) -> dict[str, Any]:
         raise StoreError(f"{path} is damaged ({error}).") from None
     if newer:
         raise StoreError(
-            f"{path} has store format {content['format']}, and this x2vec reads up to {FORMAT}. Upgrade x2vec."
+            f"{path} has store format {content['format']}; this x2vec reads up to {FORMAT}. Upgrade x2vec."
         )
     return dict(content)
 

@@ -122,6 +122,6 @@ def writing(folder: SpaceFolder, create: bool = False) -> Iterator[Writer]:
                 # A manifest that cannot be read may name any part, so then nothing is deleted.
                 with suppress(StoreError, OSError):
                     writer.sweep()
-    except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
+    except (OSError, duckdb.OperationalError, duckdb.TransactionException, duckdb.FatalException) as error:
         reason = str(error).splitlines()[0]
         raise StoreError(f"Could not write {folder.name} to {folder.store.path}: {reason}") from error
