@@ -50,7 +50,7 @@ def test_a_small_feature_beside_a_huge_one_counts(size):
     features = (np.random.default_rng(0).normal(size=(1000, 2)) * [1e5, 0.1]).astype(np.float32)
     result = pca.fit(features, PcaSettings(), ["income", "share"])
     np.testing.assert_allclose(result.vectors.std(axis=0), [1e5, 0.1], rtol=0.1)
-    assert result.report["loadings"][1] == {"share": 1, "income": 0}
+    assert result.report["components"][1]["loadings"] == {"share": 1, "income": 0}
 
 
 @pytest.mark.parametrize("variance", [0.5, 0.95, 0.999])

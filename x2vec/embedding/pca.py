@@ -1,8 +1,7 @@
 """Principal components, from the eigenvectors of the smaller of X'X and XX'."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,10 +13,22 @@ from x2vec.embedding.result import Embedding
 from x2vec.embedding.settings import PcaSettings
 
 DEFAULT_DIM = 50
+_DESCRIBED = 10  # components whose largest loadings are reported
+_BLOCK_ROWS = 8192
 _BLOCK_CELLS = 1 << 22
 _SMALL_WORK = 1e9  # below this many multiplications, float64 costs nothing that anyone would notice
 _LARGE_SIDE = 2048  # above it, finding a few eigenvectors beats finding them all
 _EPSILON = float(np.finfo(np.float32).eps)
+
+
+class Rows(Protocol):
+    """A matrix that gives slices of its rows: an array, or something that computes or reads them."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype: ...
+    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
 
 
 class Scatter:
@@ -49,15 +60,19 @@ class Scatter:
         return self.products - np.outer(self.sums, self.sums / self.count)
 
 
-def fit(features: np.ndarray, settings: PcaSettings, names: Sequence[str] | None = None) -> Embedding:
+def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = None) -> Embedding:
     """Embed (rows, features) numbers. `names` label the features in the report's loadings.
 
     The model has `mean` (features,), `components` (dim, features) and `explained_variance` (dim,).
     """
     rows, width = features.shape
     dtype = np.float64 if rows * width * min(rows, width) < _SMALL_WORK else np.float32
-    with _blas_threads(settings.threads), np.errstate(over="ignore", invalid="ignore"):
-        mean, scatter = (_by_rows if rows >= width else _by_columns)(features, dtype)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if rows >= width:
+            mean, scatter = _by_rows(features, dtype)
+        else:
+            features = whole = features[:]
+            mean, scatter = _by_columns(whole, dtype)
         if not np.isfinite(scatter).all():
             raise DataError("The features hold values that are too large, or are not numbers.")
         wanted = MAX_DIM if settings.variance else settings.dim or DEFAULT_DIM
@@ -65,7 +80,7 @@ def fit(features: np.ndarray, settings: PcaSettings, names: Sequence[str] | None
         shares = values / np.trace(scatter)
         dim = _choose_dim(shares, settings)
         vectors = vectors[:, :dim]
-        components = vectors.T if rows >= width else _from_left_vectors(features, mean, vectors, dtype)
+        components = vectors.T if rows >= width else _from_left_vectors(whole, mean, vectors, dtype)
         # The sign is arbitrary: make each component's largest weight positive, as scikit-learn does.
         components = (
             components * np.sign(components[np.arange(dim), np.abs(components).argmax(axis=1)])[:, None]
@@ -80,45 +95,37 @@ def fit(features: np.ndarray, settings: PcaSettings, names: Sequence[str] | None
         return Embedding(embed(model, features), model, report, {"dim": dim})
 
 
-def embed(model: dict[str, np.ndarray], features: np.ndarray) -> np.ndarray:
+def embed(model: Mapping[str, np.ndarray], features: Rows) -> np.ndarray:
     """(rows, dim) float32."""
     mean, components = model["mean"], model["components"]
     # Centring afterwards saves a pass over the rows, and is as exact while the mean is small.
     near = np.square(mean).sum() <= 1e3 * model["explained_variance"].min()
     origin = np.zeros(len(mean)) if near else mean.astype(np.result_type(features.dtype, np.float32))
     offset = ((mean - origin) @ components.T).astype(np.float32)
-    vectors = np.empty((len(features), len(components)), np.float32)
-    for span in spans(len(features), max(_BLOCK_CELLS // len(mean), 64)):
+    vectors = np.empty((features.shape[0], len(components)), np.float32)
+    for span in spans(len(vectors), _BLOCK_ROWS):
         block = features[span] if near else features[span] - origin
         np.matmul(block.astype(np.float32, copy=False), components.T, out=vectors[span])
         vectors[span] -= offset
     return vectors
 
 
-def reconstruct(model: dict[str, np.ndarray], vectors: np.ndarray) -> np.ndarray:
+def reconstruct(model: Mapping[str, np.ndarray], vectors: np.ndarray) -> np.ndarray:
     """The features that `vectors` stand for, as (rows, features) float64."""
     return vectors @ model["components"] + model["mean"]
 
 
-def _blas_threads(threads: int | None) -> AbstractContextManager[Any]:
-    if threads is None:
-        return nullcontext()
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(threads, "blas")
-
-
-def _by_rows(features: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-    rows, width = features.shape
+def _by_rows(features: Rows, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+    rows = features.shape[0]
     sample = features[:: max(rows // 256, 1)].astype(np.float64)
     origin = sample.mean(axis=0)
-    if (np.abs(origin) <= 2 * sample.std(axis=0)).all():
+    if (np.abs(origin) <= 4 * sample.std(axis=0)).all():  # squaring then costs at most four bits
         origin[:] = 0
     elif features.dtype.itemsize > 4 and (np.abs(origin) > 100 * sample.std(axis=0)).any():
         dtype = np.float64  # rounding such values to float32 would lose what sets them apart
     scatter = Scatter(origin.astype(dtype))
     with task("Finding components", rows, "rows") as progress:
-        for span in spans(rows, min(max(_BLOCK_CELLS // width, 8192), 16_384)):
+        for span in spans(rows, _BLOCK_ROWS):
             scatter.add(features[span])
             progress.advance(span.stop - span.start)
     return scatter.mean, scatter.centred
@@ -164,7 +171,7 @@ def _eigen(
     weights = np.square(vectors).T
     spread = weights @ np.abs(np.diag(scatter))
     offset = weights @ np.square(mean) * rows if side == len(mean) else np.square(mean).sum()
-    noise = 4 * np.finfo(dtype).eps * np.sqrt(side) * spread + _EPSILON**2 * spread + 1e-26 * offset
+    noise = 8 * np.finfo(dtype).eps * np.sqrt(side) * spread + _EPSILON**2 * spread + 1e-26 * offset
     real = values > noise + 4e-16 * np.sqrt(side) * values[0]
     return values[real][: rows - 1], vectors[:, real][:, : rows - 1]
 
@@ -181,12 +188,13 @@ def _choose_dim(shares: np.ndarray, settings: PcaSettings) -> int:
 
 
 def _report(components: np.ndarray, shares: np.ndarray, names: Sequence[str] | None) -> dict[str, Any]:
-    loadings = []
-    for weights in components[:10]:
-        largest = np.argsort(-np.abs(weights), kind="stable")[:8].tolist()
-        loadings.append({names[at] if names else str(at): round(float(weights[at]), 4) for at in largest})
+    described = []
+    for number, (weights, share) in enumerate(zip(components[:_DESCRIBED], shares, strict=False), 1):
+        largest = np.argsort(-np.abs(weights), kind="stable")[:5].tolist()
+        loadings = {names[at] if names else str(at): round(float(weights[at]), 3) for at in largest}
+        described.append({"component": number, "variance": round(float(share), 4), "loadings": loadings})
     return {
         "explained_variance": round(min(float(shares.sum()), 1.0), 6),
         "explained_variance_ratio": shares.round(6).tolist(),
-        "loadings": loadings,
+        "components": described,
     }

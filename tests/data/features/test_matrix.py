@@ -48,22 +48,32 @@ def test_numbers_are_standardised_and_categories_are_not():
     features = fit(COLUMNS)
     levels = [f"colour={level}" for level in ("red", "blue", "(missing)", "(other)")]
     assert features.encoding.features == ["height", "pixel", *levels]
-    np.testing.assert_allclose(features.matrix[:, :2].mean(axis=0), 0, atol=1e-5)
-    np.testing.assert_allclose(features.matrix[:, :2].std(axis=0), 1, atol=1e-5)
-    assert features.matrix[0, 0] == 0
-    assert features.matrix[:, 2:].sum(axis=0).tolist() == [300, 90, 7, 3]
-    unscaled = fit(COLUMNS, standardize=False).matrix[:, 1]
+    np.testing.assert_allclose(features.matrix[:][:, :2].mean(axis=0), 0, atol=1e-5)
+    np.testing.assert_allclose(features.matrix[:][:, :2].std(axis=0), 1, atol=1e-5)
+    assert features.matrix[:][0, 0] == 0
+    assert features.matrix[:][:, 2:].sum(axis=0).tolist() == [300, 90, 7, 3]
+    unscaled = fit(COLUMNS, standardize=False).matrix[:][:, 1]
     np.testing.assert_allclose(unscaled, COLUMNS["pixel"] - COLUMNS["pixel"].mean(), atol=1e-4)
+
+
+def test_any_slice_of_rows_is_that_of_the_whole():
+    matrix = fit(COLUMNS).matrix
+    np.testing.assert_array_equal(matrix[5:900:7], np.asarray(matrix)[5::7])
+
+
+def test_a_value_that_would_overflow_is_refused():
+    with pytest.raises(DataError, match=r"1e\+300 in row 2"):
+        fit({"x": [1.0, 2.5]}).encoding.apply(table_of({"x": [1, 1e300]}))
 
 
 def test_a_stored_encoding_repeats_on_new_rows_and_inverts():
     features = fit(COLUMNS)
     encoding = Encoding.from_json(json.loads(json.dumps(features.encoding.to_json())))
     rows = {"COLOUR": ["red", "pink"], "Pixel": [str(n) for n in COLUMNS["pixel"][:2]], "height": ["NA", ""]}
-    new = encoding.apply(table_of(rows))
-    np.testing.assert_allclose(new[0], features.matrix[0], atol=1e-6)
+    new = encoding.apply(table_of(rows))[:]
+    np.testing.assert_allclose(new[0], features.matrix[:][0], atol=1e-6)
     assert new[1, 2:].tolist() == [0, 0, 0, 1]
-    back = encoding.invert(features.matrix).to_pydict()
+    back = encoding.invert(np.asarray(features.matrix)).to_pydict()
     np.testing.assert_allclose(back["height"][1:], COLUMNS["height"][1:], rtol=0, atol=1e-5)
     assert back["colour"][389:391] == ["blue", None]
 
@@ -71,13 +81,13 @@ def test_a_stored_encoding_repeats_on_new_rows_and_inverts():
 def test_a_rare_spelling_joins_its_level_and_a_common_one_does_not():
     features = fit({"c": ["Male"] * 5 + ["MALE", "Aa", "Aa", "AA", "AA"]})
     assert features.encoding.features == ["c=Male", "c=AA", "c=Aa"]
-    assert features.matrix.sum(axis=0).tolist() == [6, 2, 2]
+    assert features.matrix[:].sum(axis=0).tolist() == [6, 2, 2]
 
 
 def test_an_unseen_level_is_reported():
     encoding = fit({"c": ["a", "b"] * 5}).encoding
     with recorded_notices() as notices:
-        assert not encoding.apply(table_of({"c": ["z"]})).any()
+        assert not encoding.apply(table_of({"c": ["z"]}))[:].any()
     assert "did not see: z" in notices[0]
 
 

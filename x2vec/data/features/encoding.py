@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, from_texts
-from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
 from x2vec.data.tables.column import Column
@@ -30,20 +29,26 @@ class Number:
     def features(self) -> list[str]:
         return [self.column]
 
-    def write(self, column: Column, out: np.ndarray) -> None:
+    def read(self, column: Column) -> np.ndarray:
         values = column.numbers() if column.plain is None else column.plain
-        if values.dtype.itemsize <= 2 and abs(self.mean) < 100 * self.scale:  # exact enough in float32
-            np.subtract(values, np.float32(self.mean), out=out[0])
-            out *= np.float32(1 / self.scale)
-            return
-        scaled = np.subtract(values, self.mean, dtype=np.float64)
-        scaled /= self.scale
-        scaled[np.isnan(scaled)] = 0
-        if max(scaled.max(), -scaled.min()) > MAX_SPREADS:
-            row = int(np.abs(scaled).argmax())
+        if (
+            values.dtype.itemsize > 2
+            and (far := np.abs(values - np.float64(self.mean)) / MAX_SPREADS > self.scale).any()
+        ):
+            row = int(far.argmax())
             where = f"Column {quoted(self.column)} has {values[row]:g} {column.place(row)}"
             raise DataError(f"{where}, which is too large to use.")
-        out[0] = scaled
+        return values
+
+    def write(self, values: np.ndarray, out: np.ndarray) -> None:
+        if values.dtype.itemsize <= 2 and abs(self.mean) < 1000 * self.scale:  # exact enough in float32
+            out[:] = values
+            out -= self.mean
+            if self.scale != 1:
+                out *= 1 / self.scale
+        else:
+            out[:] = np.subtract(values, self.mean, dtype=np.float64) / self.scale
+            out[np.isnan(out)] = 0
 
     def invert(self, features: np.ndarray) -> pa.Array:
         return from_numpy(features[:, 0].astype(np.float64) * self.scale + self.mean)
@@ -62,16 +67,19 @@ class Category:
         shown = [level or "(missing)" for level in self.levels] + ["(other)"] * self.pooled
         return [f"{self.column}={level}" for level in shown]
 
-    def write(self, column: Column, out: np.ndarray) -> None:
+    def read(self, column: Column) -> np.ndarray:
         codes, values = levels_of(column)
         exact = {level: place for place, level in enumerate(self.levels)}
         loose = {loosely(level): place for level, place in reversed(exact.items())}
         other = len(self.levels)
         places = [exact[value] if value in exact else loose.get(loosely(value), other) for value in values]
-        np.equal(np.array(places)[codes], np.arange(len(out))[:, None], out=out, casting="unsafe")
         unseen = [value for value, place in zip(values, places, strict=True) if value and place == other]
         if unseen and not self.pooled:
             notice(f"Column {quoted(self.column)} has values that training did not see: {listed(unseen, 5)}.")
+        return np.array(places, np.int16)[codes]
+
+    def write(self, places: np.ndarray, out: np.ndarray) -> None:
+        out[:] = places == np.arange(len(out), dtype=np.int16)[:, None]
 
     def invert(self, features: np.ndarray) -> pa.Array:
         shown = [level or None for level in self.levels] + ["(other)"] * self.pooled
@@ -117,22 +125,9 @@ class Encoding:
         ends = np.cumsum([len(part.features) for part in self.parts]).tolist()
         return list(map(slice, [0, *ends], ends))
 
-    def apply(self, table: Table, threads: int | None = None) -> np.ndarray:
-        """(rows, features) float32, stored by column."""
-        jobs = [
-            (part, table.column(part.column), span)
-            for part, span in zip(self.parts, self._spans(), strict=True)
-        ]
-        out = np.empty((jobs[-1][2].stop, len(table)), np.float32)
-
-        def write(chosen: list[tuple[Any, Column, slice]]) -> None:
-            for part, column, span in chosen:
-                part.write(column, out[span])
-
-        numbers = [job for job in jobs if isinstance(job[0], Number)]
-        list(in_threads(write, (numbers[span] for span in spans(len(numbers), 16)), threads))
-        write([job for job in jobs if isinstance(job[0], Category)])  # on this thread, which owns the notices
-        return out.T
+    def apply(self, table: Table) -> "FeatureMatrix":
+        values = [part.read(table.column(part.column)) for part in self.parts]
+        return FeatureMatrix(list(zip(self.parts, values, self._spans(), strict=True)))
 
     def invert(self, features: np.ndarray) -> pa.Table:
         """Rows in the columns' own units, each category at its strongest level."""
@@ -147,3 +142,29 @@ class Encoding:
     @classmethod
     def from_json(cls, parts: list[dict[str, Any]]) -> Self:
         return cls([Category(**part) if "levels" in part else Number(**part) for part in parts])
+
+
+class FeatureMatrix:
+    """(rows, features) float32, computed for each slice of rows as it is asked for.
+
+    The whole is often several times the size of its table. `np.asarray` gives it.
+    """
+
+    dtype = np.dtype(np.float32)
+
+    def __init__(self, columns: list[tuple[Number | Category, np.ndarray, slice]]) -> None:
+        self._columns = columns
+        _, values, last = columns[-1]
+        self.shape = (len(values), last.stop)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        out = np.empty((self.shape[1], len(range(len(self))[rows])), self.dtype)
+        for part, values, span in self._columns:
+            part.write(values[rows], out[span])
+        return out.T
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)

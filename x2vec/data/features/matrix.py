@@ -11,7 +11,7 @@ from x2vec.compute.arrow import from_numpy
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
-from x2vec.data.features.encoding import Encoding
+from x2vec.data.features.encoding import Encoding, FeatureMatrix
 from x2vec.data.features.roles import Role, find_role
 from x2vec.data.features.settings import FeatureSettings
 from x2vec.data.tables.batch import folded
@@ -20,7 +20,7 @@ from x2vec.data.tables.table import Table
 
 @dataclass(frozen=True)
 class Features:
-    matrix: np.ndarray  # (rows, features) float32
+    matrix: FeatureMatrix
     encoding: Encoding
     summary: list[dict[str, str]]  # for each column: "column", "used_as" and "detail"
 
@@ -73,7 +73,7 @@ def fit_features(table: Table, settings: FeatureSettings, threads: int | None = 
             f"{table.origin} has no column to learn from: {_left_out(roles)}. "
             "Name columns to use with --columns."
         )
-    _announce(roles, len(encoding.features), settings.standardize)
+    _announce(roles)
     summary = [
         {
             "column": name,
@@ -82,7 +82,7 @@ def fit_features(table: Table, settings: FeatureSettings, threads: int | None = 
         }
         for name, role in roles.items()
     ]
-    return Features(encoding.apply(table, threads), encoding, summary)
+    return Features(encoding.apply(table), encoding, summary)
 
 
 def _matching(table: Table, patterns: Sequence[str]) -> tuple[set[str], set[str]]:
@@ -110,16 +110,7 @@ def _left_out(roles: dict[str, Role]) -> str:
     return "; ".join(f"{listed(names, 8)} ({outcome})" for outcome, names in groups.items())
 
 
-def _announce(roles: dict[str, Role], width: int, standardized: bool) -> None:
-    used = [
-        f"{title}: {listed(names, 8)}."
-        for outcome, title in (
-            ("number", "Standardised" if standardized else "Numbers"),
-            ("category", "One-hot"),
-        )
-        if (names := [name for name, role in roles.items() if role.outcome == outcome])
-    ]
-    notice(f"{width:,} feature{'s' * (width > 1)}. {' '.join(used)}")
+def _announce(roles: dict[str, Role]) -> None:
     if gappy := [name for name, role in roles.items() if role.outcome == "number" and role.detail]:
         notice(f"Gaps filled with the column's mean: {listed(gappy, 8)}.")
     if left_out := _left_out(roles):

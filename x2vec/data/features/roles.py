@@ -89,7 +89,7 @@ def _bookkeeping(name: str, values: np.ndarray, low: float, high: float) -> str:
         3e8 * unit < low < high < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
     ):
         return "date"
-    if values.dtype.kind == "b" or low % 1 or high % 1 or (values[:1000] % 1).any():
+    if values.dtype.kind == "b" or (values.dtype.kind == "f" and (values[:1000] % 1).any()):
         return ""
     if _TIME_NAME.fullmatch(name) and 1900_00_00 < low < high < 2100_00_00:
         return "date"

@@ -2,10 +2,10 @@
 
 from pydantic import Field, field_validator
 
-from x2vec.core.settings import Settings
+from x2vec.data.tables.settings import TableSettings
 
 
-class FeatureSettings(Settings):
+class FeatureSettings(TableSettings):
     key: str | None = Field(None, description="The column of keys. Default: row numbers, from 0.")
     label: str | None = Field(None, description="The column of display names.")
     columns: tuple[str, ...] = Field(
