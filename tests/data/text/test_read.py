@@ -94,7 +94,8 @@ def test_python_iterables():
     ("sources", "message"),
     [
         ([], "no words"),
-        (["..."], "no words"),
+        (["... ?"], "no words"),
+        (["missing"], "no file or folder"),
         (["missing.txt"], "no file or folder"),
         ([["a"], "b c"], "Expected a list of tokens"),
         (["b c", ["a"]], "of type list"),

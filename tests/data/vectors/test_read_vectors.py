@@ -83,6 +83,7 @@ def test_a_truncated_fasttext_model(tmp_path, size):
         (". . . 0.5 1.5\n\u00a0 2.5 -3.5\n", "v.txt", [". . .", "\u00a0"]),
         ("2 2\nnew york 0.5 1.5\nroute 66 2.5 -3.5\n", "v.bin", ["new york", "route 66"]),
         ("word,x,y\nNA,0.5,1.5\n007,2.5,-3.5\n", "v.csv", ["NA", "007"]),
+        ("key,x,y\na,0.5,1.5\nb,2.5,-3.5\nTotal,3,-2\n", "v.csv", ["a", "b"]),
         ("Name;V2;V1\n a ;1,5;0,5\n b ;-3,5;2,5\n", "v.csv", ["a", "b"]),
         (",a,b\n7,0.5,1.5\n9,2.5,-3.5\n", "v.csv", ["7", "9"]),
         ("sku,x,y\n7,0.5,1.5\n9,2.5,-3.5\n", "v.csv", ["7", "9"]),

@@ -87,7 +87,7 @@ def _are_paths(sources: Any) -> bool:
         named = source == "-" or os.path.exists(source) or bool(_FILE_NAME.fullmatch(source))  # noqa: PTH110
         if not named and len(source.split()) != 1:
             return False
-        any_named |= named or "*" in source
+        any_named |= named or len(sources) == 1 or "*" in source or os.sep in source
     return any_named
 
 

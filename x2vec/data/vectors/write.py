@@ -16,7 +16,6 @@ import pyarrow.compute as pc
 
 from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.core.errors import DataError, UsageError, quoted
-from x2vec.core.progress import notice
 from x2vec.data.files import replacing
 from x2vec.data.sources import COMPRESSIONS, STDIN, display_name, plain_suffix
 from x2vec.data.vectors._companions import companion_path
@@ -81,8 +80,6 @@ def write_vectors(
     except OSError as error:
         reason = os.strerror(error.errno).lower() if error.errno else error
         raise DataError(f"Cannot write {display_name(path)}: {reason}.") from None
-    if len(paths) > 1:
-        notice(f"The keys are in {display_name(paths[1])}.")
     return paths
 
 
