@@ -42,7 +42,8 @@ def add(name: str, file: str, **options: Any) -> None:
 def export(name: str, file: str, **options: Any) -> None:
     """Write a space for another tool, in the format that the suffix names."""
     paths = open_store()[name].export(file, **given(options))
-    say(f"Wrote {' and '.join(map(str, paths))}.")
+    if file != "-":
+        say(f"Wrote {' and '.join(map(str, paths))}.")
 
 
 @command()

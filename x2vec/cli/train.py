@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +13,9 @@ from x2vec.cli.options import command, given, global_options, open_store, settin
 from x2vec.core.lazy import load
 from x2vec.embedding.registry import METHODS
 
-files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+files_argument = click.argument(
+    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path)
+)
 
 
 class KindGroup(click.Group):
@@ -42,7 +45,7 @@ def training_options(kind: str) -> Callable[[Any], Any]:
     )
 
 
-def _train(kind: str, name: str, files: tuple[str, ...], **options: Any) -> None:
+def _train(kind: str, name: str, files: tuple[Path, ...], **options: Any) -> None:
     announce(open_store().train(kind, name, list(files), **given(options)), trained=True)
 
 
@@ -57,7 +60,7 @@ train = KindGroup("train", _train_command, list(KINDS), "Learn a space from file
 @click.argument("name")
 @files_argument
 @settings_options(load("embedding.settings:UpdateSettings"), load("data.settings:SourceSettings"))
-def update(name: str, files: tuple[str, ...], **options: Any) -> None:
+def update(name: str, files: tuple[Path, ...], **options: Any) -> None:
     """Learn from new text or events, keeping the space's keys and orientation.
 
     The files are read with the options that the space was trained with.

@@ -38,12 +38,12 @@ def cbow(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
 
 def default_epochs(tokens: int) -> int:
     """More passes for less data: vectors that have taken too few steps all point the same way."""
-    return int(np.clip(round(10 * math.sqrt(1e7 / tokens)), 5, 100))
+    return int(np.clip(round(15 * math.sqrt(1e7 / tokens)), 5, 100))
 
 
 def default_subsample(tokens: int) -> float:
-    """Thin out the keys seen more than a thousand times or so, within word2vec's customary range."""
-    return float(f"{np.clip(500 / tokens, 1e-5, 1e-3):.1g}")
+    """Thin out the keys seen more than a few thousand times, within word2vec's customary range."""
+    return float(f"{np.clip(1500 / tokens, 1e-5, 1e-3):.1g}")
 
 
 def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None, cbow: bool) -> Embedding:

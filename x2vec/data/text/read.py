@@ -1,6 +1,6 @@
 """Text from files, tables or Python, encoded once as `Sequences`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -68,17 +68,26 @@ def encode_text(
     keys: Sequence[str],
     threads: int | None = None,
     per_file: bool = False,
+    admit: Callable[[str, int], bool] | None = None,
 ) -> Sequences:
-    """`read_text` against a known vocabulary, whose order and phrases it keeps. Others go to `rare`."""
+    """`read_text` against a known vocabulary, whose order and phrases it keeps.
+
+    Other words go to `rare`, unless `admit(word, count)` lets them join the end of the vocabulary.
+    """
     corpus = _read(sources, settings, threads, per_file)
     if settings.phrases:
         corpus = _with_phrases(corpus, settings, keys, threads)
     places = {key: place for place, key in enumerate(keys)}
+    found = corpus.counts()
+    if admit is not None:
+        for word, count in sorted(zip(corpus.words, found.tolist(), strict=True), key=lambda pair: -pair[1]):
+            if count and admit(word, count):
+                places.setdefault(word, len(places))
     new_ids = np.array([places.get(word, -1) for word in corpus.words], np.int32)
-    found, counts = corpus.counts(), np.zeros(len(keys), np.int64)
+    counts = np.zeros(len(places), np.int64)
     counts[new_ids[new_ids >= 0]] = found[new_ids >= 0]
     rare = {word: n for word, n in zip(corpus.words, found.tolist(), strict=True) if n and word not in places}
-    return Sequences(*_gather(corpus, new_ids, settings, threads), list(keys), counts, rare=rare)
+    return Sequences(*_gather(corpus, new_ids, settings, threads), list(places), counts, rare=rare)
 
 
 def _read(sources: Any, settings: TextSettings, threads: int | None, per_file: bool) -> _Corpus:
