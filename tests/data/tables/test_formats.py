@@ -105,6 +105,16 @@ def test_a_number_left_as_text_in_a_workbook_is_not_guessed(tmp_path):
     assert settled.to_pydict() == {"mass": [3750, 3800], "ratio": [1.234, 2]}
 
 
+def test_pandas_own_types_become_their_text():
+    frame = pd.DataFrame(
+        {"bin": pd.cut([1, 9], [0, 2]), "month": pd.PeriodIndex(["2020-01", None], freq="M")}
+    )
+    assert read_table(frame, TableSettings()).typed().to_pydict() == {
+        "bin": ["(0, 2]", None],
+        "month": ["2020-01", None],
+    }
+
+
 def test_json_keys_may_come_and_go(tmp_path):
     (tmp_path / "t.jsonl").write_text('{"a": 1}\n{"b": [1], "A": "007"}\n{}')
     table = read_table(tmp_path / "t.jsonl", TableSettings())

@@ -1,6 +1,7 @@
 """Tables that are already in memory."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,9 @@ def _array(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
         raise DataError(f"Column {quoted(name)} should be a list of values, one for each row.")
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
         return from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False))
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # values of several types, such as the ids 7 and "7A"
-        return from_texts([cell_text(value).replace("<NA>", "") for value in values])
+    with suppress(pa.ArrowException, OverflowError):
+        array = pa.array(values, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+            return array
+    # Values of several types, such as the ids 7 and "7A", or of a library's own, such as intervals.
+    return from_texts(["" if (text := cell_text(value)) in ("<NA>", "NaT") else text for value in values])
