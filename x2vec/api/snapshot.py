@@ -19,6 +19,7 @@ from x2vec.storage.manifest import Manifest
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from x2vec.api.maps import Map
     from x2vec.data.vectors.vector_set import VectorSet
 
 
@@ -218,6 +219,12 @@ class Snapshot:
         wanted = [loaded.row(key) for key in ([keys] if isinstance(keys, str) else keys)]
         rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
         return loaded.version.table(columns, rows.tolist()).take(from_numpy(order))
+
+    def stored_map(self) -> Map:
+        """The map that `map` stored, with any keys that were added or replaced since placed into it."""
+        from x2vec.api.maps import stored
+
+        return stored(self._loaded)
 
     def compare_indexes(self, recall: float = 0.99) -> list[dict[str, Any]]:
         """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from x2vec.api.loaded import Loaded
 from x2vec.api.snapshot import Snapshot
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
+
+if TYPE_CHECKING:
+    from x2vec.api.maps import Map
 
 
 class Space(Snapshot):
@@ -93,6 +96,19 @@ class Space(Snapshot):
     def update(self, sources: Any, **options: Any) -> Self:
         """Learn from new text or events: old keys stay, new ones join, and the orientation is kept."""
         return self._follow(load("api.training:update"), sources, options)
+
+    def map(self, method: str = "tsne", **options: Any) -> Map:
+        """Lay the keys out in two dimensions, and store that as the columns `map_x` and `map_y`."""
+        return self._store_map(load("api.maps:compute")(self._loaded, method, options))
+
+    def update_map(self) -> Map:
+        """Place the keys that were added or replaced since into the stored map, and store that."""
+        found = self.refresh().stored_map()
+        return self._store_map(found) if found.placed else found
+
+    def _store_map(self, made: Map) -> Map:
+        maps = load("api.maps")
+        return maps.published(self._follow(maps.publish, made)._loaded, made)
 
     def rollback(self, version: int | None = None) -> Self:
         """Publish `version` again; by default, the one before the current."""

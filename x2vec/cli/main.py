@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -19,6 +19,7 @@ COMMANDS = {
     "Make a space": {
         "demo": "demo:demo",
         "train": "train:train",
+        "tune": "train:tune",
         "update": "train:update",
         "import": "exchange:import_",
     },
@@ -32,6 +33,9 @@ COMMANDS = {
         "evaluate": "evaluate:evaluate",
         "sql": "store:sql",
         "export": "exchange:export",
+    },
+    "Analyse": {
+        "map": "map:map_",
     },
     "Change a space": {
         "add": "exchange:add",
@@ -71,6 +75,15 @@ class _Program(click.Group):
             raise UsageError(f"There is no command {quoted(args[0])}.{hint}")
         return super().resolve_command(ctx, args)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # the reader has all that it wants
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        return status
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():
             with formatter.section(title):
@@ -98,7 +111,6 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with show_progress():
             status = program.main(list(arguments), "x2vec", standalone_mode=False)
-        sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -107,9 +119,6 @@ def run(arguments: Sequence[str]) -> int:
     except (click.Abort, KeyboardInterrupt):
         print("Interrupted.", file=sys.stderr)
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except Exception as error:
         if "--debug" in arguments:
             raise

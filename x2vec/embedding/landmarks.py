@@ -6,6 +6,7 @@ The matrix is solved among m landmarks, and any point is then placed by its kern
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +60,23 @@ def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
 def project(model: Model, cross: np.ndarray) -> np.ndarray:
     """(n, r) float32 coordinates, from the (n, m) kernel values of n points against the landmarks."""
     return ((cross - model["means"]) @ model["projection"]).astype(np.float32)
+
+
+def found_dim(model: Model, asked: int | None) -> int:
+    """The number of coordinates that `solve` found, with a notice if the user asked for more."""
+    dim = len(model["eigenvalues"])
+    if asked is not None and dim < asked:
+        progress.notice(f"The data has rank {dim:,}, so dim is {dim:,} and not {asked:,}.")
+    return dim
+
+
+def report(model: Model) -> dict[str, Any]:
+    """The share of the landmarks' variance in the kernel's space that the coordinates hold."""
+    shares = model["eigenvalues"] / max(model["trace"][0], model["eigenvalues"].sum())
+    return {
+        "explained_variance": round(float(shares.sum()), 6),
+        "explained_variance_ratio": shares.round(6).tolist(),
+    }
 
 
 def blocks(count: int, width: int) -> list[slice]:

@@ -24,6 +24,11 @@ METHODS: dict[str, dict[str, Method]] = {
     },
     "table": {
         "pca": Method("embedding.settings:PcaSettings", "embedding.pca:fit"),
+        "kernel-pca": Method("embedding.manifold_settings:KernelPcaSettings", "embedding.kernel_pca:fit"),
+        "mds": Method("embedding.manifold_settings:MdsSettings", "embedding.mds:fit"),
+        "isomap": Method("embedding.manifold_settings:IsomapSettings", "embedding.isomap:fit"),
+        "lle": Method("embedding.manifold_settings:LleSettings", "embedding.lle:fit"),
+        "autoencoder": Method("embedding.manifold_settings:AutoencoderSettings", "embedding.autoencoder:fit"),
     },
 }
 

@@ -97,5 +97,5 @@ def drawing(path: str | os.PathLike[str], size: tuple[float, float] = (8, 5)) ->
             figure.savefig(scratch)
     if path.suffix.lower() != ".svg" and any(str(warning.message).startswith("Glyph") for warning in seen):
         progress.notice(
-            f"No installed font has all the characters in {path.name}. An .svg uses its viewer's fonts instead."
+            f"No font here has all the characters in {path.name}. An .svg uses the fonts of its viewer."
         )

@@ -1,0 +1,1 @@
+"""Two coordinates for each vector: t-SNE, and the methods for tables."""

@@ -1,0 +1,114 @@
+"""t-SNE (van der Maaten and Hinton 2008) on the neighbour graph, and new points placed into its map."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from scipy import sparse
+
+from x2vec.analysis.maps._tsne import attract, descend
+from x2vec.analysis.maps.affinities import conditional, joint
+from x2vec.analysis.maps.repulsion import Repulsion
+from x2vec.analysis.maps.settings import TsneSettings
+from x2vec.compute.linalg import row_spans
+from x2vec.compute.memory import require_memory
+from x2vec.compute.threads import thread_count
+from x2vec.core import progress
+from x2vec.embedding._linear import leading_components
+from x2vec.embedding.result import Embedding
+from x2vec.indexing.graph import as_sparse, nearest_rows, neighbour_graph
+
+_EARLY_EXAGGERATION = 12  # for the first third of the steps, while clusters form
+_ENTRIES = 400_000  # of the affinities, in one thread's piece of work
+_PLACING_PERPLEXITY, _PLACING_NEIGHBOURS, _PLACING_STEPS = 5, 15, 100
+
+
+def fit(features: np.ndarray, settings: TsneSettings) -> Embedding:
+    """Two coordinates for each of the (n, dim) features, which must not all be alike."""
+    count, threads = len(features), thread_count(settings.threads)
+    perplexity = min(settings.perplexity, max((count - 1) / 3, 1))
+    if perplexity < settings.perplexity and "perplexity" in settings.model_fields_set:
+        progress.notice(
+            f"With {count:,} keys, the perplexity is {perplexity:.3g}, not {settings.perplexity:g}."
+        )
+    k = min(round(3 * perplexity), count - 1)
+    require_memory(50 * count * k, f"t-SNE of {count:,} keys", "Lower --perplexity, or use --method pca.")
+    # The neighbours that an index misses are mostly the furthest, which weigh least.
+    rows, distances = neighbour_graph(features, "euclidean", k, threads, recall=0.9)
+    with progress.task("Weighing neighbours"):
+        affinities, order = joint(rows, conditional(distances, perplexity, threads))
+    del rows, distances
+    points = _start(features, settings.seed)[order]
+    _optimise(points, affinities, settings, threads)
+    points -= points.mean(axis=0, dtype=np.float64)
+    return Embedding(points[np.argsort(order)], resolved={"perplexity": perplexity})
+
+
+def _start(features: np.ndarray, seed: int) -> np.ndarray:
+    """Principal components keep the large-scale order (Kobak and Berens 2019); noise separates copies."""
+    components = leading_components(features, 2).vectors.astype(np.float64)
+    points = np.random.default_rng(seed).standard_normal((len(features), 2)) * 0.01
+    points[:, : components.shape[1]] += components / components[:, 0].std()
+    return (points * 1e-4).astype(np.float32)
+
+
+def _attraction(
+    affinities: sparse.csr_array, own: np.ndarray, others: np.ndarray, out: np.ndarray
+) -> Callable[[slice], None]:
+    starts, rows = affinities.indptr.astype(np.int64), affinities.indices.astype(np.uint32)
+
+    def work(span: slice) -> None:
+        attract(
+            starts[span.start : span.stop + 1], rows, affinities.data, own[span], others.ravel(), out[span]
+        )
+
+    return work
+
+
+def _optimise(points: np.ndarray, affinities: sparse.csr_array, settings: TsneSettings, threads: int) -> None:
+    """Move `points` down the gradient of the Kullback-Leibler divergence. Threads do not change the result."""
+    count, early = len(points), settings.iterations // 3
+    gradient, pieces = np.empty_like(points), row_spans(affinities.indptr, _ENTRIES)
+    pull = _attraction(affinities, points, points, gradient)
+
+    def push() -> np.ndarray:
+        field = Repulsion(points, max(threads // 2, 1)).at(points)
+        pairs = max(field[:, 2].sum(dtype=np.float64) - count, 1e-6)  # without each point's q = 1 with itself
+        return field.T[:2] * np.float32(count / pairs)
+
+    stages = (early, _EARLY_EXAGGERATION), (settings.iterations - early, settings.exaggeration)
+    with progress.task("t-SNE", settings.iterations, "steps") as task, ThreadPoolExecutor(threads) as pool:
+        for steps, exaggeration in stages:
+            motion, gains = np.zeros(points.size, np.float32), np.ones(points.size, np.float32)
+            for _ in range(steps):
+                pushing = pool.submit(push)
+                list(pool.map(pull, pieces))
+                # The affinities sum to n, which makes this a learning rate of n / exaggeration.
+                for axis, force in enumerate(pushing.result()):
+                    gradient[:, axis] -= force / np.float32(exaggeration)
+                descend(points.ravel(), motion, gains, gradient.ravel(), np.float32(5))
+                task.advance()
+
+
+def place(
+    features: np.ndarray, points: np.ndarray, new: np.ndarray, threads: int | None = None
+) -> np.ndarray:
+    """Where `new` features belong in the map that has `features` at `points`. No new point moves another."""
+    points = np.array(points, np.float32, order="C")
+    rows, distances = nearest_rows(features, "euclidean", new, _PLACING_NEIGHBOURS, threads)
+    weights = conditional(distances, min(_PLACING_PERPLEXITY, max(rows.shape[1] / 3, 1)), threads)
+    placed, gradient = points[rows[:, 0]], np.empty((len(new), 2), np.float32)
+    pull, field = (
+        _attraction(as_sparse(rows, weights, len(points)), placed, points, gradient),
+        Repulsion(points),
+    )
+    motion, gains = np.zeros(placed.size, np.float32), np.ones(placed.size, np.float32)
+    with progress.task("Placing", _PLACING_STEPS, "steps") as task:
+        for _ in range(_PLACING_STEPS):
+            pull(slice(0, len(new)))
+            pushed = field.at(placed)
+            # A stronger pull keeps a point among its neighbours, not in the empty land beside their cluster.
+            step = np.float32(0.1) * (2 * gradient - pushed[:, :2] / pushed[:, 2:])
+            descend(placed.ravel(), motion, gains, step.ravel(), np.float32(0.5))
+            task.advance()
+    return np.where(distances[:, :1] <= 1e-6 * distances[:, -1:], points[rows[:, 0]], placed)

@@ -1,0 +1,100 @@
+"""Writing names on a map so that none overlaps another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from x2vec.analysis.plots.colors import Coloring
+from x2vec.analysis.plots.figure import INK, shown
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_GROUPS = 60
+# Where a text may go: the offset of its centre from its point, in halves of its own width and height.
+_BESIDE = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_UPON = ((0, 0), (0, 1), (0, -1), (0, 2), (0, -2), (1, 0), (-1, 0))
+
+
+class Writer:
+    """Fits texts into axes whose layout is final. One for which there is no room is left out."""
+
+    def __init__(self, axes: Axes) -> None:
+        self._axes = axes
+        self._taken = np.empty((0, 4))  # left, bottom, right and top, in pixels
+        self._per_point = axes.figure.dpi / 72
+
+    def avoid(self, points: np.ndarray, radius: float) -> None:
+        """Keep texts off the markers, of `radius` typographic points, at these places."""
+        centres, reach = self._axes.transData.transform(points), radius * self._per_point
+        self._taken = np.vstack([self._taken, np.hstack([centres - reach, centres + reach])])
+
+    def write(
+        self, text: str, point: np.ndarray, places: Sequence[tuple[int, int]], gap: float, **style: Any
+    ) -> bool:
+        """Put `text` at the first of `places` that is free, `gap` typographic points from `point`."""
+        axes, anchor = self._axes, self._axes.transData.transform(point)
+        artist = axes.text(point[0], point[1], text, ha="center", va="center", zorder=5, **style)
+        half = artist.get_window_extent().size / 2 + self._per_point * (3 if "fontweight" in style else 1)
+        for place in places:
+            centre = anchor + np.multiply(place, half + gap * self._per_point / max(np.hypot(*place), 1))
+            low, high = centre - half, centre + half
+            inside = (low >= axes.bbox.min).all() and (high <= axes.bbox.max).all()
+            if inside and not ((low < self._taken[:, 2:]) & (high > self._taken[:, :2])).all(axis=1).any():
+                self._taken = np.vstack([self._taken, [*low, *high]])
+                artist.set_position(tuple(axes.transData.inverted().transform(centre)))
+                return True
+        artist.remove()
+        return False
+
+
+def _cells(points: np.ndarray, side: int) -> np.ndarray:
+    """The number of each point's cell, in a grid of `side` x `side` squares."""
+    shifted = points - points.min(axis=0)
+    column, row = np.minimum(shifted / (shifted.max() or 1) * side, side - 1).astype(np.int64).T
+    return row * side + column
+
+
+def name_groups(writer: Writer, points: np.ndarray, coloring: Coloring) -> None:
+    """Write each group's name where it is densest and least mixed with others, the largest first."""
+    from scipy.ndimage import gaussian_filter
+
+    side, sizes = 48, np.bincount(coloring.codes + 1, minlength=len(coloring.names) + 1)[1:]
+    cells = _cells(points, side)
+
+    def density(own: np.ndarray) -> np.ndarray:
+        counts = np.bincount(own, minlength=side * side).reshape(side, side).astype(float)
+        return gaussian_filter(counts, 2, mode="constant").ravel()
+
+    everyone = density(cells)
+    for group in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_GROUPS)]:
+        members = np.flatnonzero(coloring.codes == group)
+        own = cells[members]
+        centre = points[members[(density(own)[own] ** 2 / everyone[own]).argmax()]]
+        box = {"boxstyle": "round,pad=0.22", "fc": "#ffffffe0", "ec": coloring.colors[group], "lw": 1.2}
+        size = 9 if len(sizes) <= 20 else 7.5
+        writer.write(
+            shown(coloring.names[group], 28), centre, _UPON, 0, fontsize=size, fontweight="bold", bbox=box
+        )
+
+
+def name_points(
+    writer: Writer, points: np.ndarray, names: Sequence[str], most: int, radius: float
+) -> list[int]:
+    """Name up to `most` points from all over the map, preferring the first, and return their rows."""
+    side = max(int(1.3 * most**0.5), 1)
+    spread = np.sort(np.unique(_cells(points, side), return_index=True)[1]).tolist()
+    box = {"boxstyle": "round,pad=0.1", "fc": "#ffffffc8", "lw": 0}
+    named: list[int] = []
+    for row in dict.fromkeys([*spread, *range(min(len(points), 3 * most))]):
+        if len(named) == most:
+            break
+        if writer.write(
+            shown(names[row], 26), points[row], _BESIDE, radius + 1, fontsize=8, color=INK, bbox=box
+        ):
+            writer.avoid(points[row : row + 1], radius)
+            named.append(row)
+    return named

@@ -1,0 +1,78 @@
+"""The command that maps a space."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from x2vec.analysis.maps.settings import MAP_METHODS, TABLE_ONLY, map_settings
+from x2vec.analysis.plots.figure import checked_path
+from x2vec.cli.info import print_section
+from x2vec.cli.options import command, given, open_store, settings_options
+from x2vec.cli.output import destination, emit, emit_batches, say
+from x2vec.core.errors import UsageError
+from x2vec.core.lazy import load
+from x2vec.core.settings import flag
+
+if TYPE_CHECKING:
+    from x2vec.api.maps import Map, Placed
+
+
+@command("map")
+@click.argument("name")
+@click.option("--method", type=click.Choice(list(MAP_METHODS)), help="pca is instant. Default: tsne.")
+@click.option("--plot", metavar="FILE", help="Draw the map to a .png, .svg or .pdf file.")
+@click.option("--color", metavar="COL", help="Colour the picture by a column, such as cluster.")
+@click.option("--labels", type=click.IntRange(0, 1000), metavar="N", help="Name up to N keys in the picture.")
+@click.option("--title", help="The picture's title. Default: the space's name.")
+@click.option("--stored", is_flag=True, help="Use the stored map instead of making one.")
+@click.option("--update", is_flag=True, help="Place keys added since into the stored map, and store that.")
+@click.option("--place", metavar="FILE", help="Show where the vectors in a file belong on the stored map.")
+@settings_options(skip=TABLE_ONLY, **{method: load(entry.settings) for method, entry in MAP_METHODS.items()})
+def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | None, **options: Any) -> None:
+    """Lay a space out in two dimensions, and draw it.
+
+    The coordinates are stored as the columns map_x and map_y.
+    """
+    look = given({option: options.pop(option) for option in ("color", "labels", "title")})
+    options, kind = given(options), destination()[0]
+    reuse = [option for option, on in {"stored": stored, "update": update, "place": place}.items() if on]
+    if reuse and options:
+        raise UsageError(f"{flag(reuse[0])} uses the stored map, so it takes no {flag(next(iter(options)))}.")
+    if look and plot is None:
+        raise UsageError(f"{flag(next(iter(look)))} is for the picture. Add --plot FILE.")
+    # Whatever can be refused is refused before the long work.
+    method = options.pop("method", "tsne")
+    map_settings(method, options)
+    if plot is not None:
+        checked_path(plot)
+    space, maps = open_store()[name], load("api.maps")
+    if "color" in look and look["color"].lower() not in ("map_x", "map_y"):
+        maps.color_column(space._loaded, look["color"])
+    new = None if place is None else load("api.importing:read_source")(place, None, None, {})
+
+    shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)
+    placed: Placed | None = None
+    if new is not None:
+        placed = new.keys.to_pylist(), shown.place(new.vectors)
+        emit_batches(maps.points_table(new.keys, placed[1]).to_reader())
+    elif kind == "table":
+        _describe(shown, stores=update or not reuse)
+    elif kind == "json":
+        emit([], shown.to_dict())
+    else:
+        emit_batches(shown.to_arrow().to_reader(max_chunksize=65_536))
+    if plot is not None:
+        say(f"Wrote {shown.plot(plot, placed=placed, **look)}.")
+
+
+def _describe(shown: Map, stores: bool) -> None:
+    facts = {"method": shown.method, "keys": len(shown), "placed": shown.placed or None, **shown.report}
+    for title, value in facts.items():
+        if not isinstance(value, list):
+            print_section(title, value)
+    if stores:
+        say(f"{shown.space} is at version {shown.version}, with the map in its columns map_x and map_y.")
+    elif shown.placed:
+        say(f"The placed keys are not stored. `x2vec map {shown.space} --update` stores them.")

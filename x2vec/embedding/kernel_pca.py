@@ -1,0 +1,27 @@
+"""Principal components in a kernel's feature space (Schölkopf, Smola and Müller 1998)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from x2vec.embedding import landmarks
+from x2vec.embedding.manifold_settings import KernelPcaSettings
+from x2vec.embedding.pca import DEFAULT_DIM, Rows
+from x2vec.embedding.result import Embedding
+
+_LANDMARKS = 2000
+
+
+def fit(features: Rows, settings: KernelPcaSettings, names: Sequence[str] | None = None) -> Embedding:
+    features = features[:]
+    kernel = settings.kernel, settings.gamma, settings.degree
+    dim, wanted = settings.dim or DEFAULT_DIM, settings.landmarks or _LANDMARKS
+    model = landmarks.fit_kernel(features, dim, *kernel, wanted, settings.seed)
+    resolved = {"dim": landmarks.found_dim(model, settings.dim), "landmarks": len(model["landmarks"])}
+    gamma = {} if settings.kernel == "linear" else {"gamma": float(model["gamma"][0])}
+    return Embedding(embed(model, features), model, landmarks.report(model), resolved | gamma)
+
+
+def embed(model: landmarks.Model, features: Rows) -> np.ndarray:
+    """(rows, dim) float32."""
+    return landmarks.embed_kernel(model, features[:])
