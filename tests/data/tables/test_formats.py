@@ -110,7 +110,7 @@ def test_pandas_own_types_become_their_text():
         {"bin": pd.cut([1, 9], [0, 2]), "month": pd.PeriodIndex(["2020-01", None], freq="M")}
     )
     assert read_table(frame, TableSettings()).typed().to_pydict() == {
-        "bin": ["(0, 2]", None],
+        "bin": ["(0.0, 2.0]", None],
         "month": ["2020-01", None],
     }
 
