@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from x2vec.api.item_queries import recommend
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
 
-__all__ = ["SEARCH_RANGES", "evaluate", "read", "recommend", "score", "train", "update"]
+__all__ = ["SEARCH_RANGES", "evaluate", "read", "recommend", "scorer", "train", "update"]
 
 # The settings worth searching, by method: a list of choices, or (low, high) on a log scale.
 SEARCH_RANGES: dict[str, dict[str, Any]] = {
@@ -51,12 +51,14 @@ def train(job: Job, sales: Sales | None = None) -> Trained:
     return load("api.item_training:train")(job, read(job) if sales is None else sales)
 
 
-def score(job: Job, sales: Sales) -> float | None:
+def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | None]:
     """The held-out NDCG@10 that `train` would report, for about half its work. None for too few baskets."""
     from x2vec.api.item_training import recipe
     from x2vec.recommend.fitting import fit_mixes
 
-    return fit_mixes(sales.export.events, recipe(job)).report["score"]
+    if settings.benchmark is not None:
+        raise UsageError("--benchmark is for words. Items are scored on their own held-out baskets.")
+    return lambda trial: fit_mixes(sales.export.events, recipe(trial)).report["score"]
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:

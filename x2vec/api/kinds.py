@@ -9,7 +9,7 @@ from x2vec.core.lazy import load
 
 class Kind(NamedTuple):
     """`module` has `train(job) -> Trained`, and whichever of `update`, `embed`, `recommend`, `evaluate`
-    and `tuning` the kind supports. Queries import it, so it must import the training stack lazily."""
+    and `scorer` the kind supports. Queries import it, so it must import the training stack lazily."""
 
     module: str
     readers: tuple[str, ...]  # the `Settings` classes of its input

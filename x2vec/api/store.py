@@ -91,6 +91,28 @@ class Store:
         """`train` on a feature table: paths, a data frame, an Arrow table or an array."""
         return self.train("table", name, sources, **options)
 
+    def tune(
+        self,
+        kind: str,
+        name: str,
+        sources: Any,
+        method: str | None = None,
+        force: bool = False,
+        **options: Any,
+    ) -> Space:
+        """`train` for "words" or "items", with the settings that score best on held-out data.
+
+        `budget="5m"` limits the search. Options that are given stay fixed. `info()["report"]` lists the trials.
+        """
+        from x2vec.api import training, tuning
+        from x2vec.embedding.settings import TuneSettings
+
+        own = {name: options.pop(name) for name in TuneSettings.model_fields if name in options}
+        settings, folder = TuneSettings.parse(own), self._space(name)
+        return Space(
+            tuning.tune(folder, training.make_job(folder, kind, sources, method, options), settings, force)
+        )
+
     def import_vectors(
         self,
         name: str,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,29 @@ if TYPE_CHECKING:
     from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.sequences import Sequences
+    from x2vec.embedding.settings import TuneSettings
+
+
+_WORD2VEC_RANGES = {
+    "dim": [50, 100, 200, 300],
+    "window": (2, 15),
+    "negative": [3, 5, 7, 15],
+    "epochs": (3, 60),
+    "subsample": (1e-5, 1e-2),
+    "learning_rate": (0.015, 0.15),
+    "noise_exponent": [0.5, 0.75, 1.0],
+}
+# The settings worth tuning, by method: a list of choices, or (low, high) on a log scale.
+SEARCH_RANGES: dict[str, dict[str, Any]] = {
+    "skipgram": _WORD2VEC_RANGES,
+    "cbow": _WORD2VEC_RANGES,
+    "svd": {
+        "dim": [50, 100, 200, 300],
+        "window": (1, 15),
+        "smoothing": [0.5, 0.75, 1.0],
+        "power": [0.0, 0.25, 0.5, 0.75],
+    },
+}
 
 
 def read(job: Job) -> Sequences:
@@ -39,6 +62,36 @@ def train(job: Job, sequences: Sequences | None = None) -> Trained:
         {**embedding.model, "keys": pa.table([keys], ["key"]), "rare": rare_table(sequences.rare)},
         {"rows": tokens, "sequences": len(sequences), "rare_keys": len(sequences.rare), **embedding.report},
     )
+
+
+def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
+    from x2vec.api.word_update import update
+
+    return update(loaded, sources, options)
+
+
+def scorer(job: Job, sequences: Sequences, settings: TuneSettings) -> Callable[[Job], float | None]:
+    """How `tune` scores settings: on passages held out of the text, or on the user's benchmark."""
+    from x2vec.core.metric import Metric
+    from x2vec.data.text.tokens import normalize_key
+    from x2vec.data.word_benchmarks import read_word_benchmark
+    from x2vec.query.benchmarks import score_benchmark
+    from x2vec.query.cloze import cloze_score, hold_out
+    from x2vec.query.settings import WordEvaluationSettings
+
+    if settings.benchmark is None:
+        rest, questions = hold_out(sequences, job.settings.seed)
+        return lambda trial: cloze_score(trial.fit(rest).vectors, questions)
+    scoring, stored = WordEvaluationSettings.parse({}), job.stored_settings({})
+    benchmark = read_word_benchmark(settings.benchmark, scoring.encoding)
+    places = {key: place for place, key in enumerate(sequences.keys)}
+
+    def place(word: str) -> int:
+        return places.get(word, places.get(normalize_key(word, stored), places.get(word.lower(), -1)))
+
+    return lambda trial: score_benchmark(
+        benchmark, place, trial.fit(sequences).vectors, Metric.COSINE, scoring
+    )[-1]["score"]
 
 
 def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[dict[str, Any]]:

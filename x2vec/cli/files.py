@@ -20,6 +20,8 @@ _FORMULA = r"^(\s*[=@]|[\t\r\n]|\s*[+-][0-9.]*[^0-9.])"
 
 
 def format_of(path: Path, asked: str | None) -> str:
+    if not path.parent.is_dir():
+        raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
     suffix = path.suffix.lower()[1:]
     if suffix in _FORMATS and asked in (None, suffix):
         return suffix

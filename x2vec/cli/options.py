@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_
 import click
 
 import x2vec
+from x2vec.cli.output import destination
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -57,11 +58,19 @@ where_option = click.option("--where", metavar="EXPR", help='Only keys that pass
 exact_option = click.option("--exact", is_flag=True, help="Compare with every key, without the index.")
 
 
+class _Reporting(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        destination()  # a mistake in -o should not wait for the work to be done
+        return super().invoke(ctx)
+
+
 def command(name: str | None = None, **attributes: Any) -> Decorator:
     """`click.command`, with the options that every command has listed last."""
 
     def build(function: Callable[..., Any]) -> click.Command:
-        return stacked(output_options, global_options)(click.command(name, **attributes)(function))
+        return stacked(output_options, global_options)(
+            click.command(name, _Reporting, **attributes)(function)
+        )
 
     return build
 

@@ -56,6 +56,23 @@ def _train_command(kind: str) -> click.Command:
 train = KindGroup("train", _train_command, list(KINDS), "Learn a space from files, index it and publish it.")
 
 
+def _tune(kind: str, name: str, files: tuple[Path, ...], **options: Any) -> None:
+    announce(open_store().tune(kind, name, list(files), **given(options)), trained=True)
+
+
+def _tune_command(kind: str) -> click.Command:
+    search = settings_options(
+        load("embedding.settings:TuneSettings"), skip=() if kind == "words" else ("benchmark",)
+    )
+    text = f"Search the settings for {kind} on held-out data, and train the winner. Given options stay fixed."
+    return command(kind, help=text)(stacked(search, training_options(kind))(partial(_tune, kind)))
+
+
+tune = KindGroup(
+    "tune", _tune_command, ["words", "items"], "Search for the best settings, and train with them."
+)
+
+
 @command()
 @click.argument("name")
 @files_argument

@@ -43,13 +43,14 @@ def notice(text: str) -> None:
 
 
 @contextmanager
-def reporting(reporter: Reporter) -> Iterator[None]:
-    """Send the progress and notices of the enclosed work to `reporter`."""
-    token = _reporter.set(reporter)
+def reporting(reporter: Reporter, record: bool = True) -> Iterator[None]:
+    """Send the progress and notices of the enclosed work to `reporter`; without `record`, only to it."""
+    token, records = _reporter.set(reporter), _records.set(_records.get() if record else ())
     try:
         yield
     finally:
         _reporter.reset(token)
+        _records.reset(records)
 
 
 @contextmanager

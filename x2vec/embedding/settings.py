@@ -1,9 +1,11 @@
 """The options of each method. Light: `--help` loads this module."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from x2vec.core import durations
 from x2vec.core.limits import MAX_DIM
 from x2vec.core.settings import Settings
 
@@ -60,6 +62,22 @@ class PcaSettings(MethodSettings):
         if self.dim is not None and self.variance is not None:
             raise ValueError("Give --dim or --variance, not both")
         return self
+
+
+class TuneSettings(Settings):
+    budget: str = Field(
+        "5m", description="How long to search: 90s, 5m, 1h. Training the winner comes on top."
+    )
+    trials: int = Field(200, ge=1, description="Stop after this many trials, even with time left.")
+    benchmark: Path | None = Field(
+        None, description="For words: score on this file of analogies or word pairs, not on held-out text."
+    )
+
+    @field_validator("budget")
+    @classmethod
+    def _duration(cls, budget: str) -> str:
+        durations.seconds(budget)
+        return budget
 
 
 class UpdateSettings(MethodSettings):

@@ -24,8 +24,13 @@ def fit(sequences: Sequences, settings: SvdSettings) -> Embedding:
     return factorise(weigh(counts, settings.weighting, settings.smoothing), settings)
 
 
-def weigh(counts: sparse.csr_array, weighting: str, smoothing: float) -> sparse.csr_array:
-    """Counts as they are, as log(1 + count), or as positive mutual information. This consumes `counts`."""
+def weigh(
+    counts: sparse.csr_array, weighting: str, smoothing: float, background: np.ndarray | None = None
+) -> sparse.csr_array:
+    """Counts as they are, as log(1 + count), or as positive mutual information. This consumes `counts`.
+
+    `background` is how common each column is, when `counts` holds only some of the rows.
+    """
     if weighting == "log":
         np.log1p(counts.data, out=counts.data)
     elif weighting == "ppmi" and counts.nnz:
@@ -33,7 +38,10 @@ def weigh(counts: sparse.csr_array, weighting: str, smoothing: float) -> sparse.
         totals = [
             (side @ np.ones(side.shape[1], np.float32)).astype(np.float64) for side in (counts, counts.T)
         ]
-        rows, columns = np.maximum(totals[0], 1e-30), np.maximum(totals[1], 1e-30) ** smoothing
+        rows, columns = (
+            np.maximum(totals[0], 1e-30),
+            np.maximum(totals[1] if background is None else background, 1e-30) ** smoothing,
+        )
         np.log(counts.data, out=counts.data)
         used = keep_positive(
             counts.indptr, counts.indices, counts.data, np.log(rows), np.log(columns / columns.sum())
@@ -57,3 +65,14 @@ def factorise(matrix: sparse.csr_array, settings: SvdSettings) -> Embedding:
         report={"singular_values": [float(f"{value:.5g}") for value in values]},
         resolved={"dim": len(values)},
     )
+
+
+def fold_in(sequences: Sequences, settings: SvdSettings, start: Embedding, counts: np.ndarray) -> Embedding:
+    """Project the new keys (the zero rows of `start`) onto its axes. `counts` covers old and new data."""
+    outputs, new = start.model["outputs"], np.flatnonzero(~start.vectors.any(axis=1))
+    pairs = count_pairs(sequences, settings.window, settings.seed, settings.threads)[new]
+    rows = weigh(pairs, settings.weighting, settings.smoothing, counts)
+    # Each row of the matrix is its vector times the outputs, whose columns are orthogonal.
+    vectors = start.vectors.copy()
+    vectors[new] = rows @ outputs / np.maximum(np.einsum("ij,ij->j", outputs, outputs), 1e-30)
+    return Embedding(vectors, start.model)

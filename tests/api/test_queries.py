@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+
+import x2vec
+from x2vec import DataError, NotFoundError, UsageError
+
+KEYS = [f"k{n}" for n in range(200)]
+VECTORS = np.random.default_rng(0).normal(size=(200, 12)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def space(tmp_path_factory):
+    """Its last rows are in the delta, and a tombstone lies in the base."""
+    store = x2vec.open(tmp_path_factory.mktemp("store"))
+    labels = ["Red Mug", "twin", "twin", "Big red kettle"] + [None] * 187
+    source = [*KEYS[:190], "gone"], np.vstack([VECTORS[:190], VECTORS[:1]])
+    space = store.import_vectors("s", source, labels=labels, attributes={"n": list(range(191))})
+    return space.remove("gone").add(KEYS[190:], VECTORS[190:], attributes={"n": list(range(190, 200))})
+
+
+def assert_same(hits, expected):
+    assert [hit.key for hit in hits] == [key for key, _ in expected]
+    assert [hit.score for hit in hits] == pytest.approx([score for _, score in expected], rel=1e-4)
+
+
+def test_queries_agree_with_gensim(space):
+    peer = space.to_gensim()
+    assert_same(space.similar("k0"), peer.most_similar("k0"))
+    assert_same(
+        space.similar(["k1", "k195"], 7, minus="k3"), peer.most_similar(["k1", "k195"], ["k3"], topn=7)
+    )
+    assert_same(space.similar(VECTORS[5] + 1), peer.similar_by_vector(VECTORS[5] + 1))
+    assert_same(space.analogy("k1", "k2", "k3"), peer.most_similar(["k2", "k3"], ["k1"]))
+    assert_same(space.analogy("k1", "k2", "k3", rule="mul"), peer.most_similar_cosmul(["k2", "k3"], ["k1"]))
+    assert space.similarity("k4", "k199") == pytest.approx(peer.similarity("k4", "k199"), rel=1e-5)
+
+
+def test_a_space_is_a_mapping_of_stored_vectors(space):
+    assert (list(space), len(space), "k199" in space, "gone" in space) == (KEYS, 200, True, False)
+    np.testing.assert_array_equal(space.vectors, VECTORS)
+    np.testing.assert_array_equal(space["k195"], VECTORS[195])
+    assert not space.vectors.flags.writeable
+
+
+def test_a_unique_label_stands_for_its_key(space):
+    assert space.similar("Red Mug") == space.similar("k0")
+    with pytest.raises(NotFoundError, match="k1, k2"):
+        space.similar("twin")
+
+
+def test_find_matches_words_in_any_case(space):
+    assert [hit.key for hit in space.find("RED")] == ["k0", "k3"]
+    assert [hit.key for hit in space.find("kettle big")] == ["k3"]
+    assert space.find("k19", 2) == [("k19", 1, None), ("k190", 0.75, None)]
+    assert space.find("%'\0") == []
+
+
+@pytest.mark.parametrize("rule", ["add", "mul"])
+def test_a_filter_gives_all_that_match(space, rule):
+    assert {hit.key for hit in space.analogy("k1", "k2", "k197", where="n > 195", rule=rule)} == {
+        "k196",
+        "k198",
+        "k199",
+    }
+    assert space.analogy("k1", "k2", "k3", where="n < 0", rule=rule) == []
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"k": 500}, {"where": "n < 4"}, {"threshold": 0.1}, {"threshold": 0.7, "k": 2}]
+)
+def test_bulk_agrees_with_single_queries(space, options):
+    found, stream = space.similar_many(**options), space.similar_batches(**options).read_all()
+    singles = [space.similar(key, **options) for key in KEYS]
+    assert [[key for key in row if key is not None] for row in found.keys] == [
+        [hit.key for hit in hits] for hits in singles
+    ]
+    np.testing.assert_allclose(
+        found.scores[~np.isnan(found.scores)], [h.score for hits in singles for h in hits], atol=1e-6
+    )
+    pairs = [(key, hit.key) for key, hits in zip(KEYS, singles, strict=True) for hit in hits]
+    assert list(zip(stream["query"].to_pylist(), stream["key"].to_pylist(), strict=True)) == pairs
+
+
+def test_a_threshold_gives_every_key_that_reaches_it(space):
+    everything = space.similar("k9", 500)
+    assert (
+        space.similar("k9", threshold=0.05)
+        == [hit for hit in everything if hit.score >= 0.05]
+        != everything[:16]
+    )
+
+
+def test_a_matrix_of_queries_leaves_no_key_out(space):
+    assert space.similar_many(VECTORS[[3, 198]], 1).keys.tolist() == [["k3"], ["k198"]]
+    assert space.similar_many([]).keys.shape == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("metric", "expected"), [("euclidean", [("b", 1), ("c", 5)]), ("dot", [("c", 4), ("b", 2)])]
+)
+def test_scores_are_the_metrics_own(store, metric, expected):
+    space = store.import_vectors("s", (["a", "b", "c"], [[1, 0], [2, 0], [4, 4]]), metric=metric)
+    assert_same(space.similar("a"), expected)
+
+
+def test_bad_queries(space):
+    for query in ([1.0, 2.0], [np.nan] * 12, [1e99] * 12, ["k1", 2.0]):
+        with pytest.raises(DataError):
+            space.similar(query)
+    for options in ({"k": 0}, {"k": 2.5}, {"where": "nope = 1"}, {"threshold": np.nan}):
+        with pytest.raises(UsageError):
+            space.similar("k1", **options)
+    with pytest.raises(UsageError, match="items"):
+        space.recommend(["k1"])
+
+
+def test_notebook_output_keeps_text_as_text(store):
+    hits = store.import_vectors("s", (["a", "<b>"], np.eye(2))).similar("a")
+    assert "<td>&lt;b&gt;</td>" in hits._repr_html_()
