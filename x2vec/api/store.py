@@ -102,7 +102,7 @@ class Store:
     ) -> Space:
         """`train` for "words" or "items", with the settings that score best on held-out data.
 
-        `budget="5m"` limits the search. Options that are given stay fixed. `info()["report"]` lists the trials.
+        `budget="5m"` limits the search. Given options stay fixed. `info()["report"]` lists the trials.
         """
         from x2vec.api import training, tuning
         from x2vec.embedding.settings import TuneSettings

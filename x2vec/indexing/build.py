@@ -72,9 +72,9 @@ def build_index(
 
     threads = thread_count(threads)
     with progress.task("Sampling exact answers"):
-        trials = {"far": sample_trials(points, True, examples)}
+        trials = {"far": sample_trials(points, True, threads, examples)}
         if examples is None:
-            trials["near"] = sample_trials(points, False)
+            trials["near"] = sample_trials(points, False, threads)
     for engine in _engines(points, kind, threads):
         tuned = {}
         with progress.task("Tuning the index"):
@@ -102,7 +102,7 @@ def compare_kinds(points: Points, recall: float) -> list[dict[str, Any]]:
     from x2vec.indexing.library import faiss
     from x2vec.indexing.tuning import sample_trials
 
-    queries = sample_trials(points, far=False)[1].queries
+    queries = sample_trials(points, False, thread_count())[1].queries
     rows = []
     for kind in ["flat", "ivf", "lsh", "hnsw"] + ["kdtree"] * (points.vectors.shape[1] <= KDTREE_MAX_DIM):
         started = time.perf_counter()

@@ -11,9 +11,9 @@ from x2vec.core.metric import Metric, lengths, unit
 # Rows and scores, each (queries, k), best first.
 Found = tuple[np.ndarray, np.ndarray]
 
-_QUERY_BLOCK = 256
+_QUERY_BLOCK = 128
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
-_GROUP = 32
+_GROUP = 8
 _SPARE = 6  # candidates beyond k, for those that rounding has put in the wrong order
 
 
@@ -117,8 +117,6 @@ class Points:
     def _affinities(self, queries: np.ndarray, span: slice) -> np.ndarray:
         """Values that order a block of rows as the metric does, largest first."""
         block = self.vectors[span]
-        if self._scale is not None and len(queries) > block.shape[1]:
-            return queries @ (block * self._scale[span, None]).T
         values = queries @ block.T
         if self._scale is not None:
             values *= self._scale[span]

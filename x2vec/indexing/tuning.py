@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from x2vec.compute.threads import in_threads, spans
 from x2vec.indexing.engines import Effort, Engine
@@ -23,7 +24,9 @@ class Trial(NamedTuple):
     scores: np.ndarray  # (m, depth)
 
 
-def sample_trials(points: Points, far: bool, examples: np.ndarray | None = None) -> tuple[Trial, Trial]:
+def sample_trials(
+    points: Points, far: bool, threads: int, examples: np.ndarray | None = None
+) -> tuple[Trial, Trial]:
     """One trial to tune on and one to measure on: of stored vectors, or of points that lie between them.
 
     `examples` are real queries to use as the far ones.
@@ -40,7 +43,12 @@ def sample_trials(points: Points, far: bool, examples: np.ndarray | None = None)
         queries = np.select([shapes < 2, shapes == 2], [b - a + c, (a + b) / 2], (a + b + c + d) / 4)
     queries = prepare(np.resize(queries, (max(len(queries), 2), queries.shape[1])).astype(np.float32))
     # A query's own keys are left out of its answer, so the search must go that much deeper than k.
-    whole = Trial(queries, *points.nearest(queries, min(DEPTH[far], len(points))))
+    depth = min(DEPTH[far], len(points))
+    with threadpool_limits(1):  # selecting costs as much as multiplying, and only our own threads share it
+        found = list(
+            in_threads(lambda span: points.nearest(queries[span], depth), spans(len(queries), 100), threads)
+        )
+    whole = Trial(queries, *map(np.concatenate, zip(*found, strict=True)))
     half = len(queries) // 2
     return Trial(*(array[:half] for array in whole)), Trial(*(array[half:] for array in whole))
 

@@ -1,24 +1,37 @@
 """DuckDB connections that download nothing and leave no files behind."""
 
-import tempfile
+import os
 import uuid
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 
 def connect() -> duckdb.DuckDBPyConnection:
     """A private in-memory database. Threads must each use their own `.cursor()` of it."""
+    # Not `tempfile.gettempdir`, which fails where nothing can be written, though a query seldom needs to.
+    scratch = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,  # or a query could name any Python variable
-            "temp_directory": str(Path(tempfile.gettempdir(), f"x2vec-{uuid.uuid4().hex}")),
+            "temp_directory": str(Path(scratch, f"x2vec-{uuid.uuid4().hex}")),
         }
     )
     connection.execute("SET enable_progress_bar = false")
     return connection
+
+
+class Stream:
+    """An Arrow table for `register`. Given the table itself, DuckDB would import pyarrow.dataset and pandas."""
+
+    def __init__(self, table: Any, batch_rows: int = 122_880) -> None:
+        self._table, self._batch_rows = table, batch_rows
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.to_reader(self._batch_rows).__arrow_c_stream__(requested_schema)
 
 
 def seal(connection: duckdb.DuckDBPyConnection) -> None:

@@ -88,7 +88,7 @@ def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | N
             for batch in group:
                 own.append(batch)
                 progress.advance(len(batch.cells))
-            batches += _without_total([batch for batch in own if len(batch.cells)] or own[:1], settings)
+            batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings)
     table = join_batches(batches, settings)
     if not len(table):
         raise DataError(f"{table.origin} has no rows{' below its header' * names_files(sources)}.")
@@ -159,7 +159,7 @@ def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int]) -> pa.Ch
     return pa.chunked_array(chunks, kind)
 
 
-def _without_total(batches: list[Batch], settings: TableSettings) -> list[Batch]:
+def without_total(batches: list[Batch], settings: TableSettings) -> list[Batch]:
     """Drop a file's last row if it is labelled as a total and some column adds up to it."""
     last = batches[-1]
     ends = (column[-1].as_py() for column in last.cells.itercolumns() if column.type == TEXT and len(column))

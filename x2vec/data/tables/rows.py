@@ -5,18 +5,8 @@ import numpy as np
 from x2vec.compute.arrow import to_numpy
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.table import Table
-from x2vec.sql.connection import connect, seal
+from x2vec.sql.connection import Stream, connect, seal
 from x2vec.sql.filter import compile_filter
-
-
-class _Stream:
-    """Hides that a table is pyarrow's: DuckDB would import pyarrow.dataset for it, and with that pandas."""
-
-    def __init__(self, table: object) -> None:
-        self.table = table
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self.table.__arrow_c_stream__(requested_schema)  # type: ignore[attr-defined]
 
 
 def passing_rows(table: Table, expression: str) -> np.ndarray:
@@ -24,7 +14,7 @@ def passing_rows(table: Table, expression: str) -> np.ndarray:
     used = compile_filter(expression, dict.fromkeys(table.names, "VARCHAR")).columns
     with connect() as connection:
         seal(connection)
-        connection.register("input", _Stream(table.typed(used or table.names[:1])))
+        connection.register("input", Stream(table.typed(used or table.names[:1])))
         types = {row[0]: row[1] for row in connection.execute("DESCRIBE input").fetchall()}
         condition = compile_filter(expression, types)
         for name in condition.as_numbers:

@@ -22,7 +22,7 @@ from x2vec.data.tables import formats
 from x2vec.data.tables.batch import Batch, find_column
 from x2vec.data.tables.column import TEXT, as_text
 from x2vec.data.tables.delimited import read_delimited
-from x2vec.data.tables.read import _without_total, join_batches, read_batches
+from x2vec.data.tables.read import join_batches, read_batches, without_total
 from x2vec.data.tables.rows import passing_rows
 from x2vec.data.tables.table import Table
 from x2vec.data.vectors._checks import as_matrix, check_shape
@@ -44,7 +44,7 @@ def read_vector_table(name: str, source: Any, settings: ImportSettings) -> Vecto
     if not batches:
         raise DataError(f"{name} holds no vectors.")
     if not exact:  # a spreadsheet may have been at it
-        batches = _without_total(batches, settings)
+        batches = without_total(batches, settings)
     matrix = None
     if listing := _list_column(name, batches[0].cells, settings):
         check_shape(name, sum(len(batch.cells) for batch in batches), 1)
