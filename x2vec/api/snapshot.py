@@ -19,6 +19,7 @@ from x2vec.storage.manifest import Manifest
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from x2vec.api.clustering_result import Clustering
     from x2vec.api.maps import Map
     from x2vec.data.vectors.vector_set import VectorSet
 
@@ -219,6 +220,12 @@ class Snapshot:
         wanted = [loaded.row(key) for key in ([keys] if isinstance(keys, str) else keys)]
         rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
         return loaded.version.table(columns, rows.tolist()).take(from_numpy(order))
+
+    def stored_clustering(self) -> Clustering:
+        """The clusters that `cluster` stored. Keys that were added since are in none: -1."""
+        from x2vec.api.clustering import stored
+
+        return stored(self._loaded)
 
     def stored_map(self) -> Map:
         """The map that `map` stored, with any keys that were added or replaced since placed into it."""

@@ -12,6 +12,7 @@ from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
+    from x2vec.api.clustering_result import Clustering
     from x2vec.api.maps import Map
 
 
@@ -96,6 +97,18 @@ class Space(Snapshot):
     def update(self, sources: Any, **options: Any) -> Self:
         """Learn from new text or events: old keys stay, new ones join, and the orientation is kept."""
         return self._follow(load("api.training:update"), sources, options)
+
+    def cluster(self, method: str = "kmeans", **options: Any) -> Clustering:
+        """Group the keys, and store that as the column `cluster`. The options are those of `x2vec cluster`."""
+        return self._store_clustering(load("api.clustering:compute")(self._loaded, method, options))
+
+    def recut(self, k: int | str | None = None, **options: Any) -> Clustering:
+        """Cut the stored agglomerative tree at another `k` or `threshold`, and store that."""
+        return self._store_clustering(self.refresh().stored_clustering().recut(k, **options))
+
+    def _store_clustering(self, made: Clustering) -> Clustering:
+        clustering = load("api.clustering")
+        return clustering.published(self._follow(clustering.publish, made)._loaded, made)
 
     def map(self, method: str = "tsne", **options: Any) -> Map:
         """Lay the keys out in two dimensions, and store that as the columns `map_x` and `map_y`."""

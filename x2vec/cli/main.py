@@ -35,6 +35,7 @@ COMMANDS = {
         "export": "exchange:export",
     },
     "Analyse": {
+        "cluster": "cluster:cluster",
         "map": "map:map_",
     },
     "Change a space": {

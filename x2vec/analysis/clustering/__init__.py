@@ -1,0 +1,1 @@
+"""Grouping vectors: the methods, choosing k, and measuring the result."""

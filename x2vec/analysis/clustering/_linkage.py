@@ -1,0 +1,149 @@
+"""Kernels of agglomerative clustering."""
+
+import numpy as np
+
+from x2vec.analysis.clustering._distances import GROUP, ROWS, tile
+from x2vec.compute.jit import inline, kernel
+
+COMPLETE, AVERAGE, CENTROID = range(3)
+
+# A float32 cost passes the screen if it is within these of the best: a share for the rounding of the sum,
+# and a multiple of the query's squared length for the rounding of the coordinates.
+_SHARE, _LENGTHS = 1.002, 2e-11
+
+
+@kernel
+def nearest_outside(
+    panel: np.ndarray,
+    weights: np.ndarray,
+    owners: np.ndarray,
+    targets: np.ndarray,
+    exact: np.ndarray,
+    queries: np.ndarray,
+    rounded: np.ndarray,
+    query_weights: np.ndarray,
+    query_owners: np.ndarray,
+    manhattan: bool,
+    partners: np.ndarray,
+    costs: np.ndarray,
+) -> None:
+    """For each query, the target of another owner with the least `cost / (its weight + the query's)`.
+
+    `targets` (groups, 64) names the panel's points, and `queries` the `rounded` ones, as rows of `exact`.
+    Float32 only screens: the choice is made in float64. Ties go to the least XOR of the two row numbers,
+    which both sides see alike, so that equidistant points pair off instead of all choosing one.
+    """
+    screened = np.empty((ROWS, GROUP), np.float32)
+    slack, rough = np.empty(len(queries), np.float32), np.empty(weights.shape[1], np.float32)
+    for at in range(len(queries)):
+        size = 0.0
+        for value in exact[queries[at]]:
+            size += abs(value) * 2e-7 if manhattan else value * value * _LENGTHS
+        slack[at], costs[queries[at]] = size + 1e-37, np.inf
+    for group in range(len(panel)):
+        for lane in range(len(rough)):
+            rough[lane] = weights[group, lane]
+        for start in range(0, len(queries), ROWS):
+            block = rounded[start : start + ROWS]
+            tile(panel[group], block, manhattan, screened)
+            for row in range(len(block)):
+                query, owner, spare = queries[start + row], query_owners[start + row], slack[start + row]
+                bound, weight = np.float32(costs[query] * _SHARE), np.float32(query_weights[start + row])
+                passed = False
+                for lane in range(len(rough)):
+                    near = screened[row, lane] <= bound * (weight + rough[lane]) + spare
+                    passed |= near & (owners[group, lane] != owner)
+                if not passed:
+                    continue
+                for lane in range(GROUP):
+                    divisor = query_weights[start + row] + weights[group, lane]
+                    if screened[row, lane] > costs[query] * _SHARE * divisor + spare:
+                        continue
+                    if owners[group, lane] == owner:
+                        continue
+                    target, cost = targets[group, lane], 0.0
+                    for d in range(exact.shape[1]):
+                        step = exact[query, d] - exact[target, d]
+                        cost += abs(step) if manhattan else step * step
+                    cost /= divisor
+                    if cost < costs[query] or (
+                        cost == costs[query] and query ^ target < query ^ partners[query]
+                    ):
+                        partners[query], costs[query] = target, cost
+
+
+@kernel
+def merge_closest(
+    matrix: np.ndarray,
+    offsets: np.ndarray,
+    sizes: np.ndarray,
+    partners: np.ndarray,
+    bounds: np.ndarray,
+    linkage: int,
+    pairs: np.ndarray,
+    heights: np.ndarray,
+) -> None:
+    """Make the next `len(pairs)` merges (Muellner 2011's generic algorithm, with Lance-Williams updates).
+
+    The distance of i < j is `matrix[offsets[i] + j]`; squared, for centroids. `bounds[i]` is at most the least
+    in row i, and is it if `partners[i]` still lies that far. A cluster that is gone has size 0.
+    """
+    count = len(sizes)
+    for merge in range(len(pairs)):
+        while True:
+            a = 0
+            for i in range(count):
+                if bounds[i] < bounds[a]:
+                    a = i
+            b = partners[a]
+            if b > a and sizes[b] > 0 and matrix[offsets[a] + b] == bounds[a]:
+                break
+            bounds[a] = np.inf
+            for j in range(a + 1, count):
+                if matrix[offsets[a] + j] < bounds[a] and sizes[j] > 0:
+                    partners[a], bounds[a] = j, matrix[offsets[a] + j]
+        height, part = bounds[a], sizes[a] / (sizes[a] + sizes[b])
+        pairs[merge, 0], pairs[merge, 1], heights[merge] = a, b, height
+        sizes[a], sizes[b], bounds[a] = 0, sizes[a] + sizes[b], np.inf
+        for i in range(count):
+            if sizes[i] == 0 or i == b:
+                continue
+            place = offsets[min(i, b)] + max(i, b)
+            from_a, from_b = matrix[offsets[min(i, a)] + max(i, a)], matrix[place]
+            value = max(from_a, from_b) if linkage == COMPLETE else from_b + part * (from_a - from_b)
+            if linkage == CENTROID:
+                value = max(value - part * (1 - part) * height, 0.0)
+            matrix[place] = value
+            if value < bounds[min(i, b)]:
+                partners[min(i, b)], bounds[min(i, b)] = max(i, b), value
+
+
+@inline
+def _root(parents: np.ndarray, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def join(pairs: np.ndarray, heights: np.ndarray, parents: np.ndarray, tree: np.ndarray) -> None:
+    """Join the clusters of each pair of points in turn, unless they are one already, as rows of scipy's tree.
+
+    `parents` starts as the numbers of all 2n - 1 nodes, and ends with the root of each of the n points.
+    """
+    count, made = len(tree) + 1, 0
+    for at in range(len(pairs)):
+        a, b = _root(parents, pairs[at, 0]), _root(parents, pairs[at, 1])
+        if a != b:
+            size = (1 if a < count else tree[a - count, 3]) + (1 if b < count else tree[b - count, 3])
+            tree[made, 0], tree[made, 1], tree[made, 2], tree[made, 3] = (
+                min(a, b),
+                max(a, b),
+                heights[at],
+                size,
+            )
+            parents[a] = parents[b] = count + made
+            made += 1
+    for point in range(count):
+        parents[point] = _root(parents, point)

@@ -1,0 +1,150 @@
+"""Fitting a mixture of Gaussians to an array: by expectation-maximisation, or by variational Bayes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from x2vec.analysis.clustering.distances import Panel
+from x2vec.analysis.clustering.geometry import sample
+from x2vec.analysis.clustering.lloyd import partition
+from x2vec.analysis.clustering.mixture import Mixture, Moments, moments, parameter_count, pooled, shaped
+from x2vec.analysis.clustering.selection import Curve, largest_k, search
+from x2vec.analysis.clustering.settings import GmmSettings
+from x2vec.compute.memory import require_memory
+from x2vec.core import progress
+from x2vec.core.lazy import load
+
+_FLOOR = 1e-6
+_SEARCH_SAMPLE = 20_000
+_RESTART_WORK = 1e7
+_BAYESIAN_START = 20
+_PATIENCE = 5
+
+
+class Fitted(NamedTuple):
+    mixture: Mixture
+    log_likelihood: float  # per point
+    bic: float
+    converged: bool
+    curve: Curve  # empty unless k was chosen by BIC
+    curve_keys: int = 0
+
+
+class _Run(NamedTuple):
+    score: float  # per point: the log-likelihood, or the variational bound
+    mixture: Mixture
+    bonus: np.ndarray
+    converged: bool
+
+
+class _Start:
+    """One k-means partition, and the climb from it."""
+
+    def __init__(self, panel: Panel, k: int, seed: int, settings: GmmSettings, task: progress.Task) -> None:
+        self.panel, self.settings, self.task = panel, settings, task
+        self.full = settings.covariance in ("full", "tied")
+        centres, nearest, _ = partition(panel, k, seed, 1)
+        self.shares = (nearest.labels == np.arange(len(centres))[:, None]).astype(np.float32)
+        counts, self.means, scatters = moments(panel, self.shares, centres.astype(np.float64), False)
+        centre, within = counts @ self.means / len(panel), scatters.sum(axis=0) / len(panel)
+        total = within + counts @ (self.means - centre) ** 2 / len(panel)
+        # The floor follows each coordinate's own scale. One that is constant within clusters borrows a scale.
+        within = np.where(within > 0, within, np.where(total > 0, total, total.mean() or 1) * 1e-2)
+        floor = np.full_like(within, settings.regularization) if settings.regularization else within * _FLOOR
+        self.floor = shaped(floor, settings.covariance)
+        self.prior = None
+        if settings.bayesian:
+            prior = load("analysis.clustering.variational:Prior")
+            self.prior = prior(len(centres), centre, total, within, settings.covariance)
+
+    def _maximise(self, found: Moments, shares: np.ndarray) -> _Run:
+        if self.prior is not None:
+            mixture, bonus, bound = self.prior.posterior(found, shares)
+        else:
+            counts, scatters = pooled(found.counts, found.scatters, self.settings.covariance)
+            mixture = Mixture(found.counts / found.counts.sum(), found.means, scatters / counts)
+            bonus, bound = np.zeros(len(shares)), np.nan
+        return _Run(bound, mixture._replace(covariances=mixture.covariances + self.floor), bonus, False)
+
+    def _climb(self, shares: np.ndarray, means: np.ndarray) -> _Run:
+        previous = -np.inf
+        for _ in range(self.settings.iterations):
+            run = self._maximise(moments(self.panel, shares, means, self.full), shares)
+            shares, likelihoods = run.mixture.expect(self.panel, run.bonus)
+            if self.prior is None:
+                run = run._replace(score=float(likelihoods.mean()))
+            self.task.advance()
+            if abs(run.score - previous) < self.settings.tolerance:
+                return run._replace(converged=True)
+            previous, means = run.score, run.mixture.means
+        return run
+
+    def _without(self, run: _Run, component: int) -> _Run:
+        kept = np.delete(np.arange(len(run.bonus)), component)
+        weights, means, covariances = run.mixture
+        rest = Mixture(weights[kept], means[kept], covariances[kept] if len(covariances) > 1 else covariances)
+        return self._climb(rest.expect(self.panel, run.bonus[kept])[0], rest.means)
+
+    def run(self) -> _Run:
+        """A spare component takes thousands of variational steps to fade. So each is taken out in turn,
+        smallest first, and stays out if the bound is no worse."""
+        best, needed = self._climb(self.shares, self.means), 0
+        while self.prior is not None and needed < len(best.bonus) > 1:
+            tried = self._without(best, best.mixture.weights.argsort()[needed])
+            if tried.score >= best.score - 1e-3 / len(self.panel):
+                best = tried
+            else:
+                needed += 1
+        return best
+
+
+def _fit(panel: Panel, k: int, settings: GmmSettings, task: progress.Task) -> Fitted:
+    count, dim = panel.points.shape
+    width = dim if settings.covariance in ("full", "tied") else 1
+    what = f"A mixture of {k:,} {settings.covariance} Gaussians of dim {dim:,}"
+    require_memory(k * (14 * count + 64 * dim * width), what, "Use a smaller -k, or --covariance diag.")
+    restarts = settings.restarts or int(np.clip(_RESTART_WORK / (count * k * (dim * width + 200)), 1, 3))
+    runs = (_Start(panel, k, settings.seed + at, settings, task).run() for at in range(restarts))
+    best = max(runs, key=lambda run: run.score)
+    score = float(best.mixture.expect(panel)[1].mean()) if settings.bayesian else best.score
+    penalty = parameter_count(len(best.bonus), dim, settings.covariance) * np.log(count)
+    return Fitted(best.mixture, score, float(penalty - 2 * count * score), best.converged, [])
+
+
+def _choose(points: np.ndarray, settings: GmmSettings) -> tuple[int, Curve, int]:
+    most = largest_k(settings, len(points))
+    panel = Panel(points[sample(len(points), _SEARCH_SAMPLE, settings.seed)], threads=settings.threads)
+    # A component with too few points to have a volume has a likelihood that only the floor limits.
+    least = points.shape[1] + 1 if settings.covariance == "full" else 2
+
+    def measure(k: int) -> dict[str, float | bool]:
+        found = _fit(panel, k, settings, progress.Task())
+        counts = found.mixture.weights * len(panel)
+        thin = k > 1 and bool(counts[counts < least - 0.5].sum() > 0.05 * len(panel))
+        return {"bic": found.bic, "log_likelihood": found.log_likelihood, "degenerate": thin}
+
+    def choose(curve: Curve) -> int:
+        return min(curve, key=lambda row: (row["degenerate"], row["bic"]))["k"]
+
+    return *search(most, measure, choose, _PATIENCE), len(panel)
+
+
+def fit_mixture(points: np.ndarray, settings: GmmSettings) -> Fitted:
+    """Fit (n, dim) float32 points. With k "auto", BIC chooses; or else variational Bayes starts from 20."""
+    curve: Curve = []
+    k, keys = settings.k, 0
+    with threadpool_limits(1):  # our own threads call BLAS
+        if k == "auto" and settings.bayesian:
+            k = min(largest_k(settings, len(points)), settings.max_k or _BAYESIAN_START)
+        elif k == "auto":
+            k, curve, keys = _choose(points, settings)
+        with progress.task("Fitting the mixture", None, "passes") as task:
+            found = _fit(Panel(points, threads=settings.threads), k, settings, task)
+    if not found.converged:
+        progress.notice(
+            f"The mixture had not settled after {settings.iterations:,} passes. See --iterations."
+        )
+    if settings.bayesian and len(found.mixture.weights) == k > 1:
+        progress.notice(f"All {k} components were needed, and more may be. Start from a larger -k.")
+    return found._replace(curve=curve, curve_keys=keys)

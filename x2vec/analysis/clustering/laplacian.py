@@ -1,0 +1,63 @@
+"""The lowest eigenvectors of a graph's Laplacian."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from threadpoolctl import threadpool_limits
+
+from x2vec.core import progress
+
+_DENSE = 600
+_SHIFT = 1e-9
+
+
+def lowest(
+    graph: Any, pieces: np.ndarray, count: int, normalized: bool, flat: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """`count` rising eigenvalues and (n, count) eigenvectors of D - W, or if `normalized` of I - W / D.
+
+    `pieces` numbers the connected parts. Each has an eigenvalue 0, and Lanczos would miss the repeats, so
+    those are written down and projected out. A `flat` graph, from few dimensions, has gaps too small for plain
+    Lanczos, but factorises with little fill, so it is inverted.
+    """
+    size, known = len(pieces), int(pieces.max()) + 1
+    degrees = np.asarray(graph.sum(axis=1)).ravel()
+    roots = np.sqrt(np.where(degrees > 0, degrees, 1)) if normalized else np.ones(size)
+    null = (pieces == np.arange(known)[:, None]) * roots
+    null /= np.linalg.norm(null, axis=1, keepdims=True)
+    diagonal, wanted = degrees / roots**2, count - known
+    top = 2 * diagonal.max() + 1e-300  # no eigenvalue is higher
+    if wanted == 0:
+        return np.zeros(known), null.T / roots[:, None]
+    if size <= max(_DENSE, 3 * count):
+        weights = graph.toarray() if sparse.issparse(graph) else graph
+        matrix = np.diag(diagonal) - weights / roots / roots[:, None] + 2 * top * null.T @ null
+        values, vectors = linalg.eigh(matrix, subset_by_index=(0, wanted - 1))
+    else:
+        factors = None
+        if flat and sparse.issparse(graph):
+            scale = sparse.diags_array(1 / roots)
+            shifted = sparse.diags_array(diagonal + _SHIFT * top) - scale @ graph @ scale
+            factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+        with progress.task("Finding eigenvectors", None, "steps") as task, threadpool_limits(1):
+
+            def apply(vector: np.ndarray) -> np.ndarray:
+                task.advance()
+                vector = vector - null @ vector @ null
+                if factors is None:
+                    return (top - diagonal) * vector + graph @ (vector / roots) / roots
+                vector = factors.solve(vector)
+                return vector - null @ vector @ null
+
+            start = np.random.default_rng(0).standard_normal(size)
+            operator, basis = LinearOperator((size, size), apply, dtype=float), max(2 * wanted + 1, 40)
+            values, vectors = eigsh(operator, wanted, which="LA", v0=start, ncv=basis, tol=1e-6)
+        values, vectors = (
+            (top - values if factors is None else 1 / values - _SHIFT * top)[::-1],
+            vectors[:, ::-1],
+        )
+    return np.concatenate([np.zeros(known), values.clip(0)]), np.column_stack([null.T, vectors]) / roots[
+        :, None
+    ]

@@ -1,0 +1,176 @@
+"""The order in which weighted points merge, under each linkage.
+
+Each function returns (m, 2) pairs of points, one from each side of a merge, and the (m,) heights.
+"""
+
+import numpy as np
+
+from x2vec.analysis.clustering import _linkage
+from x2vec.analysis.clustering._distances import GROUP
+from x2vec.analysis.clustering.distances import Panel, fixed, share
+from x2vec.analysis.clustering.geometry import to_distances
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core import progress
+
+Merges = tuple[np.ndarray, np.ndarray]
+
+_QUERY_BLOCK = 512  # stays in the second cache while the panel streams past
+
+
+def joined(count: int, pairs: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """scipy's (count - 1, 4) tree for these merges, and the top node above each point."""
+    parents, tree = np.arange(2 * count - 1), np.zeros((count - 1, 4))
+    _linkage.join(np.ascontiguousarray(pairs, np.int64), np.ascontiguousarray(heights), parents, tree)
+    return tree, parents[:count]
+
+
+class _Search:
+    """Exact nearest neighbours among points that may move, in linear memory."""
+
+    def __init__(self, points: np.ndarray, distance: str | None, threads: int | None) -> None:
+        self.exact = points - points.mean(axis=0, dtype=np.float64).astype(np.float32).astype(np.float64)
+        self.rounded, self.distance, self.threads = self.exact.astype(np.float32), distance, threads
+        self.partners, self.costs = np.zeros(len(points), np.int64), np.zeros(len(points))
+
+    def panel(self, targets: np.ndarray) -> Panel:
+        return Panel(self.rounded, self.distance, self.threads, targets)
+
+    def refresh(
+        self,
+        queries: np.ndarray,
+        panel: Panel,
+        weights: np.ndarray,
+        owners: np.ndarray,
+        task: progress.Task | None = None,
+    ) -> None:
+        """Set the queries' `partners` and `costs`, as `nearest_outside` defines them."""
+        targets = panel.picks.take(np.arange(panel.groups * GROUP), mode="clip").reshape(-1, GROUP)
+        among = panel.packed, weights[targets], owners[targets], targets, self.exact
+
+        def work(first: int, last: int) -> None:
+            for start in range(first, last, _QUERY_BLOCK):
+                some = queries[start : min(start + _QUERY_BLOCK, last)]
+                asked = some, fixed(self.rounded[some]), weights[some], owners[some]
+                _linkage.nearest_outside(*among, *asked, panel.manhattan, self.partners, self.costs)
+
+        share(work, len(queries), targets.size * (self.exact.shape[1] + 8), self.threads, task)
+
+    def first(self, weights: np.ndarray) -> Panel:
+        everything = np.arange(len(weights))
+        panel = self.panel(everything)
+        with progress.task("Finding neighbours", len(weights), "keys") as task:
+            self.refresh(everything, panel, weights, everything, task)
+        return panel
+
+
+def _by_height(pairs: list[np.ndarray], heights: list[np.ndarray]) -> Merges:
+    order = np.concatenate(heights).argsort(kind="stable")
+    return np.concatenate(pairs)[order], np.concatenate(heights)[order]
+
+
+def ward(points: np.ndarray, sizes: np.ndarray, threads: int | None) -> Merges:
+    """Merges all mutually nearest clusters at once, round by round.
+
+    That is exact because a merge never brings a cluster nearer to a third (Murtagh 1983). For the same
+    reason, only new clusters and those that lost their partner need to search again.
+    """
+    search, sizes = _Search(points, None, threads), sizes.astype(np.float64)
+    partners, costs, centres = search.partners, search.costs, search.exact
+    live = owners = np.arange(len(points))
+    levels, pairs, heights = np.zeros(len(points)), [], []
+    search.first(1 / sizes)
+    with progress.task("Merging", len(points) - 1, "merges") as task:
+        while len(live) > 1:
+            a = live[(partners[partners[live]] == live) & (partners[live] > live)]
+            if not len(a):  # ties can leave a cycle, and the closest pair may always merge
+                a = live[[costs[live].argmin()]]
+            b = partners[a]
+            # Rounding must not sort a merge before those that it builds on.
+            levels[a] = np.maximum(np.sqrt(2 * costs[a]), np.maximum(levels[a], levels[b]))
+            pairs.append(np.column_stack([a, b]))
+            heights.append(levels[a])
+            sizes[a] += sizes[b]
+            centres[a] += (centres[b] - centres[a]) * (sizes[b] / sizes[a])[:, None]
+            search.rounded[a] = centres[a]
+            state = np.zeros(len(points), np.int8)
+            state[a], state[b] = 1, 2
+            live = live[state[live] < 2]
+            search.refresh(live[state[partners[live]] > 0], search.panel(live), 1 / sizes, owners)
+            task.advance(len(a))
+    return _by_height(pairs, heights)
+
+
+def single(points: np.ndarray, distance: str | None, threads: int | None) -> Merges:
+    """The minimum spanning tree, by Boruvka's rounds. Some pairs are redundant, and `joined` skips those."""
+    count, search = len(points), _Search(points, distance, threads)
+    partners, costs = search.partners, search.costs
+    halves, owners, pairs, heights = np.full(count, 0.5), np.arange(count), [], []
+    panel, pieces = search.first(halves), count
+    with progress.task("Merging", count - 1, "merges") as task:
+        while pieces > 1:
+            # A point whose partner has joined its cluster keeps the old cost as a bound. It searches again
+            # only if that could beat the cluster's best. The largest cluster waits for others to reach it.
+            waiting = owners == np.bincount(owners).argmax()
+            stale, shortest = owners[partners] == owners, np.full(2 * count, np.inf)
+            np.minimum.at(shortest, owners[~stale], costs[~stale])
+            search.refresh(
+                np.flatnonzero(stale & ~waiting & (costs < shortest[owners])), panel, halves, owners
+            )
+            ready = np.flatnonzero((owners[partners] != owners) & ~waiting)
+            ready = ready[costs[ready].argsort(kind="stable")]
+            best = ready[np.unique(owners[ready], return_index=True)[1]]
+            pairs.append(np.column_stack([best, partners[best]]))
+            heights.append(to_distances(costs[best], distance))
+            owners = joined(count, np.concatenate(pairs), np.concatenate(heights))[1]
+            before, pieces = pieces, len(np.unique(owners))
+            task.advance(before - pieces)
+    return _by_height(pairs, heights)
+
+
+def matrix_bytes(count: int) -> int:
+    return 4 * count * (count - 1)
+
+
+def by_matrix(
+    points: np.ndarray,
+    sizes: np.ndarray,
+    variances: np.ndarray,
+    linkage: str,
+    distance: str | None,
+    threads: int | None,
+) -> Merges:
+    """Complete, average or centroid linkage, on all distances. Unlike scipy's, it takes sizes and no copy.
+
+    A point that stands for a small cluster has the mean cost of its members from it as its variance, which
+    makes a squared distance the mean over all pairs of members.
+    """
+    from scipy.spatial.distance import cdist
+
+    count, rows, points = len(points), np.arange(len(points)), points.astype(np.float64)
+    offsets = rows * count - rows * (rows + 1) // 2 - rows - 1
+    matrix = np.empty(count * (count - 1) // 2)
+
+    def fill(span: slice) -> int:
+        metric = "cityblock" if distance == "manhattan" else "sqeuclidean"
+        block = cdist(points[span.start :], points[span], metric).T
+        if linkage != "centroid":
+            if distance != "manhattan" and variances.any():
+                block += variances[span, None] + variances[span.start :]
+            block = to_distances(block, distance)
+        for at, row in enumerate(range(span.start, span.stop)):
+            matrix[offsets[row] + row + 1 : offsets[row] + count] = block[at, at + 1 :]
+        return block.size - len(block) * (len(block) + 1) // 2
+
+    with progress.task("Measuring distances", len(matrix), "pairs") as task:
+        for done in in_threads(fill, spans(count, 32), threads):
+            task.advance(done)
+    pairs, heights = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
+    state = sizes.astype(np.float64), np.zeros(count, np.int64), np.full(count, -np.inf)
+    rule = {"complete": _linkage.COMPLETE, "average": _linkage.AVERAGE, "centroid": _linkage.CENTROID}[
+        linkage
+    ]
+    with progress.task("Merging", count - 1, "merges") as task:
+        for span in spans(count - 1, 256):
+            _linkage.merge_closest(matrix, offsets, *state, rule, pairs[span], heights[span])
+            task.advance(span.stop - span.start)
+    return pairs, np.sqrt(heights) if linkage == "centroid" else heights

@@ -1,0 +1,156 @@
+"""k-means on arrays: greedy seeding, Lloyd's passes, and swaps that leave poor local optima."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from x2vec.analysis.clustering.distances import Nearest, Panel, Totals
+from x2vec.analysis.clustering.geometry import sample
+from x2vec.compute.threads import in_threads
+from x2vec.core.metric import unit
+from x2vec.core.progress import Task
+
+# Up to this many points, passes go on until nothing moves. Above it they stop at a relative gain.
+_SMALL = 8192
+_TOLERANCE = 3e-4
+# Few points move in a pass, and those lie near a border. So between full passes, the share with the
+# narrowest margins is revisited alone.
+_BORDER_SHARE, _BORDER_PASSES = 0.15, 6
+_SWAP_CANDIDATES, _MOST_SWAP_ROUNDS = 16, 30
+_RESTART_WORK = 1e8
+
+
+class Partition(NamedTuple):
+    centres: np.ndarray  # (k, dim) float32; fewer than asked if there are too few distinct points
+    nearest: Nearest  # of each point, among the centres
+    cost: float
+
+
+def _draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    running = weights.cumsum(dtype=np.float64)
+    return running.searchsorted(rng.random(count) * running[-1], "right").clip(max=len(weights) - 1)
+
+
+def _seeds(panel: Panel, k: int, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007). Once all points are taken, the first repeats."""
+    chosen = np.full(k, panel.picks[rng.integers(len(panel))])
+    costs = panel.costs(panel.points[chosen[:1]])[0]
+    tries = 4 if k < 16 else 8
+    for at in range(1, k):
+        if not costs.any():
+            break
+        candidates = panel.picks[_draw(costs, tries, rng)]
+        after = np.minimum(panel.costs(panel.points[candidates]), costs)
+        best = after.sum(axis=1).argmin()
+        chosen[at], costs = candidates[best], after[best]
+    return panel.points[chosen]
+
+
+def _centres(panel: Panel, totals: Totals, old: np.ndarray) -> np.ndarray:
+    """The best centre of each cluster. One that has none, being empty or balanced around 0, stays."""
+    if panel.manhattan:
+        order = panel.picks[totals.labels[panel.picks].argsort(kind="stable")]
+        groups = np.split(order, totals.sizes.cumsum()[:-1])
+
+        def median(cluster: int) -> np.ndarray:
+            if not (size := len(groups[cluster])):
+                return old[cluster]
+            columns = np.ascontiguousarray(panel.points[groups[cluster]].T)
+            columns.sort()
+            return (columns[:, size // 2] + columns[:, (size - 1) // 2]) / 2
+
+        clusters = range(len(old))
+        large = len(panel) > _SMALL
+        return np.array(list(in_threads(median, clusters, panel.threads) if large else map(median, clusters)))
+    centres, known = totals.means(), totals.sizes > 0
+    if panel.distance == "cosine":
+        centres = unit(centres)
+        known &= centres.any(axis=1)
+    return np.where(known[:, None], centres, old).astype(np.float32)
+
+
+def _descend(panel: Panel, centres: np.ndarray, iterations: int, tolerance: float, task: Task) -> Partition:
+    totals, previous = Totals(panel.points, len(centres)), np.inf
+    for done in range(iterations + 1):
+        found = panel.nearest(centres)
+        cost = float(found.best.sum(dtype=np.float64))
+        task.advance()
+        if done == iterations or previous - cost <= tolerance * cost:
+            break
+        if not totals.move(panel.picks, found.labels):
+            break
+        centres, previous = _centres(panel, totals, centres), cost
+        if len(panel) > _SMALL and not panel.manhattan and done:
+            count = int(len(panel) * _BORDER_SHARE)
+            border = panel.subset(np.sort((found.second - found.best).argpartition(count)[:count]))
+            for _ in range(_BORDER_PASSES):
+                if not totals.move(border.picks, border.nearest(centres).labels):
+                    break
+                centres = _centres(panel, totals, centres)
+    return Partition(centres, found, cost)
+
+
+def _swapped(panel: Panel, partition: Partition, rng: np.random.Generator) -> np.ndarray | None:
+    """The centres with the least missed ones moved to where they gain more; None if there is no such move.
+
+    After LocalSearch++ (Lattanzi and Sohler 2019). It also finds small, far groups that a sample missed.
+    """
+    centres, (labels, best, second), cost = partition
+    if cost == 0 or len(centres) == 1:
+        return None
+    losses = np.bincount(labels, second - best, len(centres))
+    candidates = panel.points[panel.picks[_draw(best, _SWAP_CANDIDATES, rng)]]
+    gains = panel.costs(candidates)
+    np.maximum(np.subtract(best, gains, out=gains), 0, out=gains)
+    centres, swaps = centres.copy(), 0
+    for idle in losses.argsort()[:_SWAP_CANDIDATES]:
+        totals = gains.sum(axis=1)
+        winner = totals.argmax()
+        # Lloyd's passes will add to the gain and make up for some of the loss, so a near miss is tried too.
+        if totals[winner] <= losses[idle] * (1 if swaps or len(panel) > _SMALL else 0.5):
+            break
+        centres[idle], swaps = candidates[winner], swaps + 1
+        np.maximum(np.subtract(gains, gains[winner].copy(), out=gains), 0, out=gains)
+    return centres if swaps else None
+
+
+def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task: Task) -> Partition:
+    def some(most: int) -> Panel:
+        return panel if len(panel) <= most else panel.subset(sample(len(panel), most, rng))
+
+    tolerance = _TOLERANCE if len(panel) > _SMALL else 0
+    centres = _seeds(some(max(_SMALL // 2, 8 * k)), k, rng)
+    if len(panel) > 2 * (rough := max(_SMALL, 64 * k)):
+        centres = _descend(some(rough), centres, iterations, 20 * _TOLERANCE, task).centres
+    best = _descend(panel, centres, iterations, tolerance, task)
+    for _ in range(max(_MOST_SWAP_ROUNDS, k)):
+        if (moved := _swapped(panel, best, rng)) is None:
+            break
+        tried, before = _descend(panel, moved, iterations, tolerance, task), best.cost
+        best = tried if tried.cost < before else best
+        if best.cost >= before * (1 - tolerance):
+            break
+    return best
+
+
+def partition(
+    panel: Panel,
+    k: int,
+    seed: int = 0,
+    restarts: int | None = None,
+    iterations: int = 300,
+    task: Task | None = None,
+) -> Partition:
+    """The best of some starts: of means, of unit means under cosine, or of medians under Manhattan.
+
+    The result does not depend on the number of threads. `task` counts passes.
+    """
+    if restarts is None:
+        restarts = int(np.clip(_RESTART_WORK / (len(panel) * (k + 8) * (panel.points.shape[1] + 8)), 1, 10))
+    rng, k = np.random.default_rng(seed), min(k, len(panel))
+    starts = (_start(panel, k, iterations, rng, task or Task()) for _ in range(restarts))
+    best = min(starts, key=lambda found: found.cost)
+    used = np.bincount(best.nearest.labels, minlength=k) > 0
+    if used.all():
+        return best
+    return Partition(best.centres[used], panel.nearest(best.centres[used]), best.cost)
