@@ -38,6 +38,7 @@ COMMANDS = {
         "cluster": "cluster:cluster",
         "map": "map:map_",
     },
+    "Serve": {"serve": "serve:serve"},
     "Change a space": {
         "add": "exchange:add",
         "remove": "edit:remove",

@@ -1,0 +1,111 @@
+"""What the explorer draws, and the same as one file."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from x2vec.api import served
+from x2vec.api.loaded import Loaded
+from x2vec.api.maps import color_column
+from x2vec.api.queries import _in_blocks
+from x2vec.api.served import Held, Result, loaded_of
+from x2vec.api.snapshot import Snapshot
+from x2vec.core import progress
+from x2vec.core.errors import NotFoundError
+from x2vec.data.files import replacing
+from x2vec.explorer.encoding import coded, encoded, json_list, packed
+from x2vec.explorer.page import exported_page
+from x2vec.sql.connection import identifier
+
+if TYPE_CHECKING:
+    from x2vec.api.maps import Map
+
+_COLORS = 20  # in the page's palette
+# What an exported file holds, so that it can still be sent and opened.
+_NEIGHBOURS, _KEYS_WITH_NEIGHBOURS = 10, 100_000
+_COLUMNS, _CELLS = 40, 2_000_000
+
+
+def _columns(loaded: Loaded) -> list[str]:
+    """Those that the page does not already show as a name, a place or a cluster."""
+    shown = {loaded.version.view.names.get(name) for name in ("key", "label", "map_x", "map_y", "cluster")}
+    return [name for name in loaded.version.columns if name not in shown]
+
+
+def _telling_column(loaded: Loaded) -> str | None:
+    """The first of the user's text columns that the palette can tell apart, or else how often keys occur."""
+    version = loaded.version
+    texts = [name for name in version.view.attributes if version.columns.get(name) == "VARCHAR"]
+    for name in texts[:4]:
+        query = f"SELECT DISTINCT {identifier(name)} FROM ({version.view.sql}) LIMIT {_COLORS + 1}"
+        if 1 < len(version.fetch(query)) <= min(_COLORS, loaded.manifest.size // 2):
+            return name
+    return version.view.names.get("count")
+
+
+def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) -> dict[str, Any]:
+    """Every key with its label, its point and its cluster, in the order of `space.keys`."""
+    loaded, clusters, labels = loaded_of(space), None, None
+    with suppress(NotFoundError):
+        found = served.current_clusters(space, held_clusters)
+        clusters = {"codes": packed(found.values), "names": [row["name"] for row in found.facts["clusters"]]}
+    if any(segment.labels is not None for segment in loaded.version.segments):
+        labels = json_list(loaded.version.table([loaded.version.view.names["label"]])[0])
+    return {
+        "space": space.name,
+        **{name: getattr(space, name) for name in ("version", "kind", "dim", "metric")},
+        "abilities": served.abilities(space),
+        "method": layout.facts["method"],
+        "neighboursKept": layout.facts["report"].get("neighbours_kept"),
+        "keys": json_list(served.live_keys(loaded)),
+        "labels": labels,
+        "points": packed(layout.values),
+        "clusters": clusters,
+        "columns": _columns(loaded),
+        "color": None if clusters else _telling_column(loaded),
+    }
+
+
+def column(space: Snapshot, name: str) -> dict[str, Any]:
+    """One column, in the order of the scene's keys."""
+    loaded = loaded_of(space)
+    name = color_column(loaded, name)
+    values = loaded.version.table([name])[0]
+    return {"space": space.name, "version": space.version, "name": name, **coded(values)}
+
+
+def _neighbours(loaded: Loaded) -> dict[str, Any] | None:
+    if loaded.manifest.size > _KEYS_WITH_NEIGHBOURS:
+        progress.notice(f"The page has no neighbours, as there are more than {_KEYS_WITH_NEIGHBOURS:,} keys.")
+        return None
+    _, rows, scores = map(np.concatenate, zip(*_in_blocks(loaded, None, _NEIGHBOURS), strict=True))
+    return {"k": rows.shape[1], "rows": packed(loaded.live_rows.searchsorted(rows)), "scores": packed(scores)}
+
+
+def write_page(made: Map, path: Path, color: str | None, title: str | None) -> Path:
+    """The explorer with this map inside. It holds rows and their columns, and nothing of the model."""
+    loaded = made._loaded
+    space = Snapshot(loaded)
+    content = scene(space, served.of_map(made, False))
+    if color is not None and color_column(loaded, color) != loaded.version.view.names.get("cluster"):
+        content["color"] = color_column(loaded, color)
+    names = list(dict.fromkeys(filter(None, [content["color"], *content["columns"]])))
+    kept = names[: min(_COLUMNS, max(_CELLS // max(len(space), 1), 1))]
+    if len(kept) < len(names):
+        progress.notice(
+            f"The page holds {len(kept)} of the {len(names):,} columns. --color chooses the first."
+        )
+    content |= {
+        "space": title or space.name,
+        "abilities": [],
+        "columns": kept,
+        "values": [column(space, name) for name in kept],
+        "neighbours": _neighbours(loaded) if len(space) else None,
+    }
+    with replacing(path) as scratch:
+        scratch.write_bytes(exported_page(encoded(content)).encode())
+    return path

@@ -1,0 +1,30 @@
+"""The command that starts the HTTP API and the explorer."""
+
+import os
+from typing import Any
+
+import click
+
+from x2vec.cli.options import given, global_options, open_store, settings_options
+from x2vec.cli.output import say
+from x2vec.core.lazy import load
+from x2vec.server.settings import ServeSettings
+
+
+@global_options
+@click.command()
+@settings_options(ServeSettings)
+def serve(**options: Any) -> None:
+    """Start the HTTP API and the explorer page.
+
+    Read-only unless --write is given. It follows whatever other processes publish.
+    """
+    settings = ServeSettings.parse({"token": os.environ.get("X2VEC_TOKEN") or None} | given(options))
+    store = open_store()
+
+    def announce(address: str) -> None:
+        say(f"Serving {store.path} at {address}{'' if settings.write else ', read-only'}. Ctrl-C stops.")
+        if not any(store):
+            say("The store has no spaces yet. Try `x2vec demo`.")
+
+    load("server.run:serve")(store, settings, announce)

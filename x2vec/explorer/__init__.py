@@ -1,0 +1,1 @@
+"""The explorer: one page, served or written to a file."""

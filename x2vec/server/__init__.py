@@ -1,0 +1,1 @@
+"""The HTTP service: the API, and the explorer's page."""

@@ -1,0 +1,109 @@
+"""The routes that ask a space something, or change it."""
+
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from x2vec.api.served import abilities
+from x2vec.api.snapshot import Snapshot
+from x2vec.api.space import Space
+from x2vec.core import progress
+from x2vec.core.errors import UsageError
+from x2vec.server import answers, schemas
+from x2vec.server.gate import require_token, require_write
+from x2vec.server.replies import Json
+from x2vec.server.schemas import stamped
+from x2vec.server.spaces import Current
+
+router = APIRouter(prefix="/spaces")
+BEARER = Depends(HTTPBearer(auto_error=False))  # for the OpenAPI document; the gate reads the token
+
+
+@router.get("", response_model=list[answers.Summary])
+def spaces(request: Request) -> Json:
+    """One row for each space."""
+    return Json(request.app.state.spaces.store.spaces())
+
+
+@router.get("/{name}", response_model=answers.Summary)
+def info(space: Current) -> Json:
+    """A space's size, index, columns, settings and training report."""
+    facts = space.info()
+    del facts["notices"]  # those of a training name its files
+    for option, value in facts["settings"].items():
+        if isinstance(value, str) and PurePath(value).is_absolute():
+            facts["settings"][option] = PurePath(value).name or value
+    return Json(facts | {"abilities": abilities(space)})
+
+
+def _question(
+    path: str, kind: type[schemas.Question], answer: type[BaseModel], about: str, bulk: bool = False
+) -> None:
+    """Offer a question by POST and, unless it is `bulk`, by GET. Bulk ones wait for threads of their own."""
+
+    async def ask(request: Request, space: Snapshot, question: schemas.Question) -> Json:
+        if getattr(question, "user", None) is not None:
+            require_token(request, "A customer's history")
+        limiter = request.app.state.bulk_threads if bulk else None
+        return await to_thread.run_sync(lambda: Json(question.answer(space)), limiter=limiter)
+
+    async def by_post(request: Request, space: Current, question: kind) -> Json:  # type: ignore[valid-type]
+        return await ask(request, space, question)
+
+    async def by_get(request: Request, space: Current, question: Annotated[kind, Query()]) -> Json:  # type: ignore[valid-type]
+        return await ask(request, space, question)
+
+    shared: dict[str, Any] = {"name": path, "response_model": answer, "description": about}
+    router.post(f"/{{name}}/{path}", **shared)(by_post)
+    if not bulk:
+        router.get(f"/{{name}}/{path}", **shared)(by_get)
+
+
+_question("similar", schemas.Similar, answers.Hits, "The nearest keys to some keys or a vector.")
+_question("similar_many", schemas.SimilarMany, answers.Neighbours, "`similar` for each query.", bulk=True)
+_question("similarity", schemas.Similarity, answers.Score, "The score between two keys.")
+_question("analogy", schemas.Analogy, answers.Hits, "a is to b as c is to what?")
+_question("recommend", schemas.Recommend, answers.Hits, "What goes with a basket, or comes next.")
+_question("find", schemas.Find, answers.Hits, "Keys by part of a key or label.")
+_question("vectors", schemas.KeyVectors, answers.Vectors, "The stored vectors of keys.")
+_question("attributes", schemas.Attributes, answers.Rows, "Every column that a filter may use, for keys.")
+_question("embed", schemas.Embed, answers.Vectors, "Vectors for new rows, through the model.", bulk=True)
+
+
+async def _change(request: Request, name: str, change: Callable[[Space], Space]) -> Json:
+    spaces = request.app.state.spaces
+
+    def publish() -> Json:
+        with progress.recorded_notices() as notices:
+            changed = change(spaces.open(name))
+        return Json(stamped(changed, keys=len(changed), notices=notices))
+
+    answer = await to_thread.run_sync(publish, limiter=request.app.state.writing_threads)
+    await spaces.catch_up(name)
+    return answer
+
+
+_WRITING: dict[str, Any] = {
+    "response_model": answers.Changed,
+    "dependencies": [BEARER, Depends(require_write)],
+}
+
+
+@router.post("/{name}/add", **_WRITING)
+async def add(request: Request, space: Current, new: schemas.Addition) -> Json:
+    """Insert or replace vectors. Needs --write."""
+    if len(new.keys) != len(new.vectors):
+        raise UsageError(f"There are {len(new.vectors):,} vectors for {len(new.keys):,} keys.")
+    attributes = new.attributes and schemas.checked_records(new.attributes)
+    return await _change(request, space.name, lambda s: s.add(new.keys, new.vectors, new.labels, attributes))
+
+
+@router.post("/{name}/remove", **_WRITING)
+async def remove(request: Request, space: Current, old: schemas.AboutKeys) -> Json:
+    """Take keys away; if one is unknown, none. Needs --write."""
+    return await _change(request, space.name, lambda current: current.remove(old.asked))
