@@ -19,8 +19,12 @@ class Run(NamedTuple):
 
 
 def plain_environment(**changes: str) -> dict[str, str]:
-    """The environment without OpenBLAS overrides, as most users have it."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")} | changes
+    """The environment as most users have it: no OpenBLAS overrides, and Python's bytecode cached."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("OPENBLAS_", "PYTHONDONTWRITE"))
+    } | changes
 
 
 def run(command: Sequence[Any], environment: dict[str, str] | None = None) -> Run:

@@ -145,6 +145,7 @@ class FastScan(Ivf):
     def _empty(quantizer: Any, points: Points) -> Any:
         index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, quantizer.d // 2, 4)
         index.by_residual = False
+        index.implem = 11  # a query at a time into a reservoir: the fastest for many candidates
         index.pq.cp.niter, index.pq.cp.min_points_per_centroid = 10, 1
         index.train(_sample(points, 2048))
         return index

@@ -137,7 +137,7 @@ class Points:
         return self.metric is Metric.DOT or (self._scale is not None and not self._scale.all())
 
     def flattened(self, rows: slice | np.ndarray) -> np.ndarray:
-        """Rows in a space where Euclidean distance from a `flattened_queries` row orders them as the metric does.
+        """Rows placed so that Euclidean distance from `flattened_queries` orders them as the metric does.
 
         Every index works there. For products, one more coordinate lifts each vector onto the unit sphere
         (Bachrach et al. 2014); cosine needs that for zero vectors alone.

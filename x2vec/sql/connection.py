@@ -25,7 +25,7 @@ def connect() -> duckdb.DuckDBPyConnection:
 
 
 class Stream:
-    """An Arrow table for `register`. Given the table itself, DuckDB would import pyarrow.dataset and pandas."""
+    """An Arrow table for `register`. Given the table itself, DuckDB would import pandas."""
 
     def __init__(self, table: Any, batch_rows: int = 122_880) -> None:
         self._table, self._batch_rows = table, batch_rows

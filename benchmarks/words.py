@@ -1,0 +1,112 @@
+"""Training on sequences, beside gensim and scikit-learn: whole processes, from a file to saved vectors.
+
+python benchmarks/words.py CORPUS.txt --analogies questions-words.txt [--baskets BASKETS.csv] [--only skipgram]
+
+The corpus is plain text with a line for each paragraph, already split by spaces, as gensim needs. x2vec
+reads it as raw text, and also indexes what it learns. Both sides are scored by the same code.
+"""
+
+import argparse
+import csv
+import random
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from harness import report, run_first_time, run_ours, run_peer
+
+import x2vec
+from x2vec.compute.threads import thread_count
+
+SAME = ["--epochs", 5, "--subsample", 1e-3, "--learning-rate", 0.025]
+JOBS = ["skipgram", "cbow", "svd", "baskets"]
+
+
+class Bench:
+    def __init__(self, folder: Path, arguments: argparse.Namespace) -> None:
+        self.folder, self.arguments, self.store = folder, arguments, x2vec.open(folder / "store")
+
+    def peer(self, method: str, corpus: Path) -> float:
+        """Run the peer, leave its vectors in the space `peer`, and return its seconds."""
+        script, out = Path(__file__).with_name("word_peers.py"), self.folder / "peer.npz"
+        command = [sys.executable, script, method, corpus, out, thread_count()]
+        seconds = run_peer(command, self.arguments.core_types.split(",")).seconds
+        with np.load(out) as saved:
+            self.store.import_vectors("peer", (saved["keys"].tolist(), saved["vectors"]))
+        return seconds
+
+    def ours(self, kind: str, *options: object) -> tuple[float, float]:
+        """Train the space `ours` anew; return the seconds of a warm run, and its peak megabytes."""
+        run_ours(["train", kind, "warm", *options])
+        if "ours" in self.store:
+            self.store.drop("ours")
+        run = run_ours(["train", kind, "ours", *options, "--store", self.store.path])
+        return run.seconds, run.peak_mb
+
+    def words(self, job: str, peer: float, *options: object) -> None:
+        seconds, peak = self.ours("words", self.arguments.corpus, *options)
+        ours, theirs = (
+            self.store[name].evaluate(self.arguments.analogies)[-1]["score"] for name in ("ours", "peer")
+        )
+        report(job, seconds, peer, analogies=ours, peer_analogies=theirs, peak_mb=round(peak))
+
+    def baskets(self) -> None:
+        """Short sequences: the baskets, resampled up to five million items."""
+        with self.arguments.baskets.open(encoding="utf-8", newline="") as file:
+            baskets = [["_".join(item.split()) for item in row if item.strip()] for row in csv.reader(file)]
+        drawn = random.Random(0).choices(baskets, k=5_000_000 * len(baskets) // sum(map(len, baskets)))
+        corpus = self.folder / "baskets.txt"
+        corpus.write_text("".join(" ".join(basket) + "\n" for basket in drawn), encoding="utf-8")
+        peer = self.peer("skipgram", corpus)
+        seconds, _ = self.ours(
+            "items", corpus, "--per-line", "--delimiter", "space", "--method", "skipgram", *SAME
+        )
+        ours, theirs = (self.together(self.store[name], baskets) for name in ("ours", "peer"))
+        report("skip-gram on short baskets", seconds, peer, lift=ours, peer_lift=theirs)
+
+    @staticmethod
+    def together(space: x2vec.Space, baskets: list[list[str]]) -> float:
+        """How much more often than by chance an item and its ten neighbours share a basket (the median)."""
+        holding = defaultdict(set)
+        for number, basket in enumerate(baskets):
+            for item in basket:
+                holding[item].add(number)
+        pairs = [(holding[key], holding[hit.key]) for key in space.keys[:100] for hit in space.similar(key)]
+        return float(np.median([len(a & b) * len(baskets) / (len(a) * len(b)) for a, b in pairs]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--analogies", type=Path, required=True)
+    parser.add_argument("--baskets", type=Path, help="a CSV file with one basket a line")
+    parser.add_argument("--only", choices=JOBS, nargs="+", default=JOBS)
+    parser.add_argument(
+        "--core-types", default=",Haswell", help="OPENBLAS_CORETYPE values to try for the peer"
+    )
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Path(folder), arguments)
+        if "skipgram" in arguments.only:
+            peer = bench.peer("skipgram", arguments.corpus)
+            bench.words("skip-gram, same settings", peer, *SAME)
+            report(
+                "  the first run, compiling",
+                run_first_time(["train", "words", "w", arguments.corpus, *SAME]).seconds,
+                peer,
+            )
+            bench.words("skip-gram, our defaults", peer)
+        if "cbow" in arguments.only:
+            bench.words(
+                "CBOW, same settings", bench.peer("cbow", arguments.corpus), "--method", "cbow", *SAME
+            )
+        if "svd" in arguments.only:
+            bench.words("PPMI and SVD", bench.peer("svd", arguments.corpus), "--method", "svd")
+        if "baskets" in arguments.only and arguments.baskets:
+            bench.baskets()
+
+
+if __name__ == "__main__":
+    main()
