@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from x2vec.data.events.read import Export, case_variants, read_events
 from x2vec.embedding.result import Embedding
 from x2vec.recommend import scoring
 from x2vec.recommend.cold_start import with_inferred
-from x2vec.recommend.fitting import Recipe, assemble, fit_mixes
+from x2vec.recommend.fitting import Recipe, fit
 from x2vec.recommend.model import HEAD, Recommender
 from x2vec.recommend.queries import cart_query
 from x2vec.recommend.tail import tail_arrays
@@ -127,13 +128,10 @@ def _learn(
     if frequent.lengths.max() < 2:
         raise DataError(
             f"No two items with {job.settings.min_count:,} sales (--min-count) occur together, so there is "
-            f"nothing to learn from. Check {'--delimiter' if job.readers[0].per_line else 'the columns named'}."
+            f"nothing to learn from. Check {'--delimiter' if job.readers[0].per_line else 'the columns'}."
         )
-    embedding = _embed(
-        job, frequent, _start(job, frequent.keys, learnt)
-    )  # first, as a bad setting fails here
-    mixes = fit_mixes(events, recipe(job))
-    model = assemble(frequent, embedding, threads, mixes)
+    final_embed = partial(_embed, job, start=_start(job, frequent.keys, learnt))
+    model, embedding, held_out = fit(events, frequent, replace(recipe(job), final_embed=final_embed))
 
     keys = list(dict.fromkeys([*frequent.keys, *(learnt or ()), *(catalogue.rows if catalogue else ())]))
     labels = labels | (catalogue.labels or {} if catalogue else {})
@@ -161,7 +159,7 @@ def _learn(
         "case_variants": case_variants(events.keys)[:100],
         "most_recommended": _most_recommended(model, len(frequent.keys), keys, labels),
         "labels_from": "attributes" if catalogue and catalogue.labels is not None else None,
-        **mixes.report,
+        **held_out,
         **embedding.report,
     }
     return Trained(

@@ -13,12 +13,26 @@ import math
 import numpy as np
 
 from x2vec.compute.jit import inline, kernel
-from x2vec.compute.lanes import LANES, combine, fma, load, prefetch, splat, store, store_totals, take, zeros
+from x2vec.compute.lanes import (
+    LANES,
+    add,
+    combine,
+    fma,
+    load,
+    padded_rows,
+    prefetch,
+    splat,
+    store,
+    store_totals,
+    take,
+    zeros,
+)
 from x2vec.compute.random import advance, below, seeded
 from x2vec.embedding._sampling import draw
 from x2vec.embedding.basket_settings import CONTEXT, CONTEXT_POWER, SESSION_DECAY
 
 BATCH = 8  # the most that `store_totals` sums at once
+_NEVER = -1e30  # the logit of a column that does not count
 _SINGLE_PERCENT = 40  # of examples have one item as context, as on a product page
 
 
@@ -34,7 +48,7 @@ def draw_examples(
     contexts: np.ndarray,
     shares: np.ndarray,
 ) -> None:
-    """Fill `columns` (batches, BATCH + noise), and `contexts` and `shares` (batches * BATCH, CONTEXT).
+    """Fill `columns` (batches, BATCH + noise), and the zeroed `contexts` and `shares` (examples, CONTEXT).
 
     The two alias tables draw sequences, of two items or more, and noise. A share of 0 ends a context.
     """
@@ -69,9 +83,9 @@ def draw_examples(
             shares[example, slot] = weight
             mass += weight
             weight *= SESSION_DECAY if ordered else 1.0
-        scale = mass**-CONTEXT_POWER
-        for slot in range(CONTEXT):
-            shares[example, slot] = shares[example, slot] * scale if slot < size else 0.0
+        scale = 1.0 if size == 1 else mass**-CONTEXT_POWER
+        for slot in range(size):
+            shares[example, slot] *= scale
 
 
 @kernel
@@ -92,8 +106,7 @@ def learn(
     """One gradient step for each row of `columns` (batches, BATCH + noise). Returns the summed loss.
 
     Column q < BATCH is the hidden item of the batch's example q. `inputs` and `outputs` are flat padded
-    rows; `scratch` is 2 * BATCH such rows, `logits` has BATCH floats a column, and `masks` a zero byte an
-    item. `decay` (items,) is the weight of the L2 penalty on the rows of an example's own items.
+    rows. `decay` (items,) is the weight of the L2 penalty on the rows of an example's own items.
     """
     stride = len(scratch) // (2 * BATCH)
     sums = (0, stride, 2 * stride, 3 * stride, 4 * stride, 5 * stride, 6 * stride, 7 * stride)
@@ -103,11 +116,16 @@ def learn(
     for batch in range(len(columns)):
         for at in range(len(scratch)):
             scratch[at] = 0.0
-        for column in range(width):
-            for at in range(0, stride, LANES):
-                prefetch(outputs, columns[batch, column] * stride, at)
         for q in range(BATCH):
             example = batch * BATCH + q
+            ahead = min(example + BATCH, len(contexts) - 1)
+            for slot in range(CONTEXT):
+                if shares[ahead, slot] == 0:
+                    break
+                prefetch(decay, np.int64(contexts[ahead, slot]), 0)
+                prefetch(masks, np.int64(contexts[ahead, slot]), 0)
+                for at in range(0, stride, LANES):
+                    prefetch(inputs, contexts[ahead, slot] * stride, at)
             # Items known to be in the basket are never offered, so they are no rivals of the hidden one.
             masks[columns[batch, q]] |= 1 << q
             for slot in range(CONTEXT):
@@ -121,30 +139,35 @@ def learn(
 
         for column in range(width):
             item = columns[batch, column]
-            dots = zeros(sums)
+            # A large catalogue's rows come from memory, so each is asked for a batch ahead.
+            upcoming = np.int64(columns[min(batch + 1, len(columns) - 1), column])
+            prefetch(bias, upcoming, 0)
+            prefetch(correction, upcoming, 0)
+            prefetch(masks, upcoming, 0)
+            shift = (bias[item] - correction[item]) / np.float32(LANES)
+            dots = add(zeros(sums), splat(shift))
             for at in range(0, stride, LANES):
+                prefetch(outputs, upcoming * stride, at)
                 dots = fma(load(scratch, sums, at), load(outputs, item * stride, at), dots)
             store_totals(logits, column * BATCH, dots)
-            shift = bias[item] - correction[item]
-            hide = np.int32(masks[item] & ~(1 << column if column < BATCH else 0))
-            for q in range(BATCH):
-                logits[column * BATCH + q] += np.float32(-1e4) if hide >> q & 1 else shift
+            if masks[item] != (1 << min(column, BATCH)) & 0xFF:
+                for q in range(BATCH):
+                    if q != column and masks[item] >> q & 1:
+                        logits[column * BATCH + q] = _NEVER
         loss += _to_steps(logits, width, rate)
 
         for column in range(width):
             item = columns[batch, column]
             masks[item] = 0
-            steps = splat(take(logits, column * BATCH, sums))
+            g = take(logits, column * BATCH, sums)
+            steps = splat(g)
             shrink = splat(-rate * decay[item] if column < BATCH else np.float32(0))
             for at in range(0, stride, LANES):
                 old = load(outputs, item * stride, at)
                 store(scratch, sums, errors + at, fma(steps, old, load(scratch, sums, errors + at)))
                 new = combine(steps, load(scratch, sums, at), fma(shrink, old, old))
                 store(outputs, item * stride, at, new)
-            step = np.float32(0)
-            for q in range(BATCH):
-                step += logits[column * BATCH + q]
-            bias[item] += step
+            bias[item] += g[0] + g[1] + g[2] + g[3] + g[4] + g[5] + g[6] + g[7]
         for q in range(BATCH):
             example = batch * BATCH + q
             for slot in range(CONTEXT):
@@ -162,27 +185,42 @@ def learn(
 
 @inline
 def _to_steps(logits: np.ndarray, width: int, rate: np.float32) -> float:
-    """Turn each example's logits into rate * (one-hot - softmax), in place. Returns the summed loss."""
-    loss = 0.0
+    """Turn each example's logits into rate * (one-hot - softmax), in place. Returns the summed loss.
+
+    Lanes hold two columns, and the lanes after the logits one value an example, twice.
+    """
+    spare = len(logits) - LANES
+    for at in range(width * BATCH, spare):
+        logits[at] = _NEVER
     # Relative to the hidden item's logit, a sum of exponentials is at least 1 and needs no maximum.
-    own = (logits[0], logits[9], logits[18], logits[27], logits[36], logits[45], logits[54], logits[63])
     for q in range(BATCH):
-        for column in range(width):
-            logits[column * BATCH + q] -= own[q]
-    for at in range(width * BATCH):
+        logits[spare + q] = logits[spare + BATCH + q] = -logits[q * BATCH + q]
+    for at in range(0, spare, LANES):
+        store(logits, 0, at, add(load(logits, 0, at), load(logits, spare, 0)))
+    for at in range(spare):
         # exp(x) as (1 + y + y^2 / 2)^256 with y = x / 256: within 2% on this range, and it vectorises.
         y = min(max(logits[at], np.float32(-20)), np.float32(20)) * np.float32(1 / 256)
         power = np.float32(1) + y * (np.float32(1) + y * np.float32(0.5))
         for _ in range(8):
             power *= power
         logits[at] = power
+    masses = zeros(0)
+    for at in range(0, spare, LANES):
+        masses = add(masses, load(logits, 0, at))
+    store(logits, spare, 0, masses)
+    product = 1.0
     for q in range(BATCH):
-        mass = np.float32(0)
-        for column in range(width):
-            mass += logits[column * BATCH + q]
-        loss += math.log(mass)
-        scale = -rate / mass
-        for column in range(width):
-            logits[column * BATCH + q] *= scale
+        mass = logits[spare + q] + logits[spare + BATCH + q]
+        product *= mass
+        logits[spare + q] = logits[spare + BATCH + q] = -rate / mass
+    for at in range(0, spare, LANES):
+        store(logits, 0, at, fma(load(logits, 0, at), load(logits, spare, 0), zeros(0)))
+    for q in range(BATCH):
         logits[q * BATCH + q] += rate
-    return loss
+    return math.log(product)
+
+
+def scratch_for(items: int, dim: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The last three arguments of `learn`."""
+    logits = np.empty(-(-width * BATCH // LANES) * LANES + LANES, np.float32)
+    return padded_rows(2 * BATCH, dim).ravel(), logits, np.zeros(items, np.uint8)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from x2vec.compute.lanes import padded_rows
-from x2vec.compute.threads import spans
+from x2vec.compute.threads import spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
-from x2vec.embedding._basket import BATCH, draw_examples, learn
+from x2vec.embedding._basket import BATCH, draw_examples, learn, scratch_for
 from x2vec.embedding._sampling import noise_table
 from x2vec.embedding.basket_settings import CONTEXT
 from x2vec.embedding.epochs import run_epochs
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from x2vec.embedding.basket_settings import BasketSettings
 
 _HALVINGS = 3  # the oldest basket is drawn an eighth as often as the newest
+# Threads that write to few rows take cache lines from each other: on 3,500 items, two are slower than one.
+_ITEMS_A_THREAD = 15_000
 _SPAN_WORK = 5e7  # multiply-adds of one product in a span: some milliseconds, so Ctrl-C is prompt
 
 
@@ -49,7 +51,7 @@ def fit(
         weights *= 0.5 ** (_HALVINGS * ages)
     hidden = np.bincount(sequences.ids, np.repeat(weights / np.maximum(lengths, 1), lengths), items)
     hidden += 0.1 * hidden.sum() / len(sequences.ids)  # for items that were only ever bought alone
-    hidden /= hidden.sum()
+    hidden = hidden / hidden.sum()
     noise = hidden**settings.noise_exponent
     correction = np.log((BATCH - 1) * hidden + settings.negative * noise / noise.sum()).astype(np.float32)
     decay = (settings.regularization / np.sqrt(sequences.counts + 1)).astype(np.float32)
@@ -67,13 +69,12 @@ def fit(
     def step(span: slice, rate: float, seed: int) -> tuple[float, int]:
         batches = -(-(span.stop - span.start) // BATCH)
         columns = np.empty((batches, BATCH + settings.negative), np.int32)
-        contexts = np.empty((batches * BATCH, CONTEXT), np.int32)
-        examples = columns, contexts, np.empty(contexts.shape, np.float32)
+        contexts = np.zeros((batches * BATCH, CONTEXT), np.int32)
+        examples = columns, contexts, np.zeros(contexts.shape, np.float32)
         draw_examples(
             sequences.ids, sequences.offsets, *tables, sequences.ordered, seed + span.start, *examples
         )
-        logits = np.empty(columns.shape[1] * BATCH, np.float32)
-        scratch = padded_rows(2 * BATCH, dim).ravel(), logits, np.zeros(items, np.uint8)
+        scratch = scratch_for(items, dim, columns.shape[1])
         model = inputs.ravel(), outputs.ravel(), bias
         return learn(*model, correction, *examples, np.float32(rate), decay, *scratch), len(contexts)
 
@@ -85,7 +86,7 @@ def fit(
         epochs=epochs,
         learning_rate=settings.learning_rate,
         seed=settings.seed,
-        threads=settings.threads,
+        threads=min(thread_count(settings.threads), 1 + items // _ITEMS_A_THREAD),
         weights=(inputs, outputs, bias),
         untrained_loss=math.log(BATCH + settings.negative),
         unit="examples",

@@ -22,7 +22,7 @@ _ITERATIONS = 10
 
 
 def with_inferred(model: Recommender, columns: Iterable[pa.Array], threads: int | None) -> Recommender:
-    """Add the items that `columns` describe after the model's own. They count as its rarest, with no links."""
+    """Add the items that `columns` describe after the model's own, as its rarest and with no links."""
     features = describe_items(columns)
     known, new = features[: len(model)], features[len(model) :]
     extra = new.shape[0]

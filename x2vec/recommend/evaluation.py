@@ -15,6 +15,7 @@ from x2vec.recommend import fitting, holdout, scoring
 from x2vec.recommend.baselines import Baseline, baselines
 from x2vec.recommend.holdout import Question, Split
 from x2vec.recommend.model import Query
+from x2vec.recommend.tail import with_index
 
 OURS, VECTORS = "x2vec", "x2vec, vectors alone"
 QUESTIONS = 10_000  # of each kind
@@ -47,7 +48,7 @@ def evaluate(events: Events, recipe: fitting.Recipe, k: int = 10) -> list[dict[s
 
 def contenders(held: Split, asked: Asked, recipe: fitting.Recipe, k: int) -> dict[str, Lists]:
     """The suggestions of each baseline at its best setting, and ours."""
-    items, lists = len(held.past.keys), {}
+    items, lists = len(held.past.keys), dict[str, Lists]()
     with task("Scoring the baselines") as stage:
         for name, baseline in baselines(held.past):
             entry = lists.setdefault(name, {})
@@ -57,9 +58,11 @@ def contenders(held: Split, asked: Asked, recipe: fitting.Recipe, k: int) -> dic
                     tried.append(_baseline_lists(baseline, questions, items, k, recency, recipe.threads))
                 entry[kind] = max(tried, key=lambda found: _matches(found, questions).sum())
             stage.advance()
-    model = fitting.fit(held.past, recipe)
+    model = with_index(fitting.fit(held.past, held.past, recipe)[0], recipe.threads)
     lists[VECTORS] = ranker_lists(partial(scoring.by_vectors_alone, model, k=k), asked, items, k)
-    lists[OURS] = ranker_lists(lambda *given: scoring.recommend(model, *given, k)[0], asked, items, k)
+    lists[OURS] = ranker_lists(
+        lambda query, free: scoring.recommend(model, query, free, k)[0], asked, items, k
+    )
     return lists
 
 

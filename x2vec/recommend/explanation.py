@@ -20,7 +20,7 @@ def reasons(model: Recommender, query: Query, items: np.ndarray) -> list[np.ndar
         strongest = sources[own[np.argsort(-strengths[own], kind="stable")[:_REASONS]]]
         if len(strongest) == 0:
             products = model.inputs[query.items] @ model.outputs[item] * query.weights
-            strongest = np.where(query.items == item, -np.inf, products).argmax(keepdims=True)
+            strongest = np.where(query.items == item, -np.inf, products).argmax(0, keepdims=True)
         found.append(query.items[strongest])
     return found
 

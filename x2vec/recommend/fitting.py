@@ -1,9 +1,7 @@
 """Fitting a recommender: first on the past, to fit the mix on what followed, and then on everything."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from contextvars import Context, copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +9,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from x2vec.compute.threads import spans
-from x2vec.core.progress import Reporter, Task, reporting, task
+from x2vec.core.progress import task
 from x2vec.data.events.log import Events
 from x2vec.embedding.result import Embedding
 from x2vec.recommend import holdout, mix, scoring
+from x2vec.recommend.background import beside
 from x2vec.recommend.holdout import Question
 from x2vec.recommend.links import fit_links
 from x2vec.recommend.model import HEAD, Recommender
@@ -33,6 +32,8 @@ class Recipe:
     min_count: int
     seed: int
     threads: int | None = None
+    # For all the events, if it differs. A trial must not start from vectors that have seen what it holds out.
+    final_embed: Callable[[Events], Embedding] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
         asked = holdout.questions(held, _QUESTIONS // min(rounds, 2), rng) if held else {"one": []}
         if held is None or not asked["one"] or held.past.lengths.max() < 2:
             break
-        model = _without_notices(partial(_trained, held.past, recipe, None))
+        model = with_index(assemble(held.past, recipe.embed(held.past), recipe.threads), recipe.threads)
         if not events.ordered:  # every other item of the basket is a right answer, which lowers the noise
             asked["one"] = [
                 single._replace(answers=np.setdiff1d(np.append(whole.seen, whole.answers), single.seen))
@@ -69,9 +70,10 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
         events = events if events.times is None else held.past
     if not one:
         return Mixes(mix.unfitted(), mix.unfitted(), {"score": None})
-    with threadpool_limits(1), task("Fitting the mix"):
+    # The products are small, and on a busy machine BLAS threads would mostly wait for each other.
+    with threadpool_limits(1), task("Fitting the mix", unit="steps") as stage:
         lessons = _padded(one + cart)
-        fitted, customer_mix = mix.fit(lessons, rng), mix.fit(_padded(customer), rng)
+        fitted, customer_mix = (mix.fit(each, rng, stage.advance) for each in (lessons, _padded(customer)))
         scores = [mix.apply(fitted, lessons.evidence[span]) for span in spans(len(lessons.present), 256)]
     order = np.argsort(np.where(lessons.present, -np.vstack(scores), np.inf), axis=1)[:, :10]
     top = np.take_along_axis(lessons.answers, order, axis=1)
@@ -81,37 +83,18 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
     return Mixes(fitted, customer_mix, {"score": round(score, 5), "held_out": held_out})
 
 
-def fit(events: Events, recipe: Recipe) -> Recommender:
-    """A recommender for `events`, ready to query."""
-    frequent = events.over(events.frequent_keys(recipe.min_count))
-    return _without_notices(partial(_trained, frequent, recipe, fit_mixes(events, recipe)))
+def fit(events: Events, frequent: Events, recipe: Recipe) -> tuple[Recommender, Embedding, dict[str, Any]]:
+    """A recommender for the `frequent` part of `events`, the vectors that it is built on, and a report."""
+    with beside(
+        "Fitting the mix on held-out sales", partial(fit_mixes, events, recipe), recipe.threads
+    ) as result:
+        embedding = (recipe.final_embed or recipe.embed)(frequent)
+        model = assemble(frequent, embedding, recipe.threads)
+        mixes = result()
+    return replace(model, mix=mixes.mix, customer_mix=mixes.customer_mix), embedding, mixes.report
 
 
-def _trained(events: Events, recipe: Recipe, mixes: Mixes | None) -> Recommender:
-    return with_index(assemble(events, recipe.embed(events), recipe.threads, mixes), recipe.threads)
-
-
-def _without_notices(work: Callable[[], Recommender]) -> Recommender:
-    """A trial training's adjustments are of no interest: the final one makes its own, and says so."""
-    outside = copy_context()
-
-    class TasksOnly(Reporter):
-        def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
-            return outside.run(task, title, total, unit)
-
-        def notice(self, text: str) -> None:
-            pass
-
-    def run() -> Recommender:
-        with reporting(TasksOnly()):
-            return work()
-
-    return Context().run(run)
-
-
-def assemble(
-    events: Events, embedding: Embedding, threads: int | None, mixes: Mixes | None = None
-) -> Recommender:
+def assemble(events: Events, embedding: Embedding, threads: int | None) -> Recommender:
     """Add links and sales figures to the vectors of `events`, whose items are numbered by falling count."""
     inputs, outputs = embedding.vectors, embedding.model.get("outputs", embedding.vectors)
     sales = _sales(events)
@@ -119,8 +102,8 @@ def assemble(
     if bias is None:
         outputs, bias = _calibrated(events, inputs, outputs, sales[:, 0])
     inputs, outputs, bias = (np.ascontiguousarray(a, np.float32) for a in (inputs, outputs, bias))
-    fitted = (mixes.mix, mixes.customer_mix) if mixes else (mix.unfitted(), mix.unfitted())
-    return Recommender(inputs, outputs, bias, sales, fit_links(events, threads), *fitted, events.ordered)
+    mixes = mix.unfitted(), mix.unfitted()
+    return Recommender(inputs, outputs, bias, sales, fit_links(events, threads), *mixes, events.ordered)
 
 
 def _sales(events: Events) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Holding out the latest events, and asking questions about them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,10 @@ def split(events: Events, min_count: int, rng: np.random.Generator) -> Split | N
         late = np.isin(events.owners, rng.permutation(groups)[: round(HELD_OUT * len(groups))])
     else:
         moments = events.times if events.ordered else events.times[events.offsets[:-1][events.lengths > 0]]
-        late = events.times > np.quantile(moments, 1 - HELD_OUT, method="lower")
-        if not late.any() or late.mean() > 0.5:  # the times are too coarse to cut by
-            return split(Events(**{**vars(events), "times": None}), min_count, rng)
+        cut = np.quantile(moments, 1 - HELD_OUT, method="lower")
+        late = events.times > cut if cut < moments.max() else events.times == cut
+        if late.mean() > 0.5:  # the times are too coarse to cut by
+            return split(replace(events, times=None), min_count, rng)
     past = events.where(~late)
     if past.counts.max() < min_count:
         return None

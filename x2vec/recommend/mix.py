@@ -4,6 +4,7 @@ It is a linear term plus one hidden layer. The layer sees the cart's length, so 
 carts, and it sees the counts, so it can trust the links of best sellers and the vectors of rare items.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ EVIDENCE = {
 }
 SCALES = np.array([[50], [500], [500], [500], [10]], np.float32)  # the inverse of a small value of 1 to 5
 _HIDDEN = 31
-_STEPS, _BATCH, _RATE = 1200, 64, 0.02
+_STEPS, _BATCH, _RATE = 1000, 48, 0.02
 _PRIOR_STRENGTH = 4.0  # in questions: how firmly a few of them leave the weights where they started
 _FEWEST_ANSWERS = 50
 
@@ -74,7 +75,7 @@ def gradient(mix: np.ndarray, lessons: Lessons) -> np.ndarray:
     return result
 
 
-def fit(lessons: Lessons, rng: np.random.Generator) -> np.ndarray:
+def fit(lessons: Lessons, rng: np.random.Generator, advance: Callable[[], None]) -> np.ndarray:
     """Adam on standardised evidence, with a Gaussian prior around the unfitted mix."""
     lessons = Lessons(*(array[lessons.answers.any(axis=1)] for array in lessons))
     mass = float(lessons.answers.sum())
@@ -88,14 +89,16 @@ def fit(lessons: Lessons, rng: np.random.Generator) -> np.ndarray:
     mix = prior.copy()
     mix[:-1, 1:] = rng.normal(0, len(EVIDENCE) ** -0.5, mix[:-1, 1:].shape)
     first, second, questions = np.zeros_like(mix), np.zeros_like(mix), len(lessons.answers)
-    for step in range(1, _STEPS + 1):
+    steps = int(np.clip(questions // 3, 200, _STEPS))
+    for step in range(1, steps + 1):
         batch = rng.integers(questions, size=_BATCH)
         slope = gradient(mix, Lessons(*(array[batch] for array in lessons))) * (questions / _BATCH)
         slope = (slope + _PRIOR_STRENGTH * (mix - prior)) / mass
         first += 0.1 * (slope - first)
         second += 0.01 * (slope**2 - second)
-        rate = _RATE * (1 - step / _STEPS) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        rate = _RATE * (1 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         mix -= rate * first / (np.sqrt(second) + 1e-8)
+        advance()
     mix[:-2] /= spread[:, None]
     mix[-2] -= mean @ mix[:-2]
     return mix

@@ -8,7 +8,8 @@ import numpy as np
 
 from x2vec.indexing.index import Index
 
-HEAD = 8192  # the best sellers, whose vectors every query scores exactly
+# The best sellers, whose vectors every query scores exactly. At the default dim, BLAS needs one thread.
+HEAD = 4096
 
 
 class Links(NamedTuple):

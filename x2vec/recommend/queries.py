@@ -10,7 +10,7 @@ from x2vec.recommend.model import Query
 MOST_ITEMS = 200  # that a query draws on, which bounds its time
 _HISTORY_DECAY = 0.8  # a customer's basket, against their next one
 _HISTORY_BASKETS = 30
-_HISTORY_BESIDE_CART = 0.5  # a whole history weighs as much as half an item of the cart
+_HISTORY_BESIDE_CART = 1.0  # a whole history weighs as much as one item of the cart
 
 
 def cart_query(items: np.ndarray, ordered: bool) -> Query:
@@ -33,7 +33,7 @@ def history_query(baskets: Sequence[np.ndarray]) -> Query:
 
 
 def with_history(cart: Query, history: Query) -> Query:
-    """A cart, leaning a little towards what its customer bought before."""
+    """A cart, leaning towards what its customer bought before."""
     extra = ~np.isin(history.items, cart.items)
     weights = history.weights[extra] * np.float32(_HISTORY_BESIDE_CART / max(history.weights.sum(), 1))
     return Query(np.concatenate([cart.items, history.items[extra]]), np.concatenate([cart.weights, weights]))

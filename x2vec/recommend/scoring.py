@@ -11,7 +11,6 @@ from x2vec.recommend import mix
 from x2vec.recommend.model import HEAD, Query, Recommender
 
 _PROPOSALS = 40  # from each of the vectors, the ridge weights and the recent shares
-_FAR = 0.5  # the index is asked for this share of them, since best sellers fill most places
 # A link's four values weigh an item by these powers of its weight in the query. In a session the ridge
 # weights thus look far back, and "straight after" at little but the last item.
 _MEMORY = {False: np.ones(4, np.float32), True: np.array([0.15, 0.5, 1, 4], np.float32)}
@@ -44,7 +43,7 @@ def link_rows(model: Recommender, items: np.ndarray) -> tuple[np.ndarray, np.nda
 def _by_vectors(
     model: Recommender, vector: np.ndarray, allowed: np.ndarray, k: int
 ) -> tuple[np.ndarray, float]:
-    """Items that hold the k likeliest allowed ones, and the log of the softmax's sum over the head."""
+    """The k likeliest allowed items, and the log of the softmax's sum over the head."""
     logits = model.outputs[:HEAD] @ vector + model.bias[:HEAD]
     peak = logits.max()
     normaliser = float(peak + np.log(np.exp(logits - peak).sum()))
@@ -52,15 +51,13 @@ def _by_vectors(
     near = near[allowed[near]]
     if len(model) <= HEAD:
         return near, normaliser
-    share = np.count_nonzero(allowed[HEAD:]) / (len(model) - HEAD)
-    far = near[:0]
-    if model.tail and share * (len(model) - HEAD) > HEAD:
-        far = (
-            HEAD + model.tail.search(np.append(vector, np.float32(1))[None], int(_FAR * k / share) + 1)[0][0]
-        )
+    far, in_tail = near[:0], int(np.count_nonzero(allowed[HEAD:]))
+    if model.tail and in_tail > HEAD:
+        depth = min(k * (len(model) - HEAD) // in_tail, 4 * k)
+        far = HEAD + model.tail.search(np.append(vector, np.float32(1))[None], depth)[0][0]
         far = far[allowed[far]]
-    if len(far) == 0 or len(near) + len(far) < k:  # few are allowed, or none near the query: score them all
-        far = HEAD + np.flatnonzero(allowed[HEAD:])
+    if len(far) == 0 or len(near) + len(far) < k:  # the allowed items are few, or far from the query
+        far = HEAD + np.flatnonzero(allowed[HEAD:])[: max(HEAD, k)]  # the best sellers among them
     near = np.concatenate([near, far])
     return near[best(_logits(model, vector, near), k)], normaliser
 

@@ -31,7 +31,8 @@ def read_catalogue(settings: EventSettings) -> Catalogue:
         first = row if item is None else rows.setdefault(item, row)
         if first != row and not columns.slice(first, 1).equals(columns.slice(row, 1)):
             raise DataError(
-                f"The item {quoted(item)} has other values {table.place(row)} than {table.place(first)}. Keep one."
+                f"The item {quoted(item)} has other values {table.place(row)} than {table.place(first)}. "
+                "Keep one."
             )
     label = next((name for name in table.names if name.lower() == (settings.label or "").lower()), None)
     if label is None:

@@ -1,16 +1,13 @@
 """The options that say which columns of a sales export or click log mean what."""
 
-import re
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
+from x2vec.core import durations
 from x2vec.core.settings import flag
 from x2vec.data.tables.settings import TableSettings
-
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(rf"(\d+(?:\.\d+)?) *({'|'.join(_SECONDS)})")
 
 
 class EventSettings(TableSettings):
@@ -31,8 +28,8 @@ class EventSettings(TableSettings):
     @field_validator("gap")
     @classmethod
     def _duration(cls, gap: str | None) -> str | None:
-        if gap is not None and not _DURATION.fullmatch(gap.strip().lower()):
-            raise ValueError("it should be a number and a unit, such as 90s, 30m, 2h or 1d")
+        if gap is not None:
+            durations.seconds(gap)
         return gap
 
     @field_serializer("attributes")
@@ -58,5 +55,4 @@ class EventSettings(TableSettings):
 
     @property
     def gap_seconds(self) -> float | None:
-        match = _DURATION.fullmatch((self.gap or "").strip().lower())
-        return float(match[1]) * _SECONDS[match[2]] if match else None
+        return None if self.gap is None else durations.seconds(self.gap)

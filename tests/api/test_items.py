@@ -1,0 +1,185 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pytest
+
+import x2vec
+from x2vec.core.errors import DataError, UsageError
+from x2vec.core.metric import unit
+
+AISLES = "tea", "paint", "garden", "pet"
+COLUMNS = {"item": "sku", "basket": "order", "time": "when", "user": "who"}
+SMALL = {"dim": 16, "epochs": 15}
+
+
+def sales(first=0, last=400):
+    """Each order is three of an aisle's six items. A customer keeps to one, and never buys its item 5."""
+    rows = []
+    for order in range(first, last):
+        aisle, regular = AISLES[order % 4], order % 3 == 0
+        for number in np.random.default_rng(order).permutation(5 if regular else 6)[:3]:
+            who = f"{aisle} lover" if regular else None
+            rows.append(
+                {"order": order, "sku": f"{aisle}{number}", "when": 1_700_000_000 + 3600 * order, "who": who}
+            )
+    return pa.Table.from_pylist(rows)
+
+
+def products():
+    rows = [(f"{aisle}{n}", f"{aisle} thing {n}", aisle, n) for aisle in AISLES for n in (*range(6), 9)]
+    return dict(zip(("sku", "name", "aisle", "stock"), map(list, zip(*rows, strict=True)), strict=True))
+
+
+def keys(hits):
+    return [hit.key for hit in hits]
+
+
+def aisles(hits):
+    return {hit.key[:-1] for hit in hits}
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    store = x2vec.open(tmp_path_factory.mktemp("items"))
+    store.train_items("shop", sales(), attributes=products(), label="name", **COLUMNS, **SMALL)
+    return store.path
+
+
+@pytest.fixture
+def shop(trained, store):
+    shutil.copytree(trained, store.path)
+    return store["shop"]
+
+
+def test_a_cart_gets_its_aisle(shop):
+    assert set(keys(shop.recommend("tea0", k=5))) == {f"tea{n}" for n in range(1, 6)}
+    hits = shop.recommend(["pet thing 0", "pet1", "nonsense"], k=4)
+    assert set(keys(hits)) == {"pet2", "pet3", "pet4", "pet5"}
+    assert hits[0].label.startswith("pet thing")
+    assert "nonsense" in hits.notices[0]
+    assert len(shop.recommend("tea0", k=1000)) == len(shop) - 1
+
+
+def test_a_cart_with_nothing_known_gets_best_sellers(shop):
+    hits = shop.recommend(["nonsense"], k=3, where="aisle = 'pet'")
+    assert aisles(hits) == {"pet"}
+    assert [row["best_seller"] for row in hits.rows()] == [True] * 3
+
+
+def test_filters_still_give_k(shop, store):
+    hits = shop.recommend("tea0", k=7, where="stock > 2", exclude=["tea3"])
+    assert len(hits) == 7
+    assert set(keys(hits)[:2]) == {"tea4", "tea5"}
+    assert all(int(key[-1]) > 2 and key != "tea3" for key in keys(hits))
+    shop.set_default_filter("stock <> 4")
+    assert keys(shop.recommend("tea0", k=1, where="stock > 3")) == ["tea5"]
+    retrained = store.train_items("shop", sales(), **COLUMNS, **SMALL)  # keeps the column
+    assert "tea4" not in keys(retrained.recommend("tea0"))
+
+
+def test_reasons_count_the_baskets(shop):
+    table = sales().to_pydict()
+    orders = {
+        key: {o for o, sku in zip(table["order"], table["sku"], strict=True) if sku == key} for key in shop
+    }
+    for row in shop.recommend(["tea0", "pet0"], k=len(shop), explain=True).rows():
+        for reason in row["because"]:
+            assert reason["together"] == len(orders[reason["key"]] & orders[row["key"]])
+        if row["key"][:3] in ("tea", "pet"):
+            assert [reason["key"] for reason in row["because"]] == [row["key"][:3] + "0"]
+
+
+def test_a_customer_gets_new_things_unless_repeats_are_asked_for(shop):
+    assert keys(shop.recommend(user="paint lover", k=1)) == ["paint5"]
+    assert set(keys(shop.recommend(user="paint lover", k=6, repeats=True))) == {f"paint{n}" for n in range(6)}
+    both = keys(shop.recommend("tea0", user="paint lover", k=6))
+    assert set(both) == {"paint5", *(f"tea{n}" for n in range(1, 6))}
+    assert "no history" in shop.recommend(user="nobody").notices[0]
+    with pytest.raises(UsageError, match="--user"):
+        shop.recommend("tea0", repeats=True)
+
+
+def test_an_item_without_sales_is_inferred_from_its_attributes(shop):
+    rows = shop.attributes(["garden9", "tea0"]).to_pylist()
+    assert [(row["inferred"], row["count"] > 0, row["first_seen"] is None) for row in rows] == [
+        (True, False, True),
+        (False, True, False),
+    ]
+    assert aisles(shop.similar("garden9", k=4)) == aisles(shop.recommend("garden9", k=4)) == {"garden"}
+
+
+def test_an_update_counts_an_overlap_once_and_keeps_edits_and_orientation(shop):
+    shop.remove("tea1").add("mine", np.ones(16))
+    assert "tea1" not in keys(shop.recommend("tea0", k=100))
+    assert "mine" in shop.recommend(["mine", "tea0"]).notices[0]
+    before, news = shop.snapshot(), sales(300, 500).to_pylist()
+    news += [{**row, "sku": "pet7"} for row in news if row["sku"] == "pet0" and row["order"] >= 400]
+
+    shop.update(pa.Table.from_pylist(news))
+
+    assert set(shop) == {*before, "pet7"}
+    assert shop.attributes("tea0").to_pylist()[0]["count"] == sales(0, 500)["sku"].to_pylist().count("tea0")
+    assert {"rows": 300, "outcome": "dropped: already known"} in shop.info()["report"]["input_rows"]
+    assert (unit(before.vectors) * unit(shop[before.keys])).sum(axis=1).min() > 0.8
+    assert keys(shop.recommend("pet7", k=1)) == ["pet0"]
+    assert shop.recommend("tea0", where="aisle = 'pet'")[0].label.startswith("pet thing")
+
+
+def test_a_truncated_export_is_not_published(shop, store):
+    with pytest.raises(DataError, match="--force"):
+        store.train_items("shop", sales(0, 60), **COLUMNS, **SMALL)
+
+
+def test_evaluation_sees_the_planted_answer(shop):
+    rows = {(row["given"], row["model"]): row for row in shop.evaluate(k=5)}
+    assert rows["one", "x2vec"]["hit_rate"] == rows["cart", "x2vec, vectors alone"]["hit_rate"] == 1
+    assert rows["one", "popularity"]["hit_rate"] < 0.4
+    assert rows["one", "popularity"]["lead"] == pytest.approx(rows["one", "popularity"]["hit_rate"] - 1)
+
+
+@pytest.mark.parametrize("options", [{"method": "skipgram", "subsample": 0}, {"method": "svd"}])
+def test_every_method_recommends(store, options):
+    space = store.train_items("shop", sales(0, 200), **COLUMNS, dim=8, **options)
+    assert aisles(space.recommend("tea0", k=5)) == {"tea"}
+    assert aisles(space.update(sales(150, 250)).recommend("pet0", k=5)) == {"pet"}
+
+
+def test_a_session_weighs_its_last_item_most(store):
+    visits = [(visit, f"page{(visit + step) % 30}") for visit in range(300) for step in range(4)]
+    table = {"visit": [visit for visit, _ in visits], "page": [page for _, page in visits]}
+    space = store.train_items("site", table, item="page", session="visit", **SMALL)
+    assert keys(space.recommend(["page3", "page20"], k=1)) == ["page21"]
+    assert keys(space.recommend(["page20", "page3"], k=1)) == ["page4"]
+
+
+def test_a_handful_of_baskets_is_enough(store):
+    space = store.train_items("tiny", iter([["a", "b"], ["a", "b"], ["c", 1]]), per_line=True, min_count=1)
+    assert keys(space.recommend("a", k=1)) == ["b"]
+    assert keys(space.recommend(1, k=1)) == ["c"]
+    with pytest.raises(DataError, match="too little"):
+        space.evaluate()
+    with pytest.raises(DataError, match="occur together"):
+        store.train_items("tiny", [["a"], ["b"]], per_line=True, min_count=1)
+
+
+def test_the_command_line_agrees_and_accounts_for_rows(shop, cli, tmp_path):
+    answer = cli("recommend", "shop", "tea0", "--exclude", "tea1", "--explain", "--format", "json").json
+    assert answer == shop.recommend("tea0", exclude="tea1", explain=True).to_dict()
+    assert "together)" in cli("recommend", "shop", "tea0", "--explain").out
+    pyarrow.csv.write_csv(sales(0, 100), tmp_path / "sales.csv")
+    flags = "--item", "sku", "--basket", "order", "--rows", '"order" >= 10'
+    out = cli("train", "items", "other", tmp_path / "sales.csv", *flags).out
+    assert "270  used" in out
+    assert "30  dropped: failing --rows" in out
+
+
+def test_recommending_loads_no_training_library(trained):
+    script = (
+        "import sys, x2vec; x2vec.open(sys.argv[1])['shop'].recommend('tea0', user='pet lover', explain=True, "
+        "where='stock > 1'); print({'numba', 'scipy', 'sklearn', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, trained], text=True) == "set()\n"
