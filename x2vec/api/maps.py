@@ -220,7 +220,7 @@ def plot_groups(
 ) -> Path:
     """Draw the stored map, or else a new one that is not stored, coloured by groups.
 
-    `groups` is aligned with the keys, counts from 0, and is -1 for a key in no group. `names` has one for each.
+    `groups` is aligned with the keys, counts from 0, and is -1 for a key in none. Each has one of `names`.
     """
     path, count = checked_path(path), loaded.manifest.size
     if len(groups) != count:

@@ -41,7 +41,7 @@ class Network:
         return values
 
     def backward(self, slope: np.ndarray, gradient: np.ndarray, to_input: bool) -> np.ndarray:
-        """From the loss's slope at the last call's output, fill `gradient` and give the slope at its input."""
+        """From the loss's slope at the last call's output, fill `gradient`; return that at its input."""
         outs = _layers(gradient, self._widths)
         for depth in reversed(range(len(self.layers))):
             inputs = self._inputs[depth]

@@ -117,7 +117,7 @@ def _completed(dissimilarities: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _minimise_stress(
     start: np.ndarray, dissimilarities: np.ndarray, weights: np.ndarray, settings: MdsSettings
 ) -> tuple[Model, float]:
-    """The landmarks' `points`, in multiples of `unit`, and the root of their squared error over the targets' squares."""
+    """The landmarks' `points`, in multiples of `unit`, and the stress: their error beside the targets."""
     unit = np.sqrt(np.average(dissimilarities**2, weights=weights))
     points, targets = (start / unit).astype(np.float32), (dissimilarities / unit).astype(np.float32)
     points += np.random.default_rng(settings.seed).normal(0, 1e-4, points.shape)  # parts points that coincide
@@ -201,4 +201,6 @@ def _place(model: landmarks.Model, dissimilarities: np.ndarray) -> np.ndarray:
         majorise(placed, others, targets, weights, pulls)
         # A step of up to twice the length still lowers the stress, and gets there sooner.
         placed += (1.8 if step % 5 < 4 else 1) * ((centres + pulls) / totals - placed)
+    landmark = dissimilarities <= 1e-6 * unit  # a landmark keeps the place that it was given
+    placed[landmark.any(axis=1)] = points[landmark.argmax(axis=1)[landmark.any(axis=1)]]
     return (placed * unit).astype(np.float32)

@@ -4,6 +4,9 @@ import numpy as np
 
 from x2vec.compute.jit import inline, kernel
 
+Four = tuple[float, float, float, float]
+Curve = tuple[Four, Four]
+
 _ONE = np.float32(1)
 
 
@@ -47,14 +50,14 @@ def _cell(place: float, cells: int) -> tuple[np.uint64, float]:
 
 
 @inline
-def _spline(t: float) -> tuple[float, float, float, float]:
+def _spline(t: float) -> Four:
     """The cubic B-spline's weights for those four nodes."""
     s = 1 - t
     return s * s * s / 6, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2), t * t * t / 6
 
 
 @inline
-def _slope(t: float) -> tuple[float, float, float, float]:
+def _slope(t: float) -> Four:
     s = 1 - t
     return -s * s / 2, t * (1.5 * t - 2), s * (2 - 1.5 * s), t * t / 2
 
@@ -71,24 +74,52 @@ def spread(points: np.ndarray, corner: np.ndarray, spacing: float, grid: np.ndar
                 grid[row + np.uint64(a), column + np.uint64(b)] += down[a] * across[b]
 
 
+@inline
+def _by_lag(p: Four, q: Four) -> Four:
+    """The sums of p[a] q[b] over the pairs of nodes that are 0, 1, 2 and 3 apart."""
+    return (
+        p[0] * q[0] + p[1] * q[1] + p[2] * q[2] + p[3] * q[3],
+        p[0] * q[1] + p[1] * q[2] + p[2] * q[3] + p[1] * q[0] + p[2] * q[1] + p[3] * q[2],
+        p[0] * q[2] + p[1] * q[3] + p[2] * q[0] + p[3] * q[1],
+        p[0] * q[3] + p[3] * q[0],
+    )
+
+
+@inline
+def _weigh(grid: np.ndarray, row: int, column: int, down: Curve, across: Curve) -> tuple[float, float, float]:
+    """The slope along each axis, and the value, of 4 x 4 nodes under the weights and slopes of each axis."""
+    along_x = along_y = total = 0.0
+    for a in range(4):
+        value = slope = 0.0
+        for b in range(4):
+            node = grid[row + np.uint64(a), column + np.uint64(b)]
+            value += across[0][b] * node
+            slope += across[1][b] * node
+        along_x += down[1][a] * value
+        along_y += down[0][a] * slope
+        total += down[0][a] * value
+    return along_x, along_y, total
+
+
 @kernel
-def gather(points: np.ndarray, corner: np.ndarray, spacing: float, grid: np.ndarray, out: np.ndarray) -> None:
-    """What `repel_exactly` gives, from the sum of q on a grid: the force is its gradient times -1/2."""
+def gather(
+    points: np.ndarray, corner: np.ndarray, spacing: float, grid: np.ndarray, own: np.ndarray, out: np.ndarray
+) -> None:
+    """What `repel_exactly` gives, from the sum of q on a grid: the force is its gradient times -1/2.
+
+    `own` is the grid's q at lags of 0 to 3, by which each point's share of the field is taken out again.
+    """
     for i in range(len(points)):
         row, t = _cell((points[i, 0] - corner[0]) / spacing, grid.shape[0])
         column, u = _cell((points[i, 1] - corner[1]) / spacing, grid.shape[1])
-        down, down_slope, across, across_slope = _spline(t), _slope(t), _spline(u), _slope(u)
-        along_x = along_y = total = 0.0
-        for a in range(4):
-            value = slope = 0.0
-            for b in range(4):
-                node = grid[row + np.uint64(a), column + np.uint64(b)]
-                value += across[b] * node
-                slope += across_slope[b] * node
-            along_x += down_slope[a] * value
-            along_y += down[a] * slope
-            total += down[a] * value
-        out[i, 0], out[i, 1], out[i, 2] = along_x * -0.5 / spacing, along_y * -0.5 / spacing, total
+        down, across = (_spline(t), _slope(t)), (_spline(u), _slope(u))
+        whole = _weigh(grid, row, column, down, across)
+        down = _by_lag(down[0], down[0]), _by_lag(down[1], down[0])
+        across = _by_lag(across[0], across[0]), _by_lag(across[1], across[0])
+        itself = _weigh(own, np.uint64(0), np.uint64(0), down, across)
+        out[i, 0] = (whole[0] - itself[0]) * -0.5 / spacing
+        out[i, 1] = (whole[1] - itself[1]) * -0.5 / spacing
+        out[i, 2] = whole[2] - itself[2]
 
 
 @kernel

@@ -19,6 +19,7 @@ from x2vec.embedding.result import Embedding
 from x2vec.indexing.graph import as_sparse, nearest_rows, neighbour_graph
 
 _EARLY_EXAGGERATION = 12  # for the first third of the steps, while clusters form
+_START_SPREAD = 1e-4
 _ENTRIES = 400_000  # of the affinities, in one thread's piece of work
 _PLACING_PERPLEXITY, _PLACING_NEIGHBOURS, _PLACING_STEPS = 5, 15, 100
 
@@ -26,7 +27,7 @@ _PLACING_PERPLEXITY, _PLACING_NEIGHBOURS, _PLACING_STEPS = 5, 15, 100
 def fit(features: np.ndarray, settings: TsneSettings) -> Embedding:
     """Two coordinates for each of the (n, dim) features, which must not all be alike."""
     count, threads = len(features), thread_count(settings.threads)
-    perplexity = min(settings.perplexity, max((count - 1) / 3, 1))
+    perplexity = min(settings.perplexity, max((count - 1) / 3, min(0.6 * (count - 1), 4), 1))
     if perplexity < settings.perplexity and "perplexity" in settings.model_fields_set:
         progress.notice(
             f"With {count:,} keys, the perplexity is {perplexity:.3g}, not {settings.perplexity:g}."
@@ -49,7 +50,7 @@ def _start(features: np.ndarray, seed: int) -> np.ndarray:
     components = leading_components(features, 2).vectors.astype(np.float64)
     points = np.random.default_rng(seed).standard_normal((len(features), 2)) * 0.01
     points[:, : components.shape[1]] += components / components[:, 0].std()
-    return (points * 1e-4).astype(np.float32)
+    return (points * _START_SPREAD).astype(np.float32)
 
 
 def _attraction(
@@ -66,21 +67,23 @@ def _attraction(
 
 
 def _optimise(points: np.ndarray, affinities: sparse.csr_array, settings: TsneSettings, threads: int) -> None:
-    """Move `points` down the gradient of the Kullback-Leibler divergence. Threads do not change the result."""
+    """Move `points` down the gradient of the Kullback-Leibler divergence, alike on any threads."""
     count, early = len(points), settings.iterations // 3
     gradient, pieces = np.empty_like(points), row_spans(affinities.indptr, _ENTRIES)
     pull = _attraction(affinities, points, points, gradient)
 
     def push() -> np.ndarray:
-        field = Repulsion(points, max(threads // 2, 1)).at(points)
-        pairs = max(field[:, 2].sum(dtype=np.float64) - count, 1e-6)  # without each point's q = 1 with itself
+        field = Repulsion(points, max(threads // 2, 1)).at()
+        pairs = max(field[:, 2].sum(dtype=np.float64), 1e-6)
         return field.T[:2] * np.float32(count / pairs)
 
     stages = (early, _EARLY_EXAGGERATION), (settings.iterations - early, settings.exaggeration)
     with progress.task("t-SNE", settings.iterations, "steps") as task, ThreadPoolExecutor(threads) as pool:
         for steps, exaggeration in stages:
             motion, gains = np.zeros(points.size, np.float32), np.ones(points.size, np.float32)
-            for _ in range(steps):
+            for step in range(steps):
+                if step % 10 == 0:
+                    _keep_open(points)
                 pushing = pool.submit(push)
                 list(pool.map(pull, pieces))
                 # The affinities sum to n, which makes this a learning rate of n / exaggeration.
@@ -88,6 +91,15 @@ def _optimise(points: np.ndarray, affinities: sparse.csr_array, settings: TsneSe
                     gradient[:, axis] -= force / np.float32(exaggeration)
                 descend(points.ravel(), motion, gains, gradient.ravel(), np.float32(5))
                 task.advance()
+
+
+def _keep_open(points: np.ndarray) -> None:
+    """Where exaggeration finds no clusters, it shrinks the map to a line or a dot that never opens again."""
+    sample = points[:: max(len(points) // 5000, 1)].astype(np.float64)
+    variances, axes = np.linalg.eigh(np.cov(sample.T))
+    if 0 < variances[0] < _START_SPREAD**2 / 4:
+        stretch = np.maximum(_START_SPREAD / np.sqrt(variances), 1)
+        points[:] = (points - sample.mean(axis=0)) @ (axes * stretch) @ axes.T
 
 
 def place(

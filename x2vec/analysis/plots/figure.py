@@ -36,6 +36,8 @@ _STYLE: dict[Any, Any] = {
     "font.size": 10,
     "figure.dpi": 160,
     "figure.titlesize": 13,
+    "figure.constrained_layout.w_pad": 0.14,
+    "figure.constrained_layout.h_pad": 0.14,
     "axes.titlesize": 13,
     "axes.titlelocation": "left",
     "axes.titlepad": 10,

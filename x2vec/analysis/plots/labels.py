@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from x2vec.analysis.plots.colors import Coloring
-from x2vec.analysis.plots.figure import INK, shown
+from x2vec.analysis.plots.figure import INK, MUTED, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_GROUPS = 60
+_FAR = 12  # typographic points; a name this far from its point is joined to it by a line
 # Where a text may go: the offset of its centre from its point, in halves of its own width and height.
 _BESIDE = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 _UPON = ((0, 0), (0, 1), (0, -1), (0, 2), (0, -2), (1, 0), (-1, 0))
@@ -40,12 +41,17 @@ class Writer:
         artist = axes.text(point[0], point[1], text, ha="center", va="center", zorder=5, **style)
         half = artist.get_window_extent().size / 2 + self._per_point * (3 if "fontweight" in style else 1)
         for place in places:
-            centre = anchor + np.multiply(place, half + gap * self._per_point / max(np.hypot(*place), 1))
+            centre = anchor + np.multiply(place, half + gap * self._per_point)
             low, high = centre - half, centre + half
             inside = (low >= axes.bbox.min).all() and (high <= axes.bbox.max).all()
             if inside and not ((low < self._taken[:, 2:]) & (high > self._taken[:, :2])).all(axis=1).any():
                 self._taken = np.vstack([self._taken, [*low, *high]])
-                artist.set_position(tuple(axes.transData.inverted().transform(centre)))
+                to_data = axes.transData.inverted().transform
+                artist.set_position(tuple(to_data(centre)))
+                if gap >= _FAR:
+                    axes.plot(
+                        *np.array([point, to_data(anchor.clip(low, high))]).T, color=MUTED, lw=0.5, zorder=1
+                    )
                 return True
         artist.remove()
         return False
@@ -88,13 +94,13 @@ def name_points(
     side = max(int(1.3 * most**0.5), 1)
     spread = np.sort(np.unique(_cells(points, side), return_index=True)[1]).tolist()
     box = {"boxstyle": "round,pad=0.1", "fc": "#ffffffc8", "lw": 0}
+    style = {"fontsize": 8, "color": INK, "bbox": box}
+    gaps = (radius + 1, _FAR, 2 * _FAR) if len(points) <= most else (radius + 1,)
     named: list[int] = []
     for row in dict.fromkeys([*spread, *range(min(len(points), 3 * most))]):
         if len(named) == most:
             break
-        if writer.write(
-            shown(names[row], 26), points[row], _BESIDE, radius + 1, fontsize=8, color=INK, bbox=box
-        ):
+        if any(writer.write(shown(names[row], 26), points[row], _BESIDE, gap, **style) for gap in gaps):
             writer.avoid(points[row : row + 1], radius)
             named.append(row)
     return named

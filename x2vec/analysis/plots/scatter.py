@@ -41,7 +41,7 @@ def draw_map(
     diameter = float(np.clip(300 / len(points) ** 0.5, 0.5, 6.5))
     with drawing(path, size) as figure:
         axes = figure.subplots()
-        _draw_points(axes, points, coloring, diameter)
+        _draw_points(axes, points, coloring, diameter, 0.85 if len(points) < 3000 else 0.4 if labels else 0.6)
         if placed is not None:
             axes.plot(*placed[1].T, "D", ms=5 if len(placed[1]) < _FEW else 2, mfc="white", mec=INK, zorder=4)
         axes.margins(0.07 if len(points) < _FEW else 0.03)
@@ -73,13 +73,13 @@ def draw_map(
                 axes.plot(*points[named].T, "o", ms=2 * radius + 0.5, mfc="none", mec=INK, mew=0.8, zorder=4)
 
 
-def _draw_points(axes: Axes, points: np.ndarray, coloring: Coloring, diameter: float) -> None:
+def _draw_points(axes: Axes, points: np.ndarray, coloring: Coloring, diameter: float, alpha: float) -> None:
     """A colour at a time, which is fast, in several rounds, so that no colour buries the others."""
     count = len(points)
     style = {
         "ms": diameter,
         "mew": 0,
-        "alpha": 0.85 if count < 3000 else 0.6,
+        "alpha": alpha,
         "rasterized": count > _AS_SHAPES,
     }
     colors = sorted({coloring.color(code) for code in range(len(coloring.colors))})

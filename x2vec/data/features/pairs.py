@@ -51,12 +51,12 @@ def read_square(table: Table, key: str | None = None) -> Pairs:
 def read_dissimilarities(table: Table, key: str | None) -> Pairs:
     pairs = read_square(table, key)
     own = np.nan_to_num(pairs.values.diagonal())
-    if len(own) < 2 or own.max() > 100 * _ROUNDING * np.nanmax(pairs.values, initial=0):
-        row = int(own.argmax())
+    if len(own) < 2:
+        raise DataError(f"{table.origin} has one row, and there is nothing to learn from fewer than two.")
+    if own.max() > 100 * _ROUNDING * np.nanmax(pairs.values, initial=0):
+        worst = quoted(pairs.keys[int(own.argmax())].as_py())
         raise DataError(
-            f"{table.origin} has one row, and there is nothing to learn from fewer than two."
-            if len(own) < 2
-            else f"In {table.origin}, {quoted(pairs.keys[row].as_py())} is {own[row]:g} from itself instead of 0. "
+            f"In {table.origin}, {worst} is {own.max():g} from itself instead of 0. "
             "If these are similarities, turn them into dissimilarities first."
         )
     return pairs
@@ -116,7 +116,7 @@ def _columns(
         if not in_order:
             absent = listed([text for text, name in zip(keys, found, strict=True) if not name], 3)
             raise DataError(
-                f"{table.origin} should have a column for each of {len(keys):,} keys, and has none for {absent}."
+                f"{table.origin} needs a column for each of {len(keys):,} keys, and has none for {absent}."
             )
         found = list(spelt.values())
     values = np.column_stack([table.numbers(name) for name in found])
