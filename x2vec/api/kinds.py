@@ -28,6 +28,14 @@ KINDS = {
         ("data.features.settings:FeatureSettings",),
         "Learn a vector for each row of a table.",
     ),
+    "documents": Kind(
+        "api.documents",
+        ("data.documents.settings:DocumentSettings",),
+        "Learn a vector for each line, row or file of text.",
+    ),
+    "graph": Kind(
+        "api.graph", ("data.graphs.settings:GraphSettings",), "Learn a vector for each node of an edge list."
+    ),
 }
 
 

@@ -13,6 +13,7 @@ from x2vec.api.loaded import Loaded
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
+from x2vec.core.lazy import load
 from x2vec.core.metric import Metric
 from x2vec.core.results import Hits, Neighbours
 from x2vec.query.similar import combine, multiplicative_analogy, nearest
@@ -51,13 +52,19 @@ def as_vectors(loaded: Loaded, values: Any) -> np.ndarray:
     return vectors
 
 
-def _terms(loaded: Loaded, query: Any) -> tuple[list[int], np.ndarray]:
+def _terms(loaded: Loaded, query: Any, notices: list[str]) -> tuple[list[int], np.ndarray]:
     """The rows and the vectors of a key, several keys, a vector or several vectors."""
     if not isinstance(query, np.ndarray) or query.dtype.kind in "OU":
         query = list(query) if hasattr(query, "__iter__") and not isinstance(query, str) else [str(query)]
         if all(isinstance(key, str) for key in query):
-            rows = [loaded.row(key) for key in query]
-            return rows, loaded.searcher.vectors(rows)
+            found = [loaded.lookup(key) for key in query]
+            rows = [row for row in found if row is not None]
+            vectors = loaded.searcher.vectors(rows)
+            if len(rows) < len(found):
+                stand_in = load("api.free_text:stand_in")
+                others = (key for key, row in zip(query, found, strict=True) if row is None)
+                vectors = np.vstack([vectors, *(stand_in(loaded, key, notices) for key in others)])
+            return rows, vectors
     return [], as_vectors(loaded, query)
 
 
@@ -69,15 +76,21 @@ def similar(
     where: str | None,
     exact: bool,
     threshold: float | None,
+    text: str | None = None,
 ) -> Hits:
-    k = checked_k(k, threshold)
-    own, vectors = _terms(loaded, query)
+    k, notices = checked_k(k, threshold), list[str]()
+    if (query is None) == (text is None):
+        raise UsageError("Give keys, a vector or text: one of the three.")
+    if text is None:
+        own, vectors = _terms(loaded, query, notices)
+    else:
+        own, vectors = load("api.free_text:text_terms")(loaded, text, notices)
     if len(vectors) == 0:
         raise UsageError("Give at least one key.")
     if minus is None and len(vectors) == 1:
-        target, far = loaded.metric.prepare(vectors), not own
+        target, far = loaded.metric.prepare(vectors), not own or text is not None
     else:
-        against, negatives = _terms(loaded, () if minus is None else minus)
+        against, negatives = _terms(loaded, () if minus is None else minus, notices)
         target, own, far = combine(loaded.metric, vectors, negatives), own + against, True
     selection = loaded.selection(where)
     if k is not None and threshold is None:  # the usual query, which a list handles faster than arrays
@@ -85,15 +98,18 @@ def similar(
         found = [
             pair for pair in zip(rows[0].tolist(), scores[0].tolist(), strict=True) if pair[0] not in own
         ][:k]
-        return loaded.hits([row for row, _ in found], [score for _, score in found])
+        return loaded.hits([row for row, _ in found], [score for _, score in found], notices)
     rows, scores = nearest(
         loaded.searcher, target, np.array([own], np.int64), k, threshold, selection, far, exact
     )
-    return loaded.hits(rows[0].tolist(), scores[0].tolist())
+    return loaded.hits(rows[0].tolist(), scores[0].tolist(), notices)
 
 
 def similarity(loaded: Loaded, first: Any, second: Any) -> float:
-    a, b = _terms(loaded, first)[1], _terms(loaded, second)[1]
+    notices: list[str] = []
+    a, b = _terms(loaded, first, notices)[1], _terms(loaded, second, notices)[1]
+    for text in notices:
+        progress.notice(text)
     if len(a) != 1 or len(b) != 1:
         raise UsageError("A similarity is between two keys or vectors.")
     return float(loaded.metric.scores(loaded.metric.prepare(a), b[None])[0, 0])

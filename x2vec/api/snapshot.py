@@ -126,20 +126,21 @@ class Snapshot:
 
     def similar(
         self,
-        query: Any,
+        query: Any = None,
         k: int | None = None,
         *,
+        text: str | None = None,
         minus: Any = None,
         where: str | None = None,
         exact: bool = False,
         threshold: float | None = None,
     ) -> Hits:
-        """The k (10) keys nearest to a key, the mean of several keys, or a vector.
+        """The k (10) keys nearest to a key, the mean of several keys, a vector, or free `text`.
 
         `minus` names keys to lead away from, and `where` filters the answers. With a `threshold`, only keys
         that score as well are returned: all of them, unless k is given.
         """
-        return queries.similar(self._loaded, query, k, minus, where, exact, threshold)
+        return queries.similar(self._loaded, query, k, minus, where, exact, threshold, text)
 
     def similar_many(
         self,
@@ -194,14 +195,21 @@ class Snapshot:
         return loaded.hits([row for row, _ in found], [share for _, share in found])
 
     def recommend(self, keys: Any = (), k: int = 10, **options: Any) -> Hits:
-        """What goes with a basket. For spaces of items; the options are those of `x2vec recommend`."""
+        """What goes with a basket. For documents, tags for a `text`. Options are as in `x2vec recommend`."""
         loaded = self._loaded
         return ability(loaded.manifest.kind, "recommend", loaded.name)(loaded, keys, k, **options)
 
     def embed(self, sources: Any, **options: Any) -> VectorSet:
         """The `.keys` and `.vectors` of new rows, through the stored model."""
         loaded = self._loaded
-        return ability(loaded.manifest.kind, "embed", loaded.name)(loaded, sources, options)
+        kind = "words" if loaded.manifest.kind == "imported" else loaded.manifest.kind
+        return ability(kind, "embed", loaded.name)(loaded, sources, options)
+
+    def embed_texts(self, texts: Iterable[str]) -> VectorSet:
+        """`embed` for strings of any origin, on words or documents: none is ever taken as a path."""
+        from x2vec.api.free_text import embed_texts
+
+        return embed_texts(self._loaded, texts)
 
     def evaluate(self, sources: Any = None, **options: Any) -> list[dict[str, Any]]:
         """Rows of scores: of words on analogy and word-pair files, and of items against baselines."""

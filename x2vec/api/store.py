@@ -91,6 +91,14 @@ class Store:
         """`train` on a feature table: paths, a data frame, an Arrow table or an array."""
         return self.train("table", name, sources, **options)
 
+    def train_documents(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on documents: paths, any iterable of texts or token lists, or a table's `text_column`."""
+        return self.train("documents", name, sources, **options)
+
+    def train_graph(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on edges: paths, a data frame, an array, or a list of pairs or of triples with a weight."""
+        return self.train("graph", name, sources, **options)
+
     def tune(
         self,
         kind: str,

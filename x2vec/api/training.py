@@ -24,7 +24,7 @@ from x2vec.embedding.rotation import rotate_onto
 from x2vec.indexing.build import KDTREE_MAX_DIM
 from x2vec.storage.contents import Contents
 from x2vec.storage.database import model_tables
-from x2vec.storage.folder import SpaceFolder
+from x2vec.storage.folder import SpaceFolder, StoreFolder
 from x2vec.storage.manifest import Manifest
 from x2vec.storage.writer import Writer, writing
 
@@ -42,6 +42,7 @@ class Job:
     readers: Sequence[Any]  # the settings of each of `Kind.readers`
     settings: Any  # the method's
     previous: Loaded | None = None  # the version that this one will replace
+    store: StoreFolder | None = None  # for a kind that draws on other spaces
 
     def fit(self, data: Any, *more: Any) -> Embedding:
         return load(METHODS[self.kind][self.method].fit)(data, self.settings, *more)
@@ -91,7 +92,7 @@ def make_job(
     previous = None
     with suppress(NotFoundError, StoreError):  # a damaged space can still be trained anew
         previous = Loaded.open(folder)
-    return Job(kind, method, sources, readers, settings, previous)
+    return Job(kind, method, sources, readers, settings, previous, folder.store)
 
 
 def train(folder: SpaceFolder, job: Job, force: bool, run: Callable[[Job], Trained] | None = None) -> Loaded:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.sequences import Sequences
+    from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.embedding.settings import TuneSettings
 
 
@@ -29,6 +30,7 @@ _WORD2VEC_RANGES = {
 SEARCH_RANGES: dict[str, dict[str, Any]] = {
     "skipgram": _WORD2VEC_RANGES,
     "cbow": _WORD2VEC_RANGES,
+    "subword": _WORD2VEC_RANGES,
     "svd": {
         "dim": [50, 100, 200, 300],
         "window": (1, 15),
@@ -62,6 +64,12 @@ def train(job: Job, sequences: Sequences | None = None) -> Trained:
         {**embedding.model, "keys": pa.table([keys], ["key"]), "rare": rare_table(sequences.rare)},
         {"rows": tokens, "sequences": len(sequences), "rare_keys": len(sequences.rare), **embedding.report},
     )
+
+
+def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:
+    from x2vec.api.documents import embed
+
+    return embed(loaded, sources, options)
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:

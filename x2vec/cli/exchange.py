@@ -8,6 +8,8 @@ from x2vec.cli.info import announce
 from x2vec.cli.options import command, given, global_options, open_store, settings_options, where_option
 from x2vec.cli.output import emit_batches, say
 from x2vec.core.lazy import load
+from x2vec.data.documents.settings import SPELLING, DocumentSettings
+from x2vec.data.graphs.settings import GraphSettings
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 
@@ -49,8 +51,13 @@ def export(name: str, file: str, **options: Any) -> None:
 @command()
 @click.argument("name")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@settings_options(TableSettings)
+@settings_options(
+    TableSettings,
+    documents=DocumentSettings,
+    graph=GraphSettings,
+    skip=(*SPELLING, "tags", "directed"),
+)
 def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
-    """Vectors for new rows, through the stored model."""
+    """Vectors for new rows, texts or nodes, through the stored model."""
     found = open_store()[name].embed(list(files), **given(options))
     emit_batches(load("data.vectors.convert:to_arrow")(found).to_reader(max_chunksize=8192))

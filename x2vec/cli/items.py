@@ -15,6 +15,7 @@ from x2vec.recommend.settings import RecommendSettings
 @click.argument("name")
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @k_option
+@click.option("--text", metavar="TEXT", help="For documents: suggest tags for this new text.")
 @settings_options(RecommendSettings)
 def recommend(name: str, keys: tuple[str, ...], **options: Any) -> None:
     """What goes with a basket, or comes next in a session.

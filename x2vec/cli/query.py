@@ -17,6 +17,7 @@ k_option = click.option("-k", type=int, default=10, metavar="N", help="How many 
 @click.argument("name")
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @click.option("-k", type=int, metavar="N", help="How many keys. Default: 10, or all that reach --threshold.")
+@click.option("--text", metavar="TEXT", help="Search words or documents by this free text.")
 @click.option("--minus", multiple=True, metavar="KEY", help="Lead away from this key.")
 @where_option
 @click.option("--threshold", type=float, metavar="NUMBER", help="Only keys that score at least this well.")
@@ -27,6 +28,7 @@ k_option = click.option("-k", type=int, default=10, metavar="N", help="How many 
 def similar(
     name: str,
     keys: tuple[str, ...],
+    text: str | None,
     minus: tuple[str, ...],
     every_key: bool,
     source: str | None,
@@ -37,13 +39,13 @@ def similar(
 
     Several KEYs are averaged. --all and --from stream a row for each answer, best with -o FILE.
     """
-    if bool(keys) + every_key + (source is not None) != 1:
-        raise UsageError("Give keys, --all or --from FILE: one of the three.")
-    if minus and not keys:
+    if bool(keys) + (text is not None) + every_key + (source is not None) != 1:
+        raise UsageError("Give keys, --text, --all or --from FILE: one of the four.")
+    if minus and not keys and text is None:
         raise UsageError("--minus is for a single query, not for --all or --from.")
     space = open_store()[name]
-    if keys:
-        emit_hits(space.similar(keys, minus=minus or None, **options))
+    if keys or text is not None:
+        emit_hits(space.similar(keys or None, text=text, minus=minus or None, **options))
         return
     names, queries = (
         (None, None) if source is None else load("api.query_file:read_queries")(space, Path(source), encoding)

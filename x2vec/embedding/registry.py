@@ -16,6 +16,7 @@ METHODS: dict[str, dict[str, Method]] = {
         "skipgram": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:skipgram"),
         "cbow": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:cbow"),
         "svd": Method("embedding.settings:SvdSettings", "embedding.svd:fit"),
+        "subword": Method("embedding.subword_settings:SubwordSettings", "embedding.subword:fit"),
     },
     "items": {
         "basket": Method("embedding.basket_settings:BasketSettings", "embedding.basket:fit"),
@@ -29,6 +30,14 @@ METHODS: dict[str, dict[str, Method]] = {
         "isomap": Method("embedding.manifold_settings:IsomapSettings", "embedding.isomap:fit"),
         "lle": Method("embedding.manifold_settings:LleSettings", "embedding.lle:fit"),
         "autoencoder": Method("embedding.manifold_settings:AutoencoderSettings", "embedding.autoencoder:fit"),
+    },
+    "documents": {
+        "average": Method("embedding.documents_settings:AverageSettings", "embedding.documents:fit"),
+        "tfidf": Method("embedding.documents_settings:TfidfSettings", "embedding.tfidf:fit"),
+    },
+    "graph": {
+        "node2vec": Method("embedding.walks_settings:Node2VecSettings", "embedding.walks:fit"),
+        "deepwalk": Method("embedding.walks_settings:DeepWalkSettings", "embedding.walks:fit"),
     },
 }
 

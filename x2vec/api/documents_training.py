@@ -1,0 +1,138 @@
+"""Training a space of documents: their words, their vectors, and their tags."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.api.documents import tag_id
+from x2vec.api.free_text import Words, announce_empty
+from x2vec.api.loaded import Loaded
+from x2vec.api.training import Job, Trained
+from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.linalg import multiply
+from x2vec.core import progress
+from x2vec.core.errors import DataError, UsageError, quoted
+from x2vec.core.metric import unit
+from x2vec.core.settings import flag
+from x2vec.data.documents.encode import encode
+from x2vec.data.documents.read import Documents, read_documents
+from x2vec.data.documents.settings import SPELLING
+from x2vec.data.sequences import Sequences
+from x2vec.data.text.read import read_text
+from x2vec.data.text.settings import TextSettings
+from x2vec.embedding.documents import term_matrix
+from x2vec.embedding.documents_tags import fit_tags
+from x2vec.embedding.result import Embedding
+from x2vec.storage.contents import Contents
+from x2vec.storage.folder import SpaceFolder
+
+# Of a borrowed vocabulary, queries can use the documents' own words and so many of its first.
+_BORROWED_WORDS = 200_000
+
+
+def train(job: Job) -> Trained:
+    name = getattr(job.settings, "words", None)
+    lender = None if name is None else _lender(job, name)
+    documents = read_documents(job.sources, job.readers[0])
+    sequences, embedding = _trained(job, documents) if lender is None else _borrowed(job, documents, lender)
+    if job.previous is not None:
+        embedding = job.aligned(embedding, documents.keys.to_pylist())
+    announce_empty(documents, embedding.vectors)
+    tags = _tag_model(documents, sequences, embedding)
+    report = {"rows": len(sequences), "words": len(sequences.keys), "tags": len(tags.get("tags", ()))}
+    return Trained(
+        Contents(documents.keys, embedding.vectors, documents.labels, documents.attributes),
+        "cosine",
+        job.stored_settings({"per": documents.per, **embedding.resolved}),
+        {**embedding.model, **tags, "words": pa.table([from_texts(sequences.keys)], ["word"])},
+        report | embedding.report,
+    )
+
+
+def _trained(job: Job, documents: Documents) -> tuple[Sequences, Embedding]:
+    spelling = job.readers[0].model_dump(include=set(SPELLING))
+    source: Any = documents.texts
+    size = sum(map(len, source))
+    if source and isinstance(source[0], str):  # as a column, since a list of strings may name files
+        source, spelling["text_column"] = {"text": from_texts(source)}, "text"
+    else:
+        size *= 6  # characters to a token
+    min_count = job.settings.min_count or (1 if size < 1e6 else 2 if size < 3e7 else 5)
+    sequences = read_text(source, TextSettings.parse(spelling), min_count, job.settings.threads)
+    embedding = job.fit(sequences)
+    return sequences, replace(embedding, resolved={**embedding.resolved, "min_count": min_count})
+
+
+def _lender(job: Job, name: str) -> Loaded:
+    for option in job.readers[0].model_fields_set.intersection(SPELLING):
+        raise UsageError(f"{flag(option)} cannot go with --words: the text is read as that of {name} was.")
+    assert job.store is not None
+    lender = Loaded.open(SpaceFolder(job.store, name))
+    if lender.manifest.kind not in ("words", "imported"):
+        raise UsageError(
+            f"--words needs word vectors, and {name} is of the kind {quoted(lender.manifest.kind)}."
+        )
+    return lender
+
+
+def _borrowed(job: Job, documents: Documents, lender: Loaded) -> tuple[Sequences, Embedding]:
+    """The word vectors are copied, so the documents outlive any change to the lender."""
+    vocabulary, stored = Words(lender), lender.manifest.settings
+    with progress.task("Reading text"):
+        found = encode(documents.texts, vocabulary, stored)
+    keys = list(dict.fromkeys([*found.keys, *map(lender.key, lender.live_rows[:_BORROWED_WORDS].tolist())]))
+    vectors, weights, _ = vocabulary.weighted(keys)
+    counts = np.append(found.counts, np.zeros(len(keys) - len(found.keys), np.int64))
+    share = counts[weights > 0].sum() / max(counts.sum(), 1)
+    if share == 0:
+        raise DataError(f"{lender.name} knows none of the documents' words.")
+    if share < 0.9:
+        progress.notice(
+            f"{lender.name} knows only {share:.0%} of the documents' words. The rest were left out."
+        )
+    kept = (weights > 0) | np.array(list(map(_is_hashtag, keys)))
+    known = kept[found.ids]
+    sequences = Sequences(
+        (np.cumsum(kept, dtype=np.int32) - 1)[found.ids[known]],
+        np.append(0, np.cumsum(known))[found.offsets],
+        [key for key, is_kept in zip(keys, kept.tolist(), strict=True) if is_kept],
+        counts[kept],
+    )
+    embedding = job.fit(sequences, (vectors * weights[:, None])[kept])
+    spelling = {name: stored[name] for name in SPELLING if name in stored}
+    unused = dict.fromkeys(("window", "negative", "learning_rate"))
+    return sequences, replace(embedding, resolved=embedding.resolved | spelling | unused)
+
+
+def _is_hashtag(word: str) -> bool:
+    return word.startswith("#") and word[1:2].isalpha() and "_#" not in word
+
+
+def _tag_model(documents: Documents, sequences: Sequences, embedding: Embedding) -> dict[str, Any]:
+    names: dict[str, tuple[int, str]] = {}
+
+    def number(tag: str) -> int:
+        return names.setdefault(tag_id(tag), (len(names), tag))[0]
+
+    named = [number(tag) << 32 | row for row, tags in enumerate(documents.tags or ()) for tag in tags]
+    pairs, vectors = np.array(named, np.int64), embedding.vectors
+    numbers = np.array([number(word) if _is_hashtag(word) else -1 for word in sequences.keys])
+    if (numbers >= 0).any():
+        places = np.flatnonzero((numbers >= 0)[sequences.ids])
+        rows = sequences.offsets.searchsorted(places, "right") - 1
+        pairs = np.append(pairs, numbers[sequences.ids[places]] << 32 | rows)
+        # A text that wants a tag lacks it, so tags are learnt from what their documents are without them.
+        plain = embedding.model["outputs"] * (numbers < 0)[:, None]
+        vectors = unit(np.ascontiguousarray(multiply(term_matrix(sequences)[0], plain)))
+    if not names:
+        return {}
+    pairs = np.unique(pairs)
+    tags, rows = pairs >> 32, pairs & 0xFFFFFFFF
+    table = pa.table(
+        [from_texts([tag for _, tag in names.values()]), from_numpy(np.bincount(tags))], ["tag", "count"]
+    )
+    return {"tags": table, **fit_tags(vectors, tags, rows)}

@@ -1,0 +1,1 @@
+"""Documents: a line, a row or a file each."""
