@@ -15,14 +15,14 @@ from x2vec.api.queries import _in_blocks
 from x2vec.api.served import Held, Result, loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.core import progress
-from x2vec.core.errors import NotFoundError
+from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.data.files import replacing
 from x2vec.explorer.encoding import coded, encoded, json_list, packed
 from x2vec.explorer.page import exported_page
 from x2vec.sql.connection import identifier
 
 if TYPE_CHECKING:
-    from x2vec.api.maps import Map
+    from x2vec.api.maps import Map, Placed
 
 _COLORS = 20  # in the page's palette
 # What an exported file holds, so that it can still be sent and opened.
@@ -86,8 +86,12 @@ def _neighbours(loaded: Loaded) -> dict[str, Any] | None:
     return {"k": rows.shape[1], "rows": packed(loaded.live_rows.searchsorted(rows)), "scores": packed(scores)}
 
 
-def write_page(made: Map, path: Path, color: str | None, title: str | None) -> Path:
+def write_page(
+    made: Map, path: Path, color: str | None, labels: int | None, title: str | None, placed: Placed | None
+) -> Path:
     """The explorer with this map inside. It holds rows and their columns, and nothing of the model."""
+    if labels is not None or placed is not None:
+        raise UsageError("--labels and --place are for a .png, .svg or .pdf. A page names keys as one zooms.")
     loaded = made._loaded
     space = Snapshot(loaded)
     content = scene(space, served.of_map(made, False))

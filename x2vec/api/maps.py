@@ -102,11 +102,15 @@ class Map:
         title: str | None = None,
         placed: Placed | None = None,
     ) -> Path:
-        """Write a .png, .svg or .pdf, coloured by a column, with the names of up to `labels` keys.
+        """Write a .png, .svg, .pdf or .html, coloured by a column, with the names of up to `labels` keys.
 
         `placed` adds new points: their names, and what `place` gave for them.
         """
-        path, coloring = checked_path(path), colors.plain(len(self))
+        path, coloring = checked_path(path, ".html"), colors.plain(len(self))
+        if path.suffix.lower() == ".html":
+            from x2vec.api.explorer import write_page
+
+            return write_page(self, path, color, labels, title, placed)
         if color is not None:
             name, version = color_column(self._loaded, color), self._loaded.version
             coloring = colors.by_column(

@@ -1,4 +1,4 @@
-"""The map and the clusters that a server shows: stored ones, or ones that it only holds in memory."""
+"""What only a server asks of a space: many clients' keys at once, and maps and clusters held in memory."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from x2vec.api.snapshot import Snapshot
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.core.errors import DataError
 from x2vec.core.lazy import load
+from x2vec.core.results import Hits
+from x2vec.query.similar import nearest
 
 if TYPE_CHECKING:
     from x2vec.api.clustering_result import Clustering
@@ -46,6 +48,22 @@ def abilities(space: Snapshot) -> list[str]:
     """What a space can do beyond the queries that all of them answer."""
     module = load(KINDS[space.kind].module) if space.kind in KINDS else None
     return [name for name in ("recommend", "embed") if hasattr(module, name)]
+
+
+def similar_together(space: Snapshot, keys: list[str], k: int) -> list[Hits]:
+    """`space.similar(key, k)` for each key, by one search, which halves the cost of each."""
+    if len(keys) == 1:
+        return [space.similar(keys[0], k)]
+    loaded, searcher = loaded_of(space), loaded_of(space).searcher
+    own = [loaded.row(key) for key in keys]
+    queries = loaded.metric.prepare(searcher.vectors(own))
+    rows, scores = nearest(
+        searcher, queries, np.array(own)[:, None], k, None, searcher.everything, False, False
+    )
+    # A search for many keys may order equal scores otherwise than one for a single key.
+    tied = (scores[:, 1:] == scores[:, :-1]).any(axis=1) | (rows < 0).any(axis=1)
+    answers = zip(keys, tied.tolist(), rows.tolist(), scores.tolist(), strict=True)
+    return [space.similar(key, k) if alone else loaded.hits(*found) for key, alone, *found in answers]
 
 
 def live_keys(loaded: Loaded) -> pa.Array:
@@ -131,7 +149,7 @@ def current_clusters(space: Snapshot, held: Held | None = None) -> Result:
 def page_of(
     space: Snapshot, result: Result, field: str, where: str | None, offset: int, limit: int
 ) -> dict[str, Any]:
-    """A result's facts, with the `keys` and the values (as `field`) of some of the keys that pass a filter."""
+    """A result's facts, with the `keys` and the values (as `field`) of some keys that pass a filter."""
     loaded = loaded_of(space)
     mask = loaded.mask(where)
     passing = np.arange(len(space)) if mask is None else np.flatnonzero(mask[loaded.live_rows])

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @command("map")
 @click.argument("name")
 @click.option("--method", type=click.Choice(list(MAP_METHODS)), help="pca is instant. Default: tsne.")
-@click.option("--plot", metavar="FILE", help="Draw the map to a .png, .svg or .pdf file.")
+@click.option("--plot", metavar="FILE", help="Draw the map to a .png, .svg, .pdf or explorable .html file.")
 @click.option("--color", metavar="COL", help="Colour the picture by a column, such as cluster.")
 @click.option("--labels", type=click.IntRange(0, 1000), metavar="N", help="Name up to N keys in the picture.")
 @click.option("--title", help="The picture's title. Default: the space's name.")
@@ -46,7 +46,7 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     method = options.pop("method", "tsne")
     map_settings(method, options)
     if plot is not None:
-        checked_path(plot)
+        checked_path(plot, ".html")
     space, maps = open_store()[name], load("api.maps")
     if "color" in look and look["color"].lower() not in ("map_x", "map_y"):
         maps.color_column(space._loaded, look["color"])

@@ -68,7 +68,7 @@ def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str,
 
 
 class Jobs:
-    """With `write`, results are published. Otherwise the last map and clusters of each space are held here."""
+    """With `write`, results are published. Otherwise each space's last map and clusters are held here."""
 
     def __init__(self, store: Path, write: bool) -> None:
         self._store, self._write = store, write

@@ -33,7 +33,7 @@ def problem(status: int, message: str, headers: Mapping[str, str] | None = None,
 
 
 def explain(error: BaseException) -> tuple[int, str]:
-    """The status and what a client may be told. Errors of the store name its files, so they are only logged."""
+    """The status and what a client may be told. Errors of the store name its files, so are only logged."""
     for kind, status in (NotFoundError, 404), (UsageError, 400), (DataError, 422):
         if isinstance(error, kind):
             return status, str(error)

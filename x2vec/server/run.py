@@ -13,6 +13,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from threadpoolctl import threadpool_limits
 from uvicorn.supervisors import Multiprocess
 
 from x2vec.api.store import Store
@@ -30,6 +31,7 @@ def _worker(store: Path, settings: ServeSettings, jobs: Jobs) -> ASGIApp:
     # The event loop gives up the interpreter at each search and each write to a socket. While a thread
     # works on a slow request, it waits this long every time; Python's default is 5 ms.
     sys.setswitchinterval(0.0002)
+    threadpool_limits(1, "blas")  # requests bring their own threads, and BLAS's would spin against them
     logging.getLogger("x2vec").setLevel(logging.ERROR)  # notices are for the client who caused them
     return create_app(Store(store), settings, jobs)
 
@@ -69,7 +71,7 @@ def serve(store: Store, settings: ServeSettings, announce: Callable[[str], None]
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         server = uvicorn.Server(config)
-        # uvicorn raises a signal again once it has drained. With its own handler in place, that is a clean end.
+        # uvicorn raises a signal again once it has drained. With its handler in place, that ends cleanly.
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, server.handle_exit)
         host = f"[{settings.host}]" if ":" in settings.host else settings.host

@@ -4,11 +4,18 @@ Its routing, dependencies and hand-over to a thread cost several times as much a
 their answers are the routes' own; anything that is slow or wrong is passed on to those routes.
 """
 
+import asyncio
+from contextlib import suppress
+from typing import Any
 from urllib.parse import parse_qs
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from x2vec.api.queries import checked_k
+from x2vec.api.served import similar_together
+from x2vec.api.snapshot import Snapshot
 from x2vec.core.errors import X2VecError
+from x2vec.core.results import Hits
 from x2vec.explorer.encoding import encoded
 from x2vec.server.schemas import Analogy, Question, Recommend, Similar
 from x2vec.server.spaces import Spaces
@@ -34,22 +41,40 @@ def _parsed(scope: Scope, kind: type[Question]) -> Question | None:
 class Shortcut:
     def __init__(self, app: ASGIApp, spaces: Spaces) -> None:
         self._app, self._ready = app, spaces.ready
+        self._gathering: dict[tuple[Snapshot, int], tuple[list[str], list[Hits]]] = {}
 
-    def _answer(self, scope: Scope) -> bytes | None:
-        match scope.get("path", "").split("/"):
-            case "", "spaces", name, route if route in _ROUTES and (found := self._ready.get(name)):
-                (space, quick), (kind, measured) = found, _ROUTES[route]
-                try:
-                    if measured in quick and (question := _parsed(scope, kind)) and question.is_plain(space):
-                        scope["shortcut"] = f"/spaces/{{name}}/{route}"
-                        return encoded(question.answer(space))
-                except (ValueError, X2VecError):
-                    return None
-        return None
+    async def _together(self, space: Snapshot, key: str, k: int) -> Hits:
+        """Requests that arrived in the same turn of the event loop share a search. None waits for more."""
+        keys, answers = self._gathering.setdefault((space, k), ([], []))
+        keys.append(key)
+        place = len(keys) - 1
+        await asyncio.sleep(0)
+        if not answers:
+            self._gathering.pop((space, k), None)
+            answers += similar_together(space, keys, k)
+        return answers[place]
+
+    async def _answer(self, scope: Scope, name: str, route: str) -> dict[str, Any] | None:
+        (space, quick), (kind, measured) = self._ready[name], _ROUTES[route]
+        if measured not in quick or not (question := _parsed(scope, kind)) or not question.is_plain(space):
+            return None
+        if (
+            isinstance(question, Similar)
+            and len(question.asked) == 1
+            and not (question.minus or question.vector)
+        ):
+            return (await self._together(space, question.asked[0], checked_k(question.k) or 1)).to_dict()
+        return question.answer(space)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (body := self._answer(scope)) is None:
+        answer = None
+        match scope.get("path", "").split("/"):
+            case "", "spaces", name, route if route in _ROUTES and name in self._ready:
+                with suppress(ValueError, KeyError, X2VecError):
+                    answer = await self._answer(scope, name, route)
+        if answer is None:
             return await self._app(scope, receive, send)
+        scope["shortcut"], body = f"/spaces/{{name}}/{route}", encoded(answer)
         headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         return await send({"type": "http.response.body", "body": body})

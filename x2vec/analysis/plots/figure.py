@@ -60,12 +60,12 @@ def shown(text: object, limit: int = 32) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def checked_path(path: str | os.PathLike[str]) -> Path:
+def checked_path(path: str | os.PathLike[str], *also: str) -> Path:
     """Refuse a picture that could not be written. Call it before the long work that the picture will show."""
     path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
+    if path.suffix.lower() not in (suffixes := SUFFIXES + also):
         raise UsageError(
-            f"A picture's name must end in one of {listed(SUFFIXES)}, and {quoted(path)} does not."
+            f"A picture's name must end in one of {listed(suffixes)}, and {quoted(path)} does not."
         )
     if path.is_dir():
         raise UsageError(f"{quoted(path)} is a folder. Name a file for the picture.")

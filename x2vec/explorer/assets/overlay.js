@@ -47,7 +47,7 @@ class Lettering {
       if (!inView(box) || !inView(box.slice(2))) continue;
       if (this.taken.some((t) => box[0] < t[2] + room && box[2] > t[0] - room && box[1] < t[3] + room && box[3] > t[1] - room)) continue;
       this.taken.push(box);
-      Object.assign(pen, { lineWidth: 3.5, strokeStyle: `rgba(${theme.map}, 0.85)`, fillStyle: `rgba(${theme.map}, 0.86)` });
+      Object.assign(pen, { lineWidth: 4.5, strokeStyle: `rgba(${theme.map}, 0.92)`, fillStyle: `rgba(${theme.map}, 0.86)` });
       pen.beginPath();
       pen.roundRect(box[0], box[1], 2 * across, 2 * down, 6);
       if (plate) pen.fill();
@@ -102,7 +102,7 @@ function drawGroupNames(lettering, { scale, left, top }) {
   coloring.centres ??= groupCentres(coloring);
   for (const { x, y, group } of coloring.centres) {
     if (selection && state.group && String(group) !== state.group) continue;
-    const style = { size: narrow ? 11 : 12.5, weight: 700, color: blend(coloring.colors[group], theme.ink, 0.42), plate: true, room: 7 };
+    const style = { size: narrow ? 11 : 12.5, weight: 600, color: blend(coloring.colors[group], theme.ink, 0.42), plate: true, room: 7 };
     const name = coloring.groups[group].name, parts = name.split(", ");
     while (parts.length > 1 && parts.join(", ").length > (narrow ? 18 : 28)) parts.pop();
     lettering.write(cut(parts.join(", "), narrow ? 22 : 30), style, () => [0, -14, 14].map((dy) => [x * scale + left, y * scale + top + dy]));
@@ -112,7 +112,7 @@ function drawGroupNames(lettering, { scale, left, top }) {
 // The first keys in view are the most frequent. More of them are named the closer one looks.
 function drawKeyNames(lettering, { scale, left, top }) {
   const { scene, theme, selection } = shown, { points } = scene, marked = new Set([...marks().anchors, ...marks().hits]);
-  const style = { size: 11.5, weight: 400, color: blend(theme.ink, theme.map, 0.22), room: clamp(30 / Math.sqrt(camera.zoom), 8, 30) };
+  const style = { size: 12, weight: 500, color: blend(theme.ink, theme.map, marked.size ? 0.4 : 0.1), room: clamp(30 / Math.sqrt(camera.zoom), 8, 30) };
   for (let at = 0, tries = 0; at < scene.size && tries < 700; at++) {
     const x = points[2 * at] * scale + left, y = points[2 * at + 1] * scale + top;
     if (x < 0 || y < 0 || x > camera.width || y > camera.height || (selection && !selection.mask[at]) || marked.has(at)) continue;
