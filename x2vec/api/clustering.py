@@ -33,7 +33,7 @@ _NAME = "cluster"
 def compute(
     loaded: Loaded, method: str | None = None, options: Mapping[str, Any] | None = None
 ) -> Clustering:
-    """A new clustering of this version. Nothing is stored. Besides the method's options there is `compare`."""
+    """A new clustering of this version. Nothing is stored. The options are the method's, and `compare`."""
     method, options = method or "kmeans", dict(options or {})
     compare, size = options.pop("compare", None), loaded.manifest.size
     settings = registry.parse(method, options)
@@ -149,9 +149,8 @@ def recut(clustering: Clustering, options: Mapping[str, Any]) -> Clustering:
     }
     facts = {"method": clustering.method, "settings": settings.model_dump(exclude_none=True) | earlier}
     with progress.recorded_notices() as notices:
-        fit = cut(tree, settings)
-        model, report = {"tree": tree, "leaves": leaves}, clustering.report | fit.report
-        fit = replace(fit, labels=fit.labels[leaves >= 0], model=model, report=report)
+        fit = cut(tree, settings, clustering.report["first_stage"])
+        fit = replace(fit, labels=fit.labels[leaves >= 0], model={"tree": tree, "leaves": leaves})
         made = _measured(loaded, facts, fit, to_points(loaded.vectors[places], earlier["distance"]), places)
     return replace(made, notices=notices).compared(compare)
 

@@ -17,6 +17,7 @@ from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.geometry import to_points
 from x2vec.api import comparison
 from x2vec.api.loaded import Loaded
+from x2vec.api.queries import as_vectors
 from x2vec.compute.arrow import from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
@@ -199,19 +200,8 @@ class Clustering:
         return load("api.clustering:recut")(self, {"k": k, **options})
 
     def _points(self, vectors: Any) -> np.ndarray:
-        dim = self._loaded.manifest.dim
-        try:
-            with np.errstate(over="ignore"):
-                new = np.asarray(vectors, np.float32)
-        except (TypeError, ValueError):
-            raise UsageError("Give a vector to assign, or a matrix with one in each row.") from None
-        if new.ndim not in (1, 2) or new.shape[-1] != dim:
-            raise DataError(
-                f"The vectors have the shape {new.shape}, and those of {self.space} have {dim:,} numbers."
-            )
-        if not np.isfinite(new).all():
-            raise DataError("The vectors hold values that are not finite.")
-        return to_points(np.atleast_2d(new), self._facts["settings"]["distance"], self._facts["width"])
+        new = as_vectors(self._loaded, vectors)
+        return to_points(new, self._facts["settings"]["distance"], self._facts["width"])
 
     def assign(self, vectors: Any) -> Any:
         """The cluster of a new vector, or of each row of a matrix. The clusters do not change."""

@@ -66,10 +66,10 @@ def cluster(
         if not (recut and option in CutSettings.model_fields):
             raise UsageError(f"{flag(modes[0])} uses the stored clusters, so it takes no {flag(option)}.")
     method, kind = options.pop("method", "kmeans"), destination()[0]
+    searches = registry.parse(method, {} if modes else options).k == "auto" and not options.get("bayesian")
     for picture, path in plots.items():
         checked_path(path)
         if not modes:
-            searches = registry.parse(method, options).k == "auto" and not options.get("bayesian")
             load("api.clustering_result:check_plot")(picture, method, searches or method == "agglomerative")
 
     space = open_store()[name]

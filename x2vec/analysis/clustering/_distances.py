@@ -154,25 +154,30 @@ def separations(
     farthest distance within and the nearest outside. Distances are costs, or their roots.
     """
     costs, sums = np.empty((ROWS, GROUP), np.float32), np.empty(GROUP, np.float64)
-    ends = np.empty((2, GROUP), np.float32)
+    farthest, nearest = np.empty(GROUP, np.float32), np.empty(GROUP, np.float32)
+    partial, width = np.zeros(GROUP, np.float32), own.shape[1]
     for cluster in range(len(starts) - 1):
         members = rows[starts[cluster] : starts[cluster + 1]]
         for group in range(first, last):
             for lane in range(GROUP):
-                sums[lane], ends[0, lane], ends[1, lane] = 0, 0, np.inf
+                sums[lane], farthest[lane], nearest[lane] = 0, 0, np.inf
             for start in range(0, len(members), ROWS):
                 block = members[start : start + ROWS]
                 tile(panel[group], block, manhattan, costs)
                 for row in range(len(block)):
-                    for lane in range(own.shape[1]):
-                        length = np.sqrt(costs[row, lane]) if root else costs[row, lane]
-                        far, near = ends[0, lane], ends[1, lane]
-                        sums[lane] += length
-                        ends[0, lane] = length if length > far else far
-                        ends[1, lane] = length if length < near else near
+                    for lane in range(width if root else 0):
+                        costs[row, lane] = np.sqrt(costs[row, lane])
+                    for lane in range(width):
+                        length, far, near = costs[row, lane], farthest[lane], nearest[lane]
+                        partial[lane] += length
+                        farthest[lane] = length if length > far else far
+                        nearest[lane] = length if length < near else near
+                for lane in range(width):
+                    sums[lane] += partial[lane]
+                    partial[lane] = 0
             for lane in range(GROUP):
                 if own[group, lane] == cluster:
-                    out[group, 0, lane], out[group, 2, lane] = sums[lane], ends[0, lane]
+                    out[group, 0, lane], out[group, 2, lane] = sums[lane], farthest[lane]
                 else:
                     out[group, 1, lane] = min(out[group, 1, lane], sums[lane] / len(members))
-                    out[group, 3, lane] = min(out[group, 3, lane], ends[1, lane])
+                    out[group, 3, lane] = min(out[group, 3, lane], nearest[lane])

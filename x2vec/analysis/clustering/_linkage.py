@@ -85,8 +85,8 @@ def merge_closest(
 ) -> None:
     """Make the next `len(pairs)` merges (Muellner 2011's generic algorithm, with Lance-Williams updates).
 
-    The distance of i < j is `matrix[offsets[i] + j]`; squared, for centroids. `bounds[i]` is at most the least
-    in row i, and is it if `partners[i]` still lies that far. A cluster that is gone has size 0.
+    The distance of i < j is `matrix[offsets[i] + j]`; squared, for centroids. `bounds[i]` is at most the
+    least in row i, and is it if `partners[i]` still lies that far. A cluster that is gone has size 0.
     """
     count = len(sizes)
     for merge in range(len(pairs)):

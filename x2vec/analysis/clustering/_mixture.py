@@ -23,9 +23,9 @@ def expect(
 ) -> None:
     """Fill each point's (k, groups, 64) shares of the components, and its (groups, 64) log-likelihood.
 
-    A component's log-density is `offset - |W (x - mean)|^2 / 2`. `means` is (k, 2, dim): the float32 value and
-    what it lacks. `whitening` holds each lower triangular W, its rows padded to a multiple of four; or each
-    diagonal, as (k, 1, dim); or one W for all.
+    A component's log-density is `offset - |W (x - mean)|^2 / 2`. `means` is (k, 2, dim): the float32 value
+    and what it lacks. `whitening` holds each lower triangular W, its rows padded to a multiple of four; or
+    each diagonal, as (k, 1, dim); or one W for all.
     """
     k, dim = len(means), panel.shape[1]
     steps, squares = np.empty((dim, GROUP), np.float32), np.empty((k, GROUP), np.float32)

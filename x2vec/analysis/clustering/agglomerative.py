@@ -1,7 +1,5 @@
 """Agglomerative clustering. Under cosine, Ward and centroid linkage are Euclidean on unit vectors."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from x2vec.analysis.clustering import linkage
@@ -49,7 +47,6 @@ def build_tree(points: np.ndarray, settings: AgglomerativeSettings) -> tuple[np.
             panel = Panel(points, distance, threads)
             units = partition(panel, stage, settings.seed, 1, _FIRST_STAGE_PASSES, task).nearest.labels
         stage = int(units.max()) + 1
-        progress.notice(f"The tree is approximate: it links {stage:,} small k-means clusters, not the keys.")
     _, leaders, sizes = np.unique(units, return_index=True, return_counts=True)
     centres, costs = spread(points, units, distance) if stage else (points[leaders], np.zeros(len(points)))
     if len(centres) == 1:
@@ -68,5 +65,4 @@ def build_tree(points: np.ndarray, settings: AgglomerativeSettings) -> tuple[np.
 
 def fit(points: np.ndarray, settings: AgglomerativeSettings) -> Fit:
     tree, stage = build_tree(points, settings)
-    found = cut(tree, settings)
-    return replace(found, report={**found.report, "first_stage": stage})
+    return cut(tree, settings, stage)

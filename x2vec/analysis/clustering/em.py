@@ -20,6 +20,7 @@ _SEARCH_SAMPLE = 20_000
 _RESTART_WORK = 1e7
 _BAYESIAN_START = 20
 _PATIENCE = 5
+_OVERSHOOT, _CREEPING = 0.8, 0.5
 
 
 class Fitted(NamedTuple):
@@ -68,16 +69,22 @@ class _Start:
         return _Run(bound, mixture._replace(covariances=mixture.covariances + self.floor), bonus, False)
 
     def _climb(self, shares: np.ndarray, means: np.ndarray) -> _Run:
-        previous = -np.inf
-        for _ in range(self.settings.iterations):
+        """EM creeps the same way for many passes. So a step overshoots for as long as that pays, and the
+        last is always a plain one (after Salakhutdinov and Roweis 2003)."""
+        tolerance, last, bold = self.settings.tolerance, None, False
+        for left in reversed(range(self.settings.iterations)):
             run = self._maximise(moments(self.panel, shares, means, self.full), shares)
+            bold = bold and left > 0
+            if bold and last is not None:
+                run = run._replace(mixture=run.mixture.beyond(last.mixture, _OVERSHOOT))
             shares, likelihoods = run.mixture.expect(self.panel, run.bonus)
             if self.prior is None:
                 run = run._replace(score=float(likelihoods.mean()))
             self.task.advance()
-            if abs(run.score - previous) < self.settings.tolerance:
+            gain = run.score - last.score if last else np.inf
+            if abs(gain) < tolerance and not bold:
                 return run._replace(converged=True)
-            previous, means = run.score, run.mixture.means
+            last, means, bold = run, run.mixture.means, self.prior is None and tolerance <= gain < _CREEPING
         return run
 
     def _without(self, run: _Run, component: int) -> _Run:

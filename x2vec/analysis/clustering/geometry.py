@@ -58,7 +58,7 @@ def sample(count: int, most: int, seed: int | np.random.Generator) -> np.ndarray
 def distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each distinct point, and each row's number among those.
 
-    They come in a fixed shuffled order, because searches that prune by the best so far are slow on sorted data.
+    They come in a fixed shuffled order, because searches that prune by their best are slow on sorted data.
     """
     rows = (points + np.float32(0)).view(f"V{points.shape[1] * 4}").ravel()  # the sum turns -0 into 0
     _, leaders, numbers = np.unique(rows, return_index=True, return_inverse=True)

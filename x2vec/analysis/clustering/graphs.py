@@ -38,7 +38,7 @@ def _neighbours(points: np.ndarray, count: int, settings: SpectralSettings) -> t
 
 
 def _nearest(points: np.ndarray, settings: SpectralSettings) -> Graph:
-    """Edges fall off with their length, on the scale of each end's surroundings (Zelnik-Manor and Perona 2004)."""
+    """Edges weaken with length, on the scale of their ends' surroundings (Zelnik-Manor and Perona 2004)."""
     count = min(settings.neighbours or min(_NEIGHBOURS, max(len(points) // 3, 1)), len(points) - 1)
     rows, lengths = _neighbours(points, count, settings)
     scales = np.maximum(lengths.mean(axis=1, dtype=np.float64), 1e-100)

@@ -31,7 +31,7 @@ def _elbow(curve: Curve) -> int:
 
 
 def _choose(curve: Curve) -> int:
-    """The best silhouette if it is clear, where near ties go to the elbow and beyond; or else the best near it."""
+    """The best silhouette: near the elbow if none is clear. Near ties go to the elbow and beyond."""
     scored, elbow = [row for row in curve if row["silhouette"] is not None], _elbow(curve)
     if not scored:
         return 1

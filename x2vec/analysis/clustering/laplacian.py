@@ -19,8 +19,8 @@ def lowest(
     """`count` rising eigenvalues and (n, count) eigenvectors of D - W, or if `normalized` of I - W / D.
 
     `pieces` numbers the connected parts. Each has an eigenvalue 0, and Lanczos would miss the repeats, so
-    those are written down and projected out. A `flat` graph, from few dimensions, has gaps too small for plain
-    Lanczos, but factorises with little fill, so it is inverted.
+    those are written down and projected out. A `flat` graph, from few dimensions, has gaps too small for
+    plain Lanczos, but factorises with little fill, so it is inverted.
     """
     size, known = len(pieces), int(pieces.max()) + 1
     degrees = np.asarray(graph.sum(axis=1)).ravel()

@@ -12,10 +12,11 @@ from x2vec.core.progress import Task
 
 # Up to this many points, passes go on until nothing moves. Above it they stop at a relative gain.
 _SMALL = 8192
-_TOLERANCE = 3e-4
+_TOLERANCE = 1e-3
 # Few points move in a pass, and those lie near a border. So between full passes, the share with the
 # narrowest margins is revisited alone.
-_BORDER_SHARE, _BORDER_PASSES = 0.15, 6
+_BORDER_SHARE, _BORDER_PASSES = 0.2, 4
+_OVERSHOOT = 0.8
 _SWAP_CANDIDATES, _MOST_SWAP_ROUNDS = 16, 30
 _RESTART_WORK = 1e8
 
@@ -69,6 +70,12 @@ def _centres(panel: Panel, totals: Totals, old: np.ndarray) -> np.ndarray:
     return np.where(known[:, None], centres, old).astype(np.float32)
 
 
+def _beyond(centres: np.ndarray, old: np.ndarray, distance: str | None) -> np.ndarray:
+    """Centres drift the same way for many passes, and get there sooner by overshooting each step."""
+    ahead = centres + _OVERSHOOT * (centres - old)
+    return unit(ahead) if distance == "cosine" else ahead
+
+
 def _descend(panel: Panel, centres: np.ndarray, iterations: int, tolerance: float, task: Task) -> Partition:
     totals, previous = Totals(panel.points, len(centres)), np.inf
     for done in range(iterations + 1):
@@ -86,7 +93,8 @@ def _descend(panel: Panel, centres: np.ndarray, iterations: int, tolerance: floa
             for _ in range(_BORDER_PASSES):
                 if not totals.move(border.picks, border.nearest(centres).labels):
                     break
-                centres = _centres(panel, totals, centres)
+                centres = _beyond(_centres(panel, totals, centres), centres, panel.distance)
+            centres = _centres(panel, totals, centres)
     return Partition(centres, found, cost)
 
 
@@ -121,7 +129,7 @@ def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task
     tolerance = _TOLERANCE if len(panel) > _SMALL else 0
     centres = _seeds(some(max(_SMALL // 2, 8 * k)), k, rng)
     if len(panel) > 2 * (rough := max(_SMALL, 64 * k)):
-        centres = _descend(some(rough), centres, iterations, 20 * _TOLERANCE, task).centres
+        centres = _descend(some(rough), centres, iterations, 10 * _TOLERANCE, task).centres
     best = _descend(panel, centres, iterations, tolerance, task)
     for _ in range(max(_MOST_SWAP_ROUNDS, k)):
         if (moved := _swapped(panel, best, rng)) is None:

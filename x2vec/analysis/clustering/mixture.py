@@ -32,6 +32,17 @@ class Mixture(NamedTuple):
         """The (n, k) float32 probability that each component made each point."""
         return self.expect(Panel(points, threads=threads))[0].T
 
+    def beyond(self, old: Self, share: float) -> Self:
+        """A `share` of the step from `old` further on. Scales go on by factors, and so stay positive."""
+        weights, now = self.weights * (self.weights / old.weights) ** share, self.covariances
+        if now.ndim == 2:
+            twice = now * now / old.covariances
+        else:
+            half = _inverse_factors(old.covariances) @ now
+            twice = half.transpose(0, 2, 1) @ half
+        means = self.means + share * (self.means - old.means)
+        return type(self)(weights / weights.sum(), means, now + share * (twice - now))
+
     def expect(self, panel: Panel, bonus: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
         """(k, n) shares and (n,) log-likelihoods, with `bonus` added to each component's log-density."""
         k, dim = self.means.shape
@@ -60,7 +71,7 @@ def _inverse_factors(covariances: np.ndarray) -> np.ndarray:
     """The inverse of each Cholesky factor."""
     from scipy.linalg.lapack import dtrtri
 
-    # Raising the diagonal by a little more than the rounding of its sums keeps a flat cluster positive definite.
+    # A diagonal raised by more than its rounding keeps a flat cluster positive definite.
     factors = np.linalg.cholesky(covariances * (1 + 1e-11 * np.eye(covariances.shape[1])))
     return np.array([dtrtri(factor.T)[0].T for factor in factors])
 
@@ -72,7 +83,7 @@ class Moments(NamedTuple):
 
 
 def moments(panel: Panel, shares: np.ndarray, origins: np.ndarray, full: bool) -> Moments:
-    """Summed in float64 around `origins`, which lie near the means, so that tight clusters keep their digits."""
+    """Summed in float64 around `origins` near the means, so that tight clusters keep their digits."""
     (k, dim), points = origins.shape, panel.points
     sums, squares = np.zeros((k, dim + 1)), np.zeros((k, dim, dim) if full else (k, dim))
 
@@ -90,6 +101,9 @@ def moments(panel: Panel, shares: np.ndarray, origins: np.ndarray, full: bool) -
     counts = np.maximum(sums[:, dim], 1e-12)
     shifts = sums[:, :dim] / counts[:, None]
     if full:
+        squares *= 1 + 1e-13 * np.eye(
+            dim
+        )  # so that the rounding of the next line leaves no negative variance
         return Moments(counts, origins + shifts, squares - sums[:, :dim, None] * shifts[:, None])
     return Moments(counts, origins + shifts, np.maximum(squares - sums[:, :dim] * shifts, 0))
 

@@ -9,8 +9,8 @@ from x2vec.analysis.clustering.distances import Panel, fixed, spread
 from x2vec.analysis.clustering.geometry import sample, to_distances
 from x2vec.compute.threads import spans
 
-# The silhouette and Dunn's index compare some points with all: every point up to 10,000, and 1,024 at least.
-_PAIRS, _LEAST_SAMPLE = 10_000**2, 1024
+# The silhouette and Dunn's index compare each point with all, or above this many only a sample with all.
+_EXACT, _SAMPLE = 10_000, 1024
 
 
 def separation(judges: Panel, labels: np.ndarray) -> tuple[float | None, float | None]:
@@ -53,7 +53,7 @@ def measure(
     `sampled` counts the points behind the silhouette and Dunn's index, or is None if all were used.
     """
     labels = np.unique(labels, return_inverse=True)[1]
-    picks = sample(len(points), max(_PAIRS // len(points), _LEAST_SAMPLE), seed)
+    picks = sample(len(points), _EXACT if len(points) <= _EXACT else _SAMPLE, seed)
     silhouette, dunn = separation(Panel(points, distance, threads, picks), labels)
     straight = "manhattan" if distance == "manhattan" else "euclidean"  # a mean is no unit vector
     means, costs = spread(points, labels, straight)

@@ -7,6 +7,7 @@ import numpy as np
 from x2vec.analysis.clustering.fit import Fit
 from x2vec.analysis.clustering.selection import largest_k
 from x2vec.analysis.clustering.settings import CutSettings
+from x2vec.core import progress
 
 
 def tops(tree: np.ndarray, k: int) -> np.ndarray:
@@ -19,12 +20,16 @@ def tops(tree: np.ndarray, k: int) -> np.ndarray:
     return above
 
 
-def cut(tree: np.ndarray, settings: CutSettings) -> Fit:
-    """By k, by height, or where the next merge is higher by the largest factor. Equal points stay together."""
+def cut(tree: np.ndarray, settings: CutSettings, first_stage: int | None = None) -> Fit:
+    """By k, by height, or where the next merge rises by the largest factor. Copies stay together."""
+    if first_stage:
+        progress.notice(
+            f"The tree is approximate: it links {first_stage:,} small k-means clusters, not keys."
+        )
     heights = np.maximum.accumulate(tree[:, 2])  # a centroid merge can be lower than the one before it
     # Merging k clusters into k - 1 takes place at falling[k - 2].
     falling, distinct = np.append(heights[::-1], 0), int(np.count_nonzero(heights)) + 1
-    most = min(largest_k(settings, len(tree) + 1), distinct)
+    most = min(largest_k(settings, first_stage or len(tree) + 1), distinct)
     curve: list[dict[str, Any]] = [
         {"k": k, "height": float(falling[k - 2]), "jump": float(falling[k - 2] / falling[k - 1])}
         for k in range(2, min(most, distinct - 1) + 1)
@@ -38,6 +43,9 @@ def cut(tree: np.ndarray, settings: CutSettings) -> Fit:
     else:
         k = max(curve, key=lambda row: row["jump"])["k"] if curve else 1
     between = float(falling[max(k - 2, 0)] + falling[k - 1]) / 2
-    report = {"cut": between if settings.threshold is None else settings.threshold}
+    report = {
+        "cut": between if settings.threshold is None else settings.threshold,
+        "first_stage": first_stage,
+    }
     model = {"tree": tree, "leaves": np.arange(len(tree) + 1)}  # each leaf's place among the keys
     return Fit(tops(tree, k)[: len(tree) + 1], model=model, report=report, curve=curve)

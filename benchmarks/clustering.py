@@ -1,0 +1,170 @@
+"""k-means, Gaussian mixtures and Ward linkage against scikit-learn, FAISS and fastcluster; and their growth.
+
+python benchmarks/clustering.py WORDS.npy IMAGES.npy [--only kmeans gmm ward growth]
+
+WORDS holds word vectors, and IMAGES Fashion-MNIST's first 50 principal components (`x2vec export`).
+Our time is `space.cluster` on a loaded space, which also measures the clusters and stores them.
+Each side runs in a process of its own, so that its peak memory is its own.
+"""
+
+import argparse
+import json
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import report, run, run_peer, timed
+
+WARD_ROWS = 20_000
+GROWTH = {
+    "k-means": {"k": 256},
+    "GMM": {"method": "gmm", "k": 20},
+    "Ward": {"method": "agglomerative", "k": 20},
+    "single linkage": {"method": "agglomerative", "linkage": "single", "k": 20},
+    "spectral": {"method": "spectral", "k": 20},
+}
+
+
+def inertia(points: np.ndarray, labels: np.ndarray) -> float:
+    """The sum of squared distances from the means, measured alike for every side."""
+    return sum(
+        float(points[labels == c].var(axis=0, dtype=float).sum() * (labels == c).sum()) for c in set(labels)
+    )
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def ours(vectors: np.ndarray, job: dict) -> dict:
+    import x2vec
+
+    with tempfile.TemporaryDirectory() as folder:
+        store, keys = x2vec.open(folder), [str(row) for row in range(len(vectors))]
+        store.import_vectors("warm", (keys[:2000], vectors[:2000]), metric=job["metric"]).cluster(
+            **job["options"]
+        )
+        space = store.import_vectors("space", (keys, vectors), metric=job["metric"])
+        seconds, found = timed(lambda: space.cluster(**job["options"]), job["repeats"])
+        facts = {"seconds": seconds, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
+        if job["metric"] == "cosine" and found.method == "kmeans":
+            facts["inertia"] = inertia(unit(vectors), found.assignments)
+        if "tree" in job:
+            np.save(job["tree"], found.tree)
+        return found.report | facts
+
+
+def sklearn_kmeans(vectors: np.ndarray, job: dict) -> dict:
+    from sklearn.cluster import KMeans
+
+    points = unit(vectors)
+    seconds, model = timed(lambda: KMeans(256, n_init=1, random_state=0).fit(points))
+    return {"seconds": seconds, "inertia": inertia(points, model.labels_)}
+
+
+def faiss_kmeans(vectors: np.ndarray, job: dict) -> dict:
+    import faiss
+
+    points, model = unit(vectors), faiss.Kmeans(vectors.shape[1], 256)
+    seconds, (_, (_, labels)) = timed(lambda: (model.train(points), model.assign(points)))
+    return {"seconds": seconds, "inertia": inertia(points, labels)}
+
+
+def sklearn_gmm(vectors: np.ndarray, job: dict) -> dict:
+    from sklearn.mixture import GaussianMixture
+
+    seconds, model = timed(lambda: GaussianMixture(20, random_state=0).fit(vectors))
+    return {"seconds": seconds, "log_likelihood": float(model.score(vectors))}
+
+
+def fastcluster_ward(vectors: np.ndarray, job: dict) -> dict:
+    import fastcluster
+
+    seconds, tree = timed(lambda: fastcluster.linkage_vector(vectors.astype(float), "ward"))
+    np.save(job["tree"], tree)
+    return {"seconds": seconds}
+
+
+def measured(side, path: Path, core_types: tuple[str, ...] = ("",), **job) -> dict:
+    """One side's figures: its fastest, over some OpenBLAS core types."""
+    command = [sys.executable, __file__, "--side", side.__name__, path, json.dumps(job)]
+    runs = [run(command)] if side is ours else [run_peer(command, [core]) for core in core_types]
+    return min((json.loads(each.output) for each in runs), key=lambda facts: facts["seconds"])
+
+
+def compare_kmeans(words: Path, images: Path) -> None:
+    mine = measured(ours, words, metric="cosine", options={"k": 256}, repeats=3)
+    for name, side, cores in (
+        ("scikit-learn", sklearn_kmeans, ("", "Haswell")),
+        ("FAISS", faiss_kmeans, ("", "SkylakeX")),
+    ):
+        if "avx512f" not in Path("/proc/cpuinfo").read_text():
+            cores = ("", "Haswell")
+        peer = measured(side, words, cores)
+        excess = f"{mine['inertia'] / peer['inertia'] - 1:+.2%}"
+        report(f"k-means, k 256, against {name}", mine["seconds"], peer["seconds"], inertia=excess)
+
+
+def compare_gmm(words: Path, images: Path) -> None:
+    mine = measured(ours, images, metric="euclidean", options=GROWTH["GMM"], repeats=2)
+    peer = measured(sklearn_gmm, images)
+    scores = {"log_likelihood": f"{mine['log_likelihood']:.2f}", "peer": f"{peer['log_likelihood']:.2f}"}
+    report(
+        "GMM, full, k 20",
+        mine["seconds"],
+        peer["seconds"],
+        **{f"{name}:": score for name, score in scores.items()},
+    )
+
+
+def compare_ward(words: Path, images: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [str(Path(folder, name)) for name in ("ours.npy", "peer.npy")]
+        job = {"rows": WARD_ROWS, "metric": "euclidean", "options": GROWTH["Ward"], "repeats": 3}
+        mine = measured(ours, images, tree=paths[0], **job)
+        peer = measured(fastcluster_ward, images, tree=paths[1], **job)
+        first, second = map(np.load, paths)
+    same = np.array_equal(first[:, :2], np.sort(second[:, :2], axis=1)) and np.allclose(
+        first[:, 2], second[:, 2], 1e-9
+    )
+    report(
+        f"Ward, {WARD_ROWS:,} rows", mine["seconds"], peer["seconds"], same_tree=same, peak_mb=mine["peak_mb"]
+    )
+
+
+def compare_growth(words: Path, images: Path) -> None:
+    for name, options in GROWTH.items():
+        path, metric = (images, "euclidean") if name == "GMM" else (words, "cosine")
+        rows = len(np.load(path, mmap_mode="r"))
+        small, large = (
+            measured(ours, path, rows=count, metric=metric, options=options, repeats=1)
+            for count in (rows // 10, rows)
+        )
+        growth = {
+            "a_tenth_s": small["seconds"],
+            "peak_mb": large["peak_mb"],
+            "a_tenth_peak_mb": small["peak_mb"],
+        }
+        report(f"{name}, {rows:,} rows", large["seconds"], **growth)
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["--side"]:
+        job = json.loads(sys.argv[4])
+        vectors = np.load(sys.argv[3], mmap_mode="r")[: job.get("rows")]
+        print(json.dumps(globals()[sys.argv[2]](np.array(vectors, np.float32), job)))
+        return
+    jobs = {"kmeans": compare_kmeans, "gmm": compare_gmm, "ward": compare_ward, "growth": compare_growth}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", type=Path)
+    parser.add_argument("images", type=Path)
+    parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        jobs[name](arguments.words, arguments.images)
+
+
+if __name__ == "__main__":
+    main()

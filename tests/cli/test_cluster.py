@@ -1,0 +1,76 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PENGUINS = Path(__file__).parents[2] / "corpora" / "penguins.csv"
+
+
+@pytest.fixture
+def birds(store):
+    return store.train_table("birds", PENGUINS, columns=["*_mm", "body_mass_g"], label="species")
+
+
+def test_the_command_agrees_with_python_and_sql(cli, birds):
+    printed = cli("cluster", "birds", "-k", 3, "--compare", "species", "--format", "json").json
+    assert printed["assignments"] == birds.cluster(k=3).assignments.tolist()
+    assert printed["agreement"]["adjusted_rand"] > 0.75
+    counted = cli("sql", "SELECT count(*) n FROM birds GROUP BY cluster ORDER BY cluster", "--format", "json")
+    assert [row["n"] for row in counted.json] == [row["size"] for row in printed["clusters"]]
+
+
+def test_the_summary_warns_of_a_compared_feature(cli, birds):
+    result = cli("cluster", "birds", "--compare", "body_mass_g")
+    assert all(word in result.out for word in ("(chosen)", "silhouette", "Dunn", "Davies-Bouldin", "Rand"))
+    assert "went into the vectors" in result.err
+    assert "went into" not in cli("cluster", "birds", "--stored", "--compare", "island").err
+
+
+def test_new_rows_and_vectors_are_assigned(cli, birds, tmp_path):
+    made = cli("cluster", "birds", "--method", "gmm", "-k", 3, "--format", "csv").out
+    assert made.splitlines()[0].replace('"', "") == "key,cluster,cluster_confidence"
+    birds.export(tmp_path / "vectors.parquet")
+    for source in ([PENGUINS], [tmp_path / "vectors.parquet", "--vectors"]):
+        rows = cli("cluster", "birds", "--assign", *source, "--format", "json").json
+        assert [row["cluster"] for row in rows] == [int(line.split(",")[1]) for line in made.splitlines()[1:]]
+
+
+def test_a_tree_is_recut_and_each_picture_is_drawn(cli, birds, tmp_path):
+    birds.map("pca")
+    assert cli("cluster", "birds", "--method", "agglomerative").status == 0
+    paths = {option: tmp_path / f"{option[2:]}.svg" for option in ("--plot", "--plot-curve", "--plot-tree")}
+    pictures = [each for pair in paths.items() for each in pair]
+    assert cli("cluster", "birds", "--recut", "-k", 3, *pictures, "--format", "json").json["k"] == 3
+    for path, words in zip(paths.values(), ("Gentoo", "chosen: k = 3", "cut at"), strict=True):
+        assert words in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--plot a.gif", ".png"),
+        ("--plot-tree a.png", "no tree"),
+        ("-k 3 --plot-curve a.png", "-k auto"),
+        ("--stored -k 3", "takes no -k"),
+        ("--recut --linkage ward", "takes no --linkage"),
+        ("--covariance diag", "It is for gmm"),
+        ("-k many", "-k cannot be"),
+        ("--encoding latin1", "--assign"),
+    ],
+)
+def test_bad_usage_is_refused_before_the_store_is_opened(cli, arguments, message):
+    result = cli("cluster", "absent", *arguments.split())
+    assert result.status == 2
+    assert message in result.err
+
+
+def test_stored_clusters_are_read_without_the_numeric_stack(store, birds):
+    birds.cluster(k=2)
+    code = (
+        "import sys; from x2vec.cli.main import run; assert run(sys.argv[1:]) == 0; "
+        "assert not {'numba', 'scipy', 'sklearn', 'pandas'} & sys.modules.keys()"
+    )
+    subprocess.run(
+        [sys.executable, "-c", code, "cluster", "birds", "--stored", "--store", store.path], check=True
+    )
