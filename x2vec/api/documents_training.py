@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -32,6 +35,7 @@ from x2vec.storage.folder import SpaceFolder
 
 # Of a borrowed vocabulary, queries can use the documents' own words and so many of its first.
 _BORROWED_WORDS = 200_000
+_HASHTAG = re.compile(r"#[^\W\d]")
 
 
 def train(job: Job) -> Trained:
@@ -94,7 +98,7 @@ def _borrowed(job: Job, documents: Documents, lender: Loaded) -> tuple[Sequences
         progress.notice(
             f"{lender.name} knows only {share:.0%} of the documents' words. The rest were left out."
         )
-    kept = (weights > 0) | np.array(list(map(_is_hashtag, keys)))
+    kept = weights > 0
     known = kept[found.ids]
     sequences = Sequences(
         (np.cumsum(kept, dtype=np.int32) - 1)[found.ids[known]],
@@ -108,31 +112,37 @@ def _borrowed(job: Job, documents: Documents, lender: Loaded) -> tuple[Sequences
     return sequences, replace(embedding, resolved=embedding.resolved | spelling | unused)
 
 
-def _is_hashtag(word: str) -> bool:
-    return word.startswith("#") and word[1:2].isalpha() and "_#" not in word
+def _hashtags(documents: Documents) -> Iterator[tuple[str, int]]:
+    """Each hashtag and its document, whether or not it is a word of the vocabulary."""
+    pieces = (
+        " ".join(piece for piece in (text.split() if isinstance(text, str) else text) if "#" in piece)
+        if "#" in text or not isinstance(text, str)
+        else ""
+        for text in documents.texts
+    )
+    marked = {row: text for row, text in enumerate(pieces) if text}
+    found = encode(marked.values(), (), {})
+    rows = np.repeat(list(marked), np.diff(found.offsets))
+    words = map(found.keys.__getitem__, found.ids.tolist())
+    return ((word, row) for word, row in zip(words, rows.tolist(), strict=True) if _HASHTAG.match(word))
 
 
 def _tag_model(documents: Documents, sequences: Sequences, embedding: Embedding) -> dict[str, Any]:
     names: dict[str, tuple[int, str]] = {}
-
-    def number(tag: str) -> int:
-        return names.setdefault(tag_id(tag), (len(names), tag))[0]
-
-    named = [number(tag) << 32 | row for row, tags in enumerate(documents.tags or ()) for tag in tags]
-    pairs, vectors = np.array(named, np.int64), embedding.vectors
-    numbers = np.array([number(word) if _is_hashtag(word) else -1 for word in sequences.keys])
-    if (numbers >= 0).any():
-        places = np.flatnonzero((numbers >= 0)[sequences.ids])
-        rows = sequences.offsets.searchsorted(places, "right") - 1
-        pairs = np.append(pairs, numbers[sequences.ids[places]] << 32 | rows)
-        # A text that wants a tag lacks it, so tags are learnt from what their documents are without them.
-        plain = embedding.model["outputs"] * (numbers < 0)[:, None]
-        vectors = unit(np.ascontiguousarray(multiply(term_matrix(sequences)[0], plain)))
+    given = ((tag, row) for row, tags in enumerate(documents.tags or ()) for tag in tags)
+    pairs = np.unique(
+        [
+            names.setdefault(tag_id(tag), (len(names), tag))[0] << 32 | row
+            for tag, row in chain(given, _hashtags(documents))
+        ]
+    )
     if not names:
         return {}
-    pairs = np.unique(pairs)
+    vectors, is_plain = embedding.vectors, np.array([not _HASHTAG.match(word) for word in sequences.keys])
+    if not is_plain.all():
+        # A text that wants a tag lacks it, so tags are learnt from what their documents are without them.
+        plain = embedding.model["outputs"] * is_plain[:, None]
+        vectors = unit(np.ascontiguousarray(multiply(term_matrix(sequences)[0], plain)))
     tags, rows = pairs >> 32, pairs & 0xFFFFFFFF
-    table = pa.table(
-        [from_texts([tag for _, tag in names.values()]), from_numpy(np.bincount(tags))], ["tag", "count"]
-    )
-    return {"tags": table, **fit_tags(vectors, tags, rows)}
+    columns = [from_texts([tag for _, tag in names.values()]), from_numpy(np.bincount(tags))]
+    return {"tags": pa.table(columns, ["tag", "count"]), **fit_tags(vectors, tags, rows)}

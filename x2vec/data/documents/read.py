@@ -55,6 +55,8 @@ def read_documents(
     sources = list(sources) if isinstance(sources, Iterator) else sources
     if _are_paths(sources):
         return _files(sources, settings)
+    if is_table(sources):
+        raise UsageError("The input is a table. Name the column that holds its text with text_column.")
     if settings.per is not None:
         raise UsageError("per is for files. Each text that is given in Python is one document.")
     (stream,), _ = open_streams(sources, settings, per_file=False)

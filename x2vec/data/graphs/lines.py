@@ -104,7 +104,8 @@ def _first_edge(rows: list[Row], width: int, origin: str) -> int:
     start = max((at for at in blank_below if any(map(is_title, rows[:at]))), default=0)
     line, _ = next(dropwhile(is_title, rows[start:]), rows[0])
     if line != rows[0][0]:
-        if len(rows[0][1]) > 1 and all(re.fullmatch(r"[\d.]+", cell) for cell in rows[0][1]):
+        ends, nodes = rows[0][1][:2], {cell for _, cells in rows[1:] for cell in cells[:2]}
+        if ends[0] in nodes or all(cell.isdecimal() for cell in ends):
             return rows[0][0]  # an edge of the wrong width, which is an error
         notice(f"The edges of {origin} begin on line {line:,}; the lines above it were skipped.")
     return line

@@ -103,8 +103,8 @@ def _has_header(batches: list[Batch], settings: GraphSettings) -> bool:
         return False
     line = batches[0].lines[0]
     raise DataError(
-        f"Line {line:,} of {batches[0].origin} ({quoted(', '.join(first), 40)}) may name the columns or be an "
-        f"edge. Add --header-row {line} or --no-header."
+        f"Line {line:,} of {batches[0].origin} ({quoted(', '.join(first), 40)}) may name the columns or be "
+        f"an edge. Add --header-row {line} or --no-header."
     )
 
 
