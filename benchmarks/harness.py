@@ -27,20 +27,25 @@ def plain_environment(**changes: str) -> dict[str, str]:
     } | changes
 
 
+# A child inherits its parent's peak memory, so a tiny process starts the one that is measured.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss / 1024}", end="", file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
 def run(command: Sequence[Any], environment: dict[str, str] | None = None) -> Run:
     """Time a whole process. A failure stops the benchmark with the process's own words."""
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=errors, env=environment or plain_environment()
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
+    words = list(map(str, command))
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *words]
+    done = subprocess.run(launch, capture_output=True, text=True, env=environment or plain_environment())
+    if done.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{done.stderr}")
+    seconds, peak_mb = map(float, done.stderr.splitlines()[-1].split())
+    return Run(seconds, peak_mb, done.stdout)
 
 
 def run_ours(arguments: Sequence[Any], repeats: int = 1) -> Run:

@@ -1,6 +1,6 @@
 """Training on sequences, beside gensim and scikit-learn: whole processes, from a file to saved vectors.
 
-python benchmarks/words.py CORPUS.txt --analogies questions-words.txt [--baskets BASKETS.csv] [--only skipgram]
+python benchmarks/words.py CORPUS.txt --analogies questions-words.txt [--baskets BASKETS.csv] [--only cbow]
 
 The corpus is plain text with a line for each paragraph, already split by spaces, as gensim needs. x2vec
 reads it as raw text, and also indexes what it learns. Both sides are scored by the same code.

@@ -1,15 +1,18 @@
 """The kinds of index. Each only proposes candidates; `Points.rank` gives them their true scores."""
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
+from x2vec.core.metric import Metric
 from x2vec.indexing.library import faiss, faiss_threads
 from x2vec.indexing.points import Points
+
+_at = faiss.swig_ptr
 
 
 class Effort(NamedTuple):
@@ -62,13 +65,14 @@ class Engine:
             parameters = self.parameters(effort.reach)
             parameters.sel = selector
         shape = len(flat_queries), effort.candidates
-        distances, rows, pointer = np.empty(shape, np.float32), np.empty(shape, np.int64), faiss.swig_ptr
+        distances, rows = np.empty(shape, np.float32), np.empty(shape, np.int64)
         # Callers bring their own threads. OpenMP's would slow a single query, and hang a forked child.
         with faiss_threads(1):
-            self.index.search_c(
-                shape[0], pointer(flat_queries), shape[1], pointer(distances), pointer(rows), parameters
-            )
+            self._search(flat_queries, distances, rows, parameters)
         return rows
+
+    def _search(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray, parameters: Any) -> None:
+        self.index.search_c(len(queries), _at(queries), rows.shape[1], _at(distances), _at(rows), parameters)
 
     @classmethod
     def _filled(cls, index: Any, points: Points, threads: int, step: int) -> Self:
@@ -103,7 +107,8 @@ class Ivf(Engine):
     def centroids(points: Points, threads: int) -> np.ndarray:
         lists = max(1, min(round(2 * math.sqrt(len(points))), len(points) // 40))
         sample = _sample(points, min(len(points), 40 * lists))
-        kmeans = faiss.Kmeans(points.flat_dim, lists, niter=1, min_points_per_centroid=1)
+        on_sphere = points.metric is not Metric.EUCLIDEAN
+        kmeans = faiss.Kmeans(points.flat_dim, lists, niter=1, spherical=on_sphere, min_points_per_centroid=1)
         with faiss_threads(threads):
             for _ in range(8):  # a call for each step, so that Ctrl-C is heard
                 kmeans.train(sample, init_centroids=kmeans.centroids)
@@ -116,12 +121,41 @@ class Ivf(Engine):
     def parameters(self, reach: int) -> Any:
         return faiss.SearchParametersIVF(nprobe=min(reach, self.index.nlist))
 
+    @cached_property
+    def _centroids(self) -> np.ndarray:
+        return self.index.quantizer.reconstruct_n(0, self.index.nlist)
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        return np.arange(self.index.nlist, dtype=np.int32)
+
+    def _nearest_lists(self, queries: np.ndarray, count: int) -> np.ndarray:
+        """(m, count) lists, nearest first. FAISS would keep a heap, which takes a third of a whole search."""
+        (lists, dim), centroids = self._centroids.shape, _at(self._centroids)
+        distances = np.empty((len(queries), lists), np.float32)
+        if len(queries) == 1:
+            faiss.fvec_L2sqr_ny(_at(distances), _at(queries), centroids, dim, lists)
+        else:
+            faiss.pairwise_L2sqr(dim, len(queries), _at(queries), lists, centroids, _at(distances))
+        # Positive floats sort as their bits do. With the list's number in the lowest, a SIMD sort is enough.
+        keys, low = distances.view(np.int32), (1 << lists.bit_length()) - 1
+        keys &= ~low
+        keys |= self._numbers
+        keys.sort(axis=1)
+        return np.bitwise_and(keys[:, :count], low, dtype=np.int64)
+
+    def _search(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray, parameters: Any) -> None:
+        lists = self._nearest_lists(queries, parameters.nprobe)
+        unused = np.zeros(lists.shape, np.float32)  # distances to the centroids matter only to residual codes
+        inputs = len(queries), _at(queries), rows.shape[1], _at(lists), _at(unused)
+        self.index.search_preassigned_c(*inputs, _at(distances), _at(rows), False, parameters)
+
     def reaches(self, flat_queries: np.ndarray, flat_answers: np.ndarray, misses: float) -> list[int]:
         # An answer is found just when its list is among those visited, so the least reach needs no search.
         lists, quantizer = self.index.nlist, self.index.quantizer
         with faiss_threads(1):
             homes = quantizer.assign(flat_answers.reshape(-1, quantizer.d), 1).reshape(len(flat_queries), -1)
-        distances = faiss.pairwise_distances(flat_queries, quantizer.reconstruct_n(0, lists))
+        distances = faiss.pairwise_distances(flat_queries, self._centroids)
         nearer = distances[:, None, :] < np.take_along_axis(distances, homes, axis=1)[:, :, None]
         needed = np.sort(nearer.sum(axis=2), axis=None) + 1
         return ladder(int(needed[max(len(needed) - 1 - int(misses), 0)]), lists, 1.2)
@@ -129,7 +163,7 @@ class Ivf(Engine):
     def cost(self, effort: Effort) -> float:
         index = self.index
         visited = min(effort.reach / index.nlist, 1) * index.ntotal
-        choosing = index.nlist * (0.004 + 0.00004 * index.d) + 0.1 * effort.reach
+        choosing = index.nlist * (0.002 + 0.00003 * index.d) + 0.05 * effort.reach
         return choosing + visited * self._code_cost() + effort.candidates * scoring_cost(index.d)
 
     def _code_cost(self) -> float:
