@@ -156,6 +156,15 @@ def test_a_session_weighs_its_last_item_most(store):
     assert keys(space.recommend(["page20", "page3"], k=1)) == ["page4"]
 
 
+@pytest.mark.parametrize("written", ["17", "17.0", "17,0"])
+def test_a_customer_id_that_became_a_float_is_found(store, written):
+    table = {"order": [1, 1, 2, 2, 3], "sku": list("abcda"), "who": ["x", "x", "x", "x", written]}
+    space = store.train_items("tiny", table, item="sku", basket="order", user="who", min_count=1)
+    for user in 17, 17.0, "17.0":
+        hits = space.recommend(user=user, k=1)
+        assert (keys(hits), hits.notices) == (["b"], [])
+
+
 def test_a_handful_of_baskets_is_enough(store):
     space = store.train_items("tiny", iter([["a", "b"], ["a", "b"], ["c", 1]]), per_line=True, min_count=1)
     assert keys(space.recommend("a", k=1)) == ["b"]
@@ -179,7 +188,7 @@ def test_the_command_line_agrees_and_accounts_for_rows(shop, cli, tmp_path):
 
 def test_recommending_loads_no_training_library(trained):
     script = (
-        "import sys, x2vec; x2vec.open(sys.argv[1])['shop'].recommend('tea0', user='pet lover', explain=True, "
-        "where='stock > 1'); print({'numba', 'scipy', 'sklearn', 'pandas'} & set(sys.modules))"
+        "import sys, x2vec; x2vec.open(sys.argv[1])['shop'].recommend('tea0', user='pet lover', "
+        "explain=True, where='stock > 1'); print({'numba', 'scipy', 'sklearn', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, trained], text=True) == "set()\n"

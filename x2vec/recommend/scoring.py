@@ -54,7 +54,8 @@ def _by_vectors(
     far, in_tail = near[:0], int(np.count_nonzero(allowed[HEAD:]))
     if model.tail and in_tail > HEAD:
         depth = min(k * (len(model) - HEAD) // in_tail, 4 * k)
-        far = HEAD + model.tail.search(np.append(vector, np.float32(1))[None], depth)[0][0]
+        first = len(model) - len(model.tail.points)
+        far = first + model.tail.search(np.append(vector, np.float32(1))[None], depth)[0][0]
         far = far[allowed[far]]
     if len(far) == 0 or len(near) + len(far) < k:  # the allowed items are few, or far from the query
         far = HEAD + np.flatnonzero(allowed[HEAD:])[: max(HEAD, k)]  # the best sellers among them
