@@ -36,6 +36,12 @@ KINDS = {
     "graph": Kind(
         "api.graph", ("data.graphs.settings:GraphSettings",), "Learn a vector for each node of an edge list."
     ),
+    "images": Kind("api.images", ("data.images.settings:ImageSettings",), "Learn a vector for each image."),
+    "series": Kind(
+        "api.series",
+        ("data.series.settings:SeriesSettings",),
+        "Learn a vector for each sliding window of a time series.",
+    ),
 }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from x2vec.api import queries
 from x2vec.api.kinds import ability
 from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, UsageError
+from x2vec.core.lazy import load
 from x2vec.core.results import Hits, Neighbours, html_table
 from x2vec.storage.manifest import Manifest
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 
     from x2vec.api.clustering_result import Clustering
     from x2vec.api.maps import Map
+    from x2vec.api.outliers_result import Outliers
+    from x2vec.api.predict import Prediction
+    from x2vec.api.reconstruct import Reconstruction
     from x2vec.data.vectors.vector_set import VectorSet
 
 
@@ -240,6 +244,32 @@ class Snapshot:
         from x2vec.api.maps import stored
 
         return stored(self._loaded)
+
+    def stored_outliers(self) -> Outliers:
+        """The scores that `outliers` stored, with those of any keys that were added or replaced since."""
+        return load("api.outliers:stored")(self._loaded)
+
+    def score_outliers(self, sources: Any = None, *, vectors: Any = None, **options: Any) -> Outliers:
+        """Score what `embed` takes, or else `vectors`, against the threshold that `outliers` stored."""
+        return load("api.outliers:score")(self._loaded, sources, vectors, options)
+
+    def watch_outliers(self, stream: BinaryIO, on_error: Any = None, **options: Any) -> Iterator[Outliers]:
+        """`score_outliers` for CSV or JSON lines as they arrive. A bad row's error goes to `on_error`."""
+        return load("api.outliers_stream:watch")(self._loaded, stream, on_error, options)
+
+    def predict(self, column: str, sources: Any = None, *, vectors: Any = None, **options: Any) -> Prediction:
+        """A column's values for the keys that lack one, or for new inputs. Options: see `x2vec predict`."""
+        return load("api.predict:predict")(self._loaded, column, sources, vectors, options)
+
+    def reconstruct(
+        self, keys: Any = None, *, sources: Any = None, vectors: Any = None, **options: Any
+    ) -> Reconstruction:
+        """Rebuild keys (by default all), new inputs or vectors. `dim` uses only the first components."""
+        return load("api.reconstruct:reconstruct")(self._loaded, keys, sources, vectors, options)
+
+    def plot_components(self, path: str | os.PathLike[str], k: int = 15) -> Path:
+        """Draw the mean and the first k components of a space of images."""
+        return load("api.reconstruct:plot_components")(self._loaded, path, k)
 
     def compare_indexes(self, recall: float = 0.99) -> list[dict[str, Any]]:
         """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""

@@ -14,6 +14,8 @@ from x2vec.core.lazy import load
 if TYPE_CHECKING:
     from x2vec.api.clustering_result import Clustering
     from x2vec.api.maps import Map
+    from x2vec.api.outliers_result import Outliers
+    from x2vec.api.predict import Prediction
 
 
 class Space(Snapshot):
@@ -122,6 +124,18 @@ class Space(Snapshot):
     def _store_map(self, made: Map) -> Map:
         maps = load("api.maps")
         return maps.published(self._follow(maps.publish, made)._loaded, made)
+
+    def outliers(self, method: str = "neighbours", **options: Any) -> Outliers:
+        """Score how unusual each key is, and store that as the column `outlier_score`, with a threshold."""
+        outliers = load("api.outliers")
+        made, model = outliers.compute(self._loaded, method, options)
+        return outliers.published(self._follow(outliers.publish, made, model)._loaded, made)
+
+    def save_prediction(self, column: str, **options: Any) -> Prediction:
+        """`predict` for the space's own keys, stored as the column `predicted_COLUMN`."""
+        made = self.predict(column, None, vectors=None, **options)
+        self._follow(load("api.predict:publish"), made)
+        return made
 
     def rollback(self, version: int | None = None) -> Self:
         """Publish `version` again; by default, the one before the current."""

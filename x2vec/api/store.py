@@ -99,6 +99,14 @@ class Store:
         """`train` on edges: paths, a data frame, an array, or a list of pairs or of triples with a weight."""
         return self.train("graph", name, sources, **options)
 
+    def train_images(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on images: paths, an array, a list of images, or a dict of an array and its attributes."""
+        return self.train("images", name, sources, **options)
+
+    def train_series(self, name: str, sources: Any, **options: Any) -> Space:
+        """`train` on the sliding windows of a time series: paths, a data frame or an array."""
+        return self.train("series", name, sources, **options)
+
     def tune(
         self,
         kind: str,

@@ -6,11 +6,15 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from x2vec.core.lazy import load
-
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from x2vec.api.loaded import Loaded
+    from x2vec.api.reconstruct_inputs import Inputs
     from x2vec.api.training import Job, Trained
+    from x2vec.data.features.encoding import Encoding
+    from x2vec.data.tables.settings import TableSettings
+    from x2vec.data.tables.table import Table
     from x2vec.data.vectors.vector_set import VectorSet
 
 # These say what the cells mean. The other reading options belong to one file, and would misread the next.
@@ -52,26 +56,45 @@ def train(job: Job) -> Trained:
     )
 
 
-def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:
-    """New rows are keyed by the training's key column if they have it, and otherwise by their numbers."""
+def reading(loaded: Loaded, options: Mapping[str, Any]) -> TableSettings:
+    """How to read new rows."""
     from x2vec.core.settings import split_options
+    from x2vec.data.tables.settings import TableSettings
+
+    inherited = {name: loaded.manifest.settings[name] for name in _INHERITED}
+    given = {name: value for name, value in options.items() if value is not None}
+    return split_options(inherited | given, TableSettings)[0]
+
+
+def encoding(loaded: Loaded) -> Encoding:
+    from x2vec.api.reconstruct_inputs import stored_json
     from x2vec.data.features.encoding import Encoding
+
+    return Encoding.from_json(stored_json(loaded, "encoding"))
+
+
+def names_of(loaded: Loaded, table: Table) -> tuple[pa.Array, pa.Array | None]:
+    """The keys and labels of new rows: by the training's columns if they have them, or else row numbers."""
     from x2vec.data.features.matrix import row_keys
     from x2vec.data.tables.batch import folded
-    from x2vec.data.tables.read import read_table
-    from x2vec.data.tables.settings import TableSettings
-    from x2vec.data.vectors.vector_set import VectorSet
-    from x2vec.embedding.registry import METHODS
 
-    manifest, model = loaded.manifest, loaded.version.model
-    given = {name: value for name, value in options.items() if value is not None}
-    (settings,) = split_options({name: manifest.settings[name] for name in _INHERITED} | given, TableSettings)
-    table = read_table(sources, settings)
     present = {folded(name): name for name in table.names}
-    key, label = (present.get(folded(manifest.settings[use] or "")) for use in ("key", "label"))
-    features = Encoding.from_json(json.loads(model["encoding"]["json"][0].as_py())).apply(table)
-    module = METHODS["table"][str(manifest.method)].fit.partition(":")[0]
-    vectors = load(f"{module}:embed")(model, features)
-    return VectorSet(
-        row_keys(table, key), vectors, table.text(label) if label else None, metric=manifest.metric
-    )
+    key, label = (present.get(folded(loaded.manifest.settings[use] or "")) for use in ("key", "label"))
+    return row_keys(table, key), table.text(label) if label else None
+
+
+def as_inputs(loaded: Loaded, table: Table, used: Encoding) -> Inputs:
+    from x2vec.api.reconstruct_inputs import Inputs, embedded
+
+    features, (keys, labels) = used.apply(table), names_of(loaded, table)
+    return Inputs(keys, embedded(loaded, features), labels, features)
+
+
+def inputs(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Inputs:
+    from x2vec.data.tables.read import read_table
+
+    return as_inputs(loaded, read_table(sources, reading(loaded, options)), encoding(loaded))
+
+
+def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:
+    return inputs(loaded, sources, options).vector_set(loaded)

@@ -10,6 +10,7 @@ from x2vec.cli.output import emit_batches, say
 from x2vec.core.lazy import load
 from x2vec.data.documents.settings import SPELLING, DocumentSettings
 from x2vec.data.graphs.settings import GraphSettings
+from x2vec.data.images.settings import ArraySettings
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 
@@ -55,9 +56,10 @@ def export(name: str, file: str, **options: Any) -> None:
     TableSettings,
     documents=DocumentSettings,
     graph=GraphSettings,
+    images=ArraySettings,
     skip=(*SPELLING, "tags", "directed"),
 )
 def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
-    """Vectors for new rows, texts or nodes, through the stored model."""
+    """Vectors for new rows, texts, nodes or images, through the stored model."""
     found = open_store()[name].embed(list(files), **given(options))
     emit_batches(load("data.vectors.convert:to_arrow")(found).to_reader(max_chunksize=8192))

@@ -37,6 +37,10 @@ COMMANDS = {
     "Analyse": {
         "cluster": "cluster:cluster",
         "map": "map:map_",
+        "outliers": "outliers:outliers",
+        "predict": "predict:predict",
+        "reconstruct": "reconstruct:reconstruct",
+        "image": "image:image",
     },
     "Serve": {"serve": "serve:serve"},
     "Change a space": {

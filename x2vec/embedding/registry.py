@@ -40,6 +40,8 @@ METHODS: dict[str, dict[str, Method]] = {
         "deepwalk": Method("embedding.walks_settings:DeepWalkSettings", "embedding.walks:fit"),
     },
 }
+# Images and windows are feature matrices too. The options of MDS are about tables of dissimilarities.
+METHODS["images"] = METHODS["series"] = {name: m for name, m in METHODS["table"].items() if name != "mds"}
 
 
 def method_name(kind: str, method: str | None) -> str:

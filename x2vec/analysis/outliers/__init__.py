@@ -1,0 +1,1 @@
+"""Scoring how unusual each vector is."""

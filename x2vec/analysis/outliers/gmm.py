@@ -1,0 +1,48 @@
+"""Outliers by minus the log-likelihood under a mixture of Gaussians.
+
+A mixture bends towards the keys that it is fitted to, and may give a lone outlier a component of its own. So each
+key is scored by a mixture that was fitted without it.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from x2vec.analysis.clustering.em import fit_mixture
+from x2vec.analysis.clustering.geometry import sample, to_points
+from x2vec.analysis.clustering.mixture import Mixture
+from x2vec.analysis.clustering.settings import GmmSettings
+from x2vec.analysis.outliers.overlap import Spans
+from x2vec.analysis.outliers.reference import Detected
+from x2vec.analysis.outliers.settings import MixtureSettings
+from x2vec.core.errors import DataError
+
+_SAMPLE, _SEARCH_SAMPLE, _FOLDS = 20_000, 5000, 5
+
+
+def _fitted(points: np.ndarray, k: int | str, settings: MixtureSettings) -> Mixture:
+    shared = settings.model_dump(include={"covariance", "seed", "threads"})
+    return fit_mixture(points, GmmSettings.parse({"k": k, **shared})).mixture
+
+
+def fit(points: np.ndarray, own: Spans, settings: MixtureSettings) -> Detected:
+    points = to_points(points, "euclidean")
+    rows = sample(len(points), settings.sample or _SAMPLE, settings.seed)
+    known, folds = points[rows], list(own.take(rows).folds(_FOLDS, settings.seed))
+    least = min((len(learnt) for learnt, _ in folds), default=0)
+    if least < 2 * (settings.components or 1):
+        raise DataError(f"{len(rows):,} keys are too few for this mixture. Use --method neighbours.")
+    k = settings.components or min(
+        len(_fitted(known[sample(len(known), _SEARCH_SAMPLE, settings.seed)], "auto", settings).weights),
+        least // 2,
+    )
+    model = _fitted(known, k, settings)._asdict()
+    scores = score(model, points, settings)
+    for learnt, tested in folds:
+        scores[rows[tested]] = score(_fitted(known[learnt], k, settings)._asdict(), known[tested], settings)
+    return Detected(scores, model, {"components": k, "sample": len(rows)})
+
+
+def score(model: Mapping[str, np.ndarray], points: np.ndarray, settings: MixtureSettings) -> np.ndarray:
+    scores = -Mixture.from_arrays(model).log_likelihood(points, settings.threads)
+    return np.where(np.isfinite(scores), scores, np.finfo(np.float32).max)  # too far for float32 squares

@@ -1,0 +1,70 @@
+"""The methods that score outliers, and their options. Light: `--help` loads this module."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from x2vec.analysis.clustering.settings import Covariance
+from x2vec.core.errors import UsageError, listed, quoted
+from x2vec.core.settings import Settings, flag, split_options
+from x2vec.embedding.settings import MethodSettings
+
+Sample = Annotated[
+    int | None, Field(ge=2, description="Compare with so many random keys. Default: by method.")
+]
+
+
+class OutlierSettings(MethodSettings):
+    share: float = Field(0.01, ge=0, lt=1, description="Set the threshold to flag this share of the keys.")
+    threshold: float | None = Field(None, description="Instead of --share: flag the scores above this.")
+
+    @model_validator(mode="after")
+    def _one_cut(self) -> Self:
+        if self.threshold is not None and "share" in self.model_fields_set:
+            raise ValueError("Give --share or --threshold, not both")
+        return self
+
+
+class NeighbourSettings(OutlierSettings):
+    neighbours: int | None = Field(
+        None,
+        ge=1,
+        le=1000,
+        description="Score by the distance to this neighbour. Default: near and far ones.",
+    )
+    sample: Sample = None
+
+
+class DensitySettings(OutlierSettings):
+    kernel: Literal["gaussian", "box"] = Field("gaussian", description="box counts the keys within a radius.")
+    bandwidth: Annotated[float, Field(gt=0)] | Literal["silverman", "cv"] = Field(
+        "silverman", description="A number, silverman for the rule of thumb, or cv to cross-validate."
+    )
+    sample: Sample = None
+
+
+class MixtureSettings(OutlierSettings):
+    components: int | None = Field(None, ge=1, le=1000, description="Gaussians to fit. Default: by BIC.")
+    covariance: Covariance = Field("full", description="The shape of each component.")
+    sample: Sample = None
+
+
+# By the module that has `fit(points, spans, settings) -> Detected` and `score(model, points, settings)`.
+METHODS: dict[str, type[OutlierSettings]] = {
+    "neighbours": NeighbourSettings,
+    "kde": DensitySettings,
+    "gmm": MixtureSettings,
+    "reconstruction": OutlierSettings,
+}
+
+
+def parse_method(methods: Mapping[str, type[Settings]], method: str, options: Mapping[str, Any]) -> Any:
+    """The settings of one of `methods`. None stands for an option that was not given."""
+    if not isinstance(method, str) or method not in methods:
+        raise UsageError(f"--method cannot be {quoted(method)}. Choose from {listed(methods)}.")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() - methods[method].model_fields.keys():
+        if users := [other for other, model in methods.items() if name in model.model_fields]:
+            raise UsageError(f"--method {method} does not use {flag(name)}. It is for {listed(users)}.")
+    return split_options(given, methods[method])[0]

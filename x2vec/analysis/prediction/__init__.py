@@ -1,0 +1,1 @@
+"""Predicting a column from the vectors."""

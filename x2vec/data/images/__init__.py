@@ -1,0 +1,1 @@
+"""Images in, pixels out; and back."""

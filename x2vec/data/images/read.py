@@ -1,0 +1,220 @@
+"""A collection of images, from files or arrays, as one array of one size."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.memory import require_memory
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core import progress
+from x2vec.core.errors import DataError, UsageError, listed
+from x2vec.data.images import arrays, pixels
+from x2vec.data.images.settings import ImageSettings
+from x2vec.data.sources import display_name, expand_paths, plain_suffix
+from x2vec.data.tables.read import names_files
+
+# PCA factorises a square of the images or of the pixels, whichever are fewer. One of the two stays small.
+_MOST_PIXELS, _MANY_IMAGES, _MOST_PIXELS_OF_MANY = 128 * 128, 8000, 52 * 52
+_SIZE_SAMPLE = 1000
+_SMALL_IMAGE = 200 * 200  # decoding one is mostly Python, which threads only slow down
+
+
+class Form(NamedTuple):
+    """What training made of its images, and new ones are brought to."""
+
+    height: int
+    width: int
+    channels: int
+    white: float
+
+
+class Images(NamedTuple):
+    keys: pa.Array
+    pixels: np.ndarray  # (n, height, width, channels), uint8 or float32
+    white: float
+    attributes: pa.Table | None = None
+
+    @property
+    def form(self) -> Form:
+        _, height, width, channels = self.pixels.shape
+        return Form(height, width, channels, self.white)
+
+
+def read_images(
+    sources: Any, settings: ImageSettings, form: Form | None = None, threads: int | None = None
+) -> Images:
+    """Files are keyed by their path below the folder that holds them all, and arrays by number."""
+    shape = (form.height, form.width) if form else settings.shape
+    if isinstance(sources, Image.Image):
+        sources = [sources]
+    if names_files(sources):
+        found = _from_paths(sources, settings, shape, form, threads)
+    elif isinstance(sources, Mapping):
+        found = _from_arrays(
+            [arrays.split_arrays(sources, settings.array, "The input")], "The input", shape, form
+        )
+    elif hasattr(sources, "__array__"):
+        found = _from_arrays([(np.asarray(sources), {})], "The array", shape, form)
+    elif isinstance(sources, Iterable):
+        found = _from_arrays([(_one(each, shape), {}) for each in sources], "The input", shape, form)
+    else:
+        raise UsageError(f"Images are paths or arrays, not a {type(sources).__name__}.")
+    colour = form.channels == 3 if form else not settings.grey and any(map(pixels.has_colour, found.pixels))
+    levels = pixels.with_channels(found.pixels, 3 if colour else 1)
+    if form and form.white != found.white:
+        return found._replace(pixels=levels * np.float32(form.white / found.white), white=form.white)
+    return found._replace(pixels=np.ascontiguousarray(levels))
+
+
+def read_image(source: Any) -> tuple[np.ndarray, float]:
+    """One image at its own size, as (height, width, 1 or 3), and the value of its white."""
+    if isinstance(source, str | os.PathLike):
+        paths = expand_paths(source)
+        if len(paths) > 1:
+            raise UsageError(f"Give one image. {display_name(Path(source))} holds {len(paths):,} files.")
+        if not arrays.holds_arrays(paths[0]):
+            with pixels.opened(paths[0]) as image:
+                found = pixels.decoded(image)
+            return pixels.with_channels(found, 3 if pixels.has_colour(found) else 1), pixels.WHITE
+        source = arrays.load_arrays(paths[0], None)[0]
+    found = _one(source, None)[0]
+    return found, pixels.white_of(found)
+
+
+def _one(image: Any, shape: tuple[int, int] | None) -> np.ndarray:
+    if isinstance(image, Image.Image):
+        return pixels.decoded(image)[None]
+    array = arrays.as_array(image, "An image")
+    return arrays.stacked(array, "An image", shape, single=array.ndim > 1)
+
+
+def _default_shape(shapes: Counter[tuple[int, int]], count: int) -> tuple[int, int]:
+    height, width = max(shapes, key=lambda shape: (shapes[shape], shape))
+    shrink = math.sqrt((_MOST_PIXELS if count <= _MANY_IMAGES else _MOST_PIXELS_OF_MANY) / (height * width))
+    return (height, width) if shrink >= 1 else (max(round(height * shrink), 1), max(round(width * shrink), 1))
+
+
+def _check_memory(count: int, shape: tuple[int, int]) -> None:
+    what = f"Holding {count:,} images of {shape[1]}x{shape[0]}"
+    require_memory(6 * count * math.prod(shape), what, "Use a smaller --size.")
+
+
+def _announce(resized: int, count: int, shape: tuple[int, int]) -> None:
+    if resized:
+        progress.notice(f"{resized:,} of {count:,} images were resized to {shape[1]}x{shape[0]}.")
+
+
+def _from_arrays(
+    parts: list[tuple[np.ndarray, dict[str, np.ndarray]]],
+    origin: str,
+    shape: tuple[int, int] | None,
+    form: Form | None,
+) -> Images:
+    if not parts:
+        raise DataError("No image was given.")
+    stacks = [arrays.stacked(images, origin, shape) for images, _ in parts]
+    shapes: Counter[Any] = Counter()
+    for stack in stacks:
+        shapes[stack.shape[1:3]] += len(stack)
+    count, channels = shapes.total(), max(stack.shape[3] for stack in stacks)
+    shape = shape or _default_shape(shapes, count)
+    if shapes[shape] < count:
+        _check_memory(count, shape)
+    _announce(count - shapes[shape], count, shape)
+    stacks = [
+        pixels.with_channels(
+            stack if stack.shape[1:3] == shape else np.stack([pixels.resized(each, shape) for each in stack]),
+            channels,
+        )
+        for stack in stacks
+    ]
+    levels = stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
+    names = [name for name in parts[0][1] if all(name in columns for _, columns in parts)]
+    attributes = None
+    if names:
+        from x2vec.data.tables.read import read_table
+        from x2vec.data.tables.settings import TableSettings
+
+        columns = {name: np.concatenate([part[1][name] for part in parts]) for name in names}
+        attributes = read_table(columns, TableSettings.parse({})).typed()
+    keys = from_numpy(np.arange(count)).cast(pa.large_string())
+    return Images(keys, levels, pixels.white_of(levels, form.white if form else None), attributes)
+
+
+def _from_paths(
+    sources: Any,
+    settings: ImageSettings,
+    shape: tuple[int, int] | None,
+    form: Form | None,
+    threads: int | None,
+) -> Images:
+    named = [
+        Path(each).expanduser() for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)
+    ]
+    paths, own = expand_paths(sources), set(named)
+    stacks = [path for path in paths if arrays.holds_arrays(path)]
+    # A file that was asked for by name must be an image. In a folder, others lie beside the images.
+    wanted = {path for path in paths if path in own or plain_suffix(path) in pixels.SUFFIXES}
+    files = [path for path in paths if path in wanted and not arrays.holds_arrays(path)]
+    if files and own.intersection(stacks):
+        raise UsageError("Give image files or files of arrays, not both.")
+    if not files and not stacks:
+        raise DataError(f"None of these is an image: {listed(path.name for path in paths[:5])}.")
+    used = set(files or stacks)
+    if skipped := [_text(path.name) for path in paths if path not in used]:
+        progress.notice(f"Left out, as their names are not those of images: {listed(skipped, 5)}.")
+    if not files:
+        origin = display_name(stacks[0]) if len(stacks) == 1 else "One of the files"
+        return _from_arrays(
+            [arrays.load_arrays(path, settings.array) for path in stacks], origin, shape, form
+        )
+    keys = _relative(files, [path for path in named if path.is_dir()])
+    folders = [key.rpartition("/")[0] or None for key in keys]
+    attributes = pa.table([from_texts(folders)], ["folder"]) if any(folders) else None
+    return Images(from_texts(keys), _decode(files, shape, threads), pixels.WHITE, attributes)
+
+
+def _text(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _relative(files: list[Path], folders: list[Path]) -> list[str]:
+    whole = [os.path.abspath(path) for path in (*files, *folders)]  # noqa: PTH100 (a link keeps its own name)
+    root = os.path.commonpath([os.path.dirname(name) for name in whole[: len(files)]] + whole[len(files) :])  # noqa: PTH120
+    return [_text(name[len(root) :].lstrip(os.sep).replace(os.sep, "/")) for name in whole[: len(files)]]
+
+
+def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | None) -> np.ndarray:
+    if shape is None:
+        shapes: Counter[tuple[int, int]] = Counter()
+        for path in files[:: len(files) // _SIZE_SAMPLE + 1]:
+            with pixels.opened(path) as image:
+                shapes[pixels.shape_of(image)] += 1
+        shape = _default_shape(shapes, len(files))
+        threads = 1 if math.prod(shapes.most_common(1)[0][0]) < _SMALL_IMAGE else threads
+    _check_memory(len(files), shape)
+
+    def work(span: slice) -> list[tuple[np.ndarray, bool]]:
+        found = []
+        for path in files[span]:
+            with pixels.opened(path) as image:
+                other = pixels.shape_of(image) != shape
+                found.append((pixels.decoded(image, shape), other))
+        return found
+
+    decoded = []
+    with progress.task("Reading", len(files), "images") as task:
+        for batch in in_threads(work, spans(len(files), 8), threads):
+            decoded += batch
+            task.advance(len(batch))
+    _announce(sum(other for _, other in decoded), len(files), shape)
+    channels = max(image.shape[2] for image, _ in decoded)
+    return np.stack([pixels.with_channels(image, channels) for image, _ in decoded])

@@ -1,0 +1,1 @@
+"""Time series as sliding windows, and rows as they arrive."""

@@ -1,0 +1,118 @@
+"""Putting readings on a regular grid of time, however their file orders and spaces them."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.core.errors import DataError, quoted
+from x2vec.data.tables.column import Column, as_text
+from x2vec.data.tables.table import Table
+
+SECOND, DAY = 1e6, 86_400e6  # times are microseconds, which a float64 holds exactly
+_MONTHS = (
+    (28, 31),
+    (89, 92),
+    (181, 184),
+    (365, 366),
+)  # the days in a month, a quarter, half and a whole year
+
+Unit = Literal["rows", "numbers", "times", "weekdays", "months"]
+
+
+class Clock(NamedTuple):
+    """A slot of the grid is `step` of `unit` long. `binned` slots start at round times, and others at readings."""
+
+    column: str | None
+    unit: Unit
+    step: float
+    binned: bool = False
+
+    @property
+    def is_dated(self) -> bool:
+        return self.unit in ("times", "weekdays", "months")
+
+    def times(self, table: Table) -> np.ndarray:
+        """float64, with NaN for a row that has none."""
+        if self.column is None:
+            return table.row_numbers.astype(np.float64)
+        if not self.is_dated:
+            return table.numbers(self.column)
+        return to_numpy(table.times(self.column).cast(pa.int64())).astype(np.float64)
+
+    def slots(self, times: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+        """The int64 slot of each time, from 0 at `times[firsts]`, the start of its own series."""
+        if self.unit == "rows":
+            return np.arange(len(times)) - firsts
+        ticks = _ticks(times, self.unit)
+        if self.binned:
+            bins = ticks // self.step
+            return (bins - bins[firsts]).astype(np.int64)
+        return np.rint(((ticks - ticks[firsts]) / self.step).clip(max=2**40)).astype(np.int64)
+
+    def shown(self, times: np.ndarray) -> pa.Array:
+        """Timestamps, or else numbers."""
+        if not self.is_dated:
+            return from_numpy(times)
+        times = times // self.step * self.step if self.binned else times
+        return from_numpy(times.astype(np.int64)).view(pa.timestamp("us"))
+
+    def keys(self, times: np.ndarray) -> pa.Array:
+        if not self.is_dated:
+            return as_text(from_numpy(times))
+        daily = self.unit != "times" or self.step > 0.99 * DAY
+        if daily and (self.binned or not (times % DAY).any()):
+            return self.shown(times).cast(pa.date32(), safe=False).cast(pa.large_string())
+        return as_text(self.shown(times))
+
+    def describe(self) -> str:
+        count, unit = self.step, {"rows": "row", "numbers": "", "weekdays": "weekday"}.get(self.unit, "month")
+        if self.unit == "times":
+            sizes = {"day": DAY, "hour": DAY / 24, "minute": 60 * SECOND, "second": SECOND}
+            unit = next((name for name, size in sizes.items() if self.step > 0.999 * size), "second")
+            count /= sizes[unit]
+        return f"{count:.4g} {unit}{'s' * (f'{count:.4g}' != '1')}" if unit else f"{count:.4g}"
+
+
+def _ticks(times: np.ndarray, unit: Unit) -> np.ndarray:
+    if unit not in ("weekdays", "months"):
+        return times
+    days = (times // DAY).astype("datetime64[D]")
+    ticks = days.astype("datetime64[M]") if unit == "months" else np.busday_count("1970-01-01", days)
+    return ticks.astype(np.float64)
+
+
+def unit_of(column: Column) -> Unit:
+    """Small numbers, such as seconds since the start or years, are a clock of their own."""
+    if column.is_time or column.settings.date_format:
+        return "times"
+    if column.plain is None and (column.as_numbers.bad.any() or not column.as_numbers.good.any()):
+        return "times"
+    size = np.abs(values := column.numbers())[~np.isnan(values)]
+    return (
+        "times" if len(size) and (size.min() > 1e8 or 1.8e7 < size.min() <= size.max() < 2.2e7) else "numbers"
+    )
+
+
+def measured(clock: Clock, times: np.ndarray, joined: np.ndarray) -> Clock:
+    """`clock` with the usual step of sorted `times`. `joined` is false where the next is of another series."""
+    steps = np.diff(times)[joined]
+    steps = steps[steps > 0]
+    if not len(steps):
+        raise DataError(
+            f"The times in {quoted(clock.column)} never advance. Name another column with --time."
+        )
+    usual = float(np.quantile(steps, 0.5, method="lower"))
+    if clock.is_dated:
+        for (least, most), months in zip(_MONTHS, (1, 3, 6, 12), strict=True):
+            if least <= round(usual / DAY) <= most and len(set(np.rint(steps / DAY).tolist())) > 1:
+                return clock._replace(unit="months", step=months)
+        if (
+            round(usual / DAY, 1) == 1
+            and len(steps) > 10
+            and np.is_busday((times // DAY).astype("M8[D]")).all()
+        ):
+            return clock._replace(unit="weekdays", step=1)
+    # Times that were rounded when written, or that jitter, show their true step in the mean.
+    return clock._replace(step=float(steps[np.abs(steps - usual) < usual / 2].mean()))
