@@ -19,6 +19,7 @@ from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.version import Version, open_version, reading_parts
 
 _CACHED_FILTERS = 16
+_KEY_TYPES = (str, int, np.integer)
 
 
 class Loaded:
@@ -68,6 +69,8 @@ class Loaded:
 
     def _rows_with(self, column: str, text: str) -> list[int]:
         alive, found = self.version.alive, []
+        if alive is None and column == "keys":
+            return self.version.base.keys.find(text)
         for segment, start in zip(self.version.segments, self.searcher.starts, strict=False):
             if (texts := getattr(segment, column)) is not None:
                 found += [start + row for row in texts.find(text) if alive is None or alive[start + row]]
@@ -80,7 +83,7 @@ class Loaded:
 
     def lookup(self, key: str | int) -> int | None:
         """The row of a key, of a unique label, or of a word as the corpus would have spelt it."""
-        if not isinstance(key, str | int | np.integer):
+        if not isinstance(key, _KEY_TYPES):
             raise UsageError(f"A key is text, and {quoted(key)} is a {type(key).__name__}.")
         key = str(key)
         rows = self._rows_with("keys", key) or (self._rows_with("labels", key) if key else [])

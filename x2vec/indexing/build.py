@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 KDTREE_MAX_DIM = 32
 # Below this many dimensions, 4-bit codes save too little to make up for their error.
 _FASTSCAN_MIN_DIM = 24
+# From about this many vectors, scanning costs more than scoring the candidates does.
+_PAIRSCAN_MIN_SIZE = 200_000
 
 
 def _exact_cost(points: Points) -> float:
@@ -30,19 +32,21 @@ def _exact_cost(points: Points) -> float:
 
 def _engines(points: Points, kind: str, threads: int) -> Iterator[Engine]:
     """The engines to try for a kind, the likeliest to be fastest first."""
-    from x2vec.indexing.engines import ENGINES, FastScan, Ivf
+    from x2vec.indexing.engines import ENGINES, FastScan, Ivf, PairScan
 
     if kind != "ivf":
         yield ENGINES[kind].build(points, threads)
         return
     centroids = Ivf.centroids(points, threads)
     if points.flat_dim >= _FASTSCAN_MIN_DIM and _spread_evenly(centroids):
+        if len(points) >= _PAIRSCAN_MIN_SIZE:
+            yield PairScan.build(points, threads, centroids)
         yield FastScan.build(points, threads, centroids)
     yield Ivf.build(points, threads, centroids)
 
 
 def _spread_evenly(centroids: np.ndarray) -> bool:
-    """Whether no few dimensions dominate, as principal components do: each pair gets the same 4 bits."""
+    """Whether no few dimensions dominate, as principal components do: each gets the same 4 bits."""
     variances = centroids.var(axis=0, dtype=np.float64)
     return bool(variances.sum() ** 2 > _FASTSCAN_MIN_DIM / 2 * (variances**2).sum())
 

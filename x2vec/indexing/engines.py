@@ -114,8 +114,8 @@ class Ivf(Engine):
                 kmeans.train(sample, init_centroids=kmeans.centroids)
         return np.asarray(kmeans.centroids)
 
-    @staticmethod
-    def _empty(quantizer: Any, points: Points) -> Any:
+    @classmethod
+    def _empty(cls, quantizer: Any, points: Points) -> Any:
         return faiss.IndexIVFFlat(quantizer, quantizer.d, quantizer.ntotal)
 
     def parameters(self, reach: int) -> Any:
@@ -171,13 +171,15 @@ class Ivf(Engine):
 
 
 class FastScan(Ivf):
-    """IVF over 4-bit codes for pairs of dimensions, which are scanned in SIMD registers."""
+    """IVF over a 4-bit code for each dimension, scanned in SIMD registers."""
 
-    most_candidates = 320
+    most_candidates = 100
+    dimensions_per_code: ClassVar[int] = 1
 
-    @staticmethod
-    def _empty(quantizer: Any, points: Points) -> Any:
-        index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, quantizer.d // 2, 4)
+    @classmethod
+    def _empty(cls, quantizer: Any, points: Points) -> Any:
+        codes = quantizer.d // cls.dimensions_per_code
+        index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, codes, 4)
         index.by_residual = False
         index.implem = 11  # a query at a time into a reservoir: the fastest for many candidates
         index.pq.cp.niter, index.pq.cp.min_points_per_centroid = 10, 1
@@ -185,7 +187,14 @@ class FastScan(Ivf):
         return index
 
     def _code_cost(self) -> float:
-        return 0.0002 + 0.000006 * self.index.d
+        return 0.0003 + 0.000018 * self.index.M
+
+
+class PairScan(FastScan):
+    """A code for each pair of dimensions: half the scanning, but about five times the candidates."""
+
+    most_candidates = 400
+    dimensions_per_code = 2
 
 
 class Lsh(Engine):
@@ -248,6 +257,7 @@ class KdTree(Engine):
 ENGINES: dict[str, type[Engine]] = {
     "ivf": Ivf,
     "ivf-fastscan": FastScan,
+    "ivf-pairscan": PairScan,
     "lsh": Lsh,
     "hnsw": Hnsw,
     "kdtree": KdTree,
