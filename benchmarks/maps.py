@@ -1,6 +1,6 @@
 """t-SNE beside openTSNE, its growth with size, and the methods for curved data beside scikit-learn.
 
-python -m benchmarks.maps tsne|growth|roll|autoencoder [FASHION_MNIST_FOLDER]
+python benchmarks/maps.py tsne|growth|roll|autoencoder [FASHION_MNIST_FOLDER]
 """
 
 import argparse
@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from harness import X2VEC, report, run, timed
 
 import x2vec
-from benchmarks.harness import X2VEC, report, run, timed
 from x2vec.analysis.maps.layout import neighbours_kept
 from x2vec.compute.threads import thread_count
 from x2vec.core.lazy import load

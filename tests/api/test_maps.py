@@ -110,3 +110,9 @@ def test_bad_usage_is_refused_before_anything_is_stored(cli, space, arguments, m
     result = cli("map", "s", *arguments.split())
     assert (result.status, space.refresh().version) == (2, 1)
     assert message in result.err
+
+
+def test_colouring_by_cluster_names_the_clusters(space, tmp_path):
+    names = space.cluster(k=3).names()
+    picture = space.map("pca").plot(tmp_path / "a.svg", color="cluster").read_text()
+    assert all(f">{name}<" in picture for name in names)

@@ -7,7 +7,7 @@ from x2vec.embedding.settings import PcaSettings
 
 
 def errors(rows, **options):
-    """The share of the variance that the autoencoder and PCA miss in the last 500 rows, and the former's fit."""
+    """The share of the variance that the autoencoder and PCA miss in the last 500 rows, and the fit."""
     rows = rows.astype(np.float32)
     old, new = rows[:-500], rows[-500:]
     made = autoencoder.fit(old, AutoencoderSettings(dim=2, epochs=40, **options))

@@ -35,6 +35,7 @@ def test_a_large_input_goes_through_an_index_and_finds_nearly_all(monkeypatch):
     vectors = (random.normal(size=(16_000, 5)) @ random.normal(size=(5, 100))).astype(np.float32)
     built, build = [], graph.build_index
     monkeypatch.setattr(graph, "_EXACT_PAIRS", 0)
+    monkeypatch.setattr(graph, "_CACHE_BYTES", 0)
     monkeypatch.setattr(graph, "build_index", lambda *given: built.append(build(*given)) or built[0])
     rows = neighbour_graph(vectors, "euclidean", 10)[0][:200]
     true = cdist(vectors[:200], vectors).argsort()[:, 1:11]

@@ -9,6 +9,7 @@ from x2vec.api.training import Job, Trained
 from x2vec.core.errors import UsageError
 from x2vec.core.settings import flag
 from x2vec.data.features import pairs
+from x2vec.data.tables.batch import folded
 from x2vec.data.tables.read import read_table
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Table
@@ -42,8 +43,9 @@ def train(job: Job, table: Table) -> Trained:
     )
 
 
-def embed(loaded: Loaded, table: Table, key: str | None) -> VectorSet:
+def embed(loaded: Loaded, sources: Any, settings: TableSettings) -> VectorSet:
     """Each new row holds its dissimilarities to the keys of the training."""
-    model = loaded.version.model
+    model, table = loaded.version.model, read_table(sources, settings)
+    key = {folded(name): name for name in table.names}.get(folded(loaded.manifest.settings["key"] or ""))
     keys, values, _ = pairs.read_new_rows(table, model["keys"]["key"].to_pylist(), key)
     return VectorSet(keys, mds.embed(model, values), metric=loaded.manifest.metric)

@@ -23,6 +23,7 @@ from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, listed, quoted
+from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder
@@ -112,10 +113,7 @@ class Map:
 
             return write_page(self, path, color, labels, title, placed)
         if color is not None:
-            name, version = color_column(self._loaded, color), self._loaded.version
-            coloring = colors.by_column(
-                version.table([name])[0], name, name == version.view.names.get("cluster")
-            )
+            coloring = _coloring(self._loaded, color_column(self._loaded, color))
         return self._draw(path, coloring, labels, title, placed)
 
     def _draw(
@@ -245,6 +243,13 @@ def color_column(loaded: Loaded, name: str) -> str:
             f"{loaded.name} has no column {quoted(name)}. Its columns are {listed(columns.values())}."
         )
     return found
+
+
+def _coloring(loaded: Loaded, column: str) -> colors.Coloring:
+    if column == loaded.version.view.names.get("cluster"):
+        clusters = load("api.clustering:stored")(loaded)
+        return colors.by_groups(clusters.assignments, clusters.names(), column)
+    return colors.by_column(loaded.version.table([column])[0], column)
 
 
 def points_table(keys: pa.Array, points: np.ndarray) -> pa.Table:

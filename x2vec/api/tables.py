@@ -6,6 +6,8 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from x2vec.core.lazy import load
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -32,10 +34,13 @@ def train(job: Job) -> Trained:
 
     settings = job.readers[0]
     table = read_table(job.sources, settings)
+    if getattr(job.settings, "dissimilarities", False):
+        return load("api.dissimilarities:train")(job, table)
     keys = row_keys(table, settings.key)
+    weights = load("api.dissimilarities:weights")(job, keys) if hasattr(job.settings, "weights") else ()
     labels = None if settings.label is None else table.text(settings.label)
     features = fit_features(table, settings, job.settings.threads)
-    embedding = job.fit(features.matrix, features.encoding.features)
+    embedding = job.fit(features.matrix, features.encoding.features, *weights)
     # A column that is the key or label and is also called so would only repeat ours.
     own = [
         table.find(name) for use in ("key", "label") if (name := getattr(settings, use) or "").lower() == use
@@ -97,4 +102,6 @@ def inputs(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Inputs:
 
 
 def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:
+    if loaded.manifest.settings.get("dissimilarities"):
+        return load("api.dissimilarities:embed")(loaded, sources, reading(loaded, options))
     return inputs(loaded, sources, options).vector_set(loaded)

@@ -18,6 +18,6 @@ def leading_components(features: pca.Rows, most: int) -> Embedding:
 
     def fit() -> Embedding:
         with progress.reporting(_Silent()):
-            return pca.fit(features, PcaSettings(dim=most))
+            return pca.fit(features, PcaSettings.parse({"dim": most}))
 
     return Context().run(fit)  # a new context records no notices

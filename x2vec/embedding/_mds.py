@@ -28,7 +28,7 @@ def majorise(
             distance = np.sqrt(ratios[j])
             error += weight[j] * (target[j] - distance) * (target[j] - distance)
             ratios[j] = weight[j] * target[j] / max(distance, np.float32(1e-12))
-        stress += error
+        stress += float(error)
         for axis in range(dim):
             here, there, total = own[i, axis], others[axis], np.float32(0)
             for j in range(count):

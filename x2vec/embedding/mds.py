@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 from scipy.optimize import isotonic_regression
-from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.sparse.csgraph import connected_components, dijkstra
 from threadpoolctl import threadpool_limits
 
 from x2vec.compute.memory import require_memory
@@ -25,6 +25,7 @@ Model = dict[str, np.ndarray]
 
 _LANDMARKS = 1000
 _TOLERANCE = 1e-5  # a step that lowers the stress by less than this share is the last
+_HUBS = 100  # paths across gaps go through one of so many rows; through any, they would take cubic time
 _PLACING_STEPS = 30
 
 
@@ -101,7 +102,7 @@ def _against_landmarks(model: landmarks.Model, features: np.ndarray) -> np.ndarr
 
 
 def _completed(dissimilarities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For the start only: a pair that counts for nothing gets the shortest path through those that do."""
+    """For the start only: a pair that counts for nothing gets a short path through those that do."""
     if np.count_nonzero(weights) == weights.size - len(weights):
         return dissimilarities
     graph = sparse.csr_array((dissimilarities[weights > 0], np.nonzero(weights)), weights.shape)
@@ -110,8 +111,12 @@ def _completed(dissimilarities: np.ndarray, weights: np.ndarray) -> np.ndarray:
             f"The rows fall into {pieces:,} groups with no known dissimilarity between them, so they cannot "
             "share a space. Fill in some of the gaps."
         )
+    paths = np.full(weights.shape, np.inf)
     with progress.task("Bridging the gaps"):
-        return np.where(weights > 0, dissimilarities, shortest_path(graph))
+        for from_hub in dijkstra(graph, indices=landmarks.choose_landmarks(len(weights), _HUBS)):
+            np.minimum(paths, from_hub[:, None] + from_hub, out=paths)
+    np.fill_diagonal(paths, 0)
+    return np.where(weights > 0, dissimilarities, paths)
 
 
 def _minimise_stress(

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _EXACT_PAIRS = 20_000**2  # up to this many comparisons, the search is exact
 _EXACT_QUERIES = 3000  # tuning an index itself costs about as much as so many exact queries
+_CACHE_BYTES = 2**24
 _TREE_DIM = 8  # a KD-tree is exact too, and in so few dimensions faster than any other index
 
 
@@ -65,6 +66,21 @@ def _index(points: Points, queries: np.ndarray, threads: int, recall: float) -> 
     return build_index(points, IndexSettings.parse({"recall": recall}), threads, examples)
 
 
+def _by_region(queries: np.ndarray, threads: int) -> np.ndarray:
+    """An order in which successive queries visit the same part of an index, which then stays in the cache."""
+    centres = queries[:: len(queries) // 512 + 1]
+    offsets = centres - centres.mean(axis=0)
+    levels = np.vecdot(offsets, offsets) / 2 + offsets @ centres.mean(axis=0)
+
+    def nearest(span: slice) -> np.ndarray:
+        return (queries[span] @ offsets.T - levels).argmax(axis=1)
+
+    with threadpool_limits(1), np.errstate(all="ignore"):
+        return np.concatenate(list(in_threads(nearest, spans(len(queries), 1024), threads))).argsort(
+            kind="stable"
+        )
+
+
 def _search(
     vectors: np.ndarray, queries: np.ndarray, k: int, threads: int | None, recall: float, own: bool
 ) -> Found:
@@ -74,14 +90,19 @@ def _search(
     threads = thread_count(threads)
     index = _index(Points(vectors, Metric.EUCLIDEAN), queries, threads, recall)
 
+    order = np.arange(len(queries))
+    if index.engine is not None and vectors.nbytes > _CACHE_BYTES:
+        order = _by_region(queries, threads)
+
     def work(span: slice) -> int:
-        found, apart = index.search(queries[span], k + own)
+        asked = order[span]
+        found, apart = index.search(queries[asked], k + own)
         if own:
             # Among more than k copies of a vector, its own row may not be found: then the last one goes.
-            drop = found == np.arange(span.start, span.stop)[:, None]
+            drop = found == asked[:, None]
             drop[:, -1] |= ~drop.any(axis=1)
             found, apart = found[~drop].reshape(-1, k), apart[~drop].reshape(-1, k)
-        rows[span], distances[span] = found, apart
+        rows[asked], distances[asked] = found, apart
         return len(found)
 
     with progress.task("Finding neighbours", len(queries), "keys") as task, threadpool_limits(1):

@@ -9,6 +9,7 @@ import numpy as np
 from x2vec.analysis.maps.settings import MAP_METHODS
 from x2vec.core.errors import DataError
 from x2vec.core.lazy import load
+from x2vec.core.metric import lengths
 from x2vec.embedding.result import Embedding
 from x2vec.indexing.graph import nearest_rows
 
@@ -43,9 +44,12 @@ def neighbours_kept(features: np.ndarray, points: np.ndarray, probes: int = _PRO
     """The share of a key's 10 nearest neighbours that are also its 10 nearest on the map, over some keys."""
     rows = np.random.default_rng(0).permutation(len(points))[:probes]
     k = min(_K, max(len(points) // 3, 1))
-    before, after = (nearest_rows(each, "euclidean", each[rows], k + 1)[0] for each in (features, points))
-    shared = (before[:, :, None] == after[:, None]).any(axis=2) & (before != rows[:, None])
-    return float(np.minimum(shared.sum(axis=1), k).mean() / k)
+    reach = nearest_rows(features, "euclidean", features[rows], k + 1)[1][:, -1:]
+    shown = nearest_rows(points, "euclidean", points[rows], k + 1)[0]
+    # By distance and not by row, so that any of several keys that tie will do.
+    apart = np.column_stack([lengths(features[column] - features[rows]) for column in shown.T])
+    kept = (apart <= reach * (1 + 1e-6)) & (shown != rows[:, None])
+    return float(np.minimum(kept.sum(axis=1), k).mean() / k)
 
 
 def fingerprints(vectors: np.ndarray) -> np.ndarray:

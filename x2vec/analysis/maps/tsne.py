@@ -20,6 +20,7 @@ from x2vec.indexing.graph import as_sparse, nearest_rows, neighbour_graph
 
 _EARLY_EXAGGERATION = 12  # for the first third of the steps, while clusters form
 _START_SPREAD = 1e-4
+_HUGE = 300_000  # keys; in a map of more, the exact order of a key's neighbours cannot be seen
 _ENTRIES = 400_000  # of the affinities, in one thread's piece of work
 _PLACING_PERPLEXITY, _PLACING_NEIGHBOURS, _PLACING_STEPS = 5, 15, 100
 
@@ -35,7 +36,7 @@ def fit(features: np.ndarray, settings: TsneSettings) -> Embedding:
     k = min(round(3 * perplexity), count - 1)
     require_memory(50 * count * k, f"t-SNE of {count:,} keys", "Lower --perplexity, or use --method pca.")
     # The neighbours that an index misses are mostly the furthest, which weigh least.
-    rows, distances = neighbour_graph(features, "euclidean", k, threads, recall=0.9)
+    rows, distances = neighbour_graph(features, "euclidean", k, threads, 0.9 if count < _HUGE else 0.8)
     with progress.task("Weighing neighbours"):
         affinities, order = joint(rows, conditional(distances, perplexity, threads))
     del rows, distances

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.analysis.plots.figure import COLORS, FAINT
-from x2vec.compute.arrow import contiguous, to_numpy
+from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
 
 if TYPE_CHECKING:
     from matplotlib.cm import ScalarMappable
@@ -43,7 +43,7 @@ def by_groups(groups: np.ndarray, names: Sequence[str] | None, title: str) -> Co
     return Coloring(title, np.maximum(groups.astype(np.int64), -1), colors, names, "none", on_map=True)
 
 
-def by_column(column: pa.Array | pa.ChunkedArray, title: str, categories: bool = False) -> Coloring:
+def by_column(column: pa.Array | pa.ChunkedArray, title: str) -> Coloring:
     """A scale for numbers and dates; for anything else, a colour for each of the commonest values."""
     column, kind = contiguous(column), column.type
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
@@ -53,8 +53,8 @@ def by_column(column: pa.Array | pa.ChunkedArray, title: str, categories: bool =
         return _by_scale(days / 86_400e6, title, dates=True)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         values = to_numpy(column.cast(pa.float64(), safe=False))
-        distinct = np.unique(values[np.isfinite(values)])
-        if not categories and (len(distinct) > _FEW_VALUES or (distinct % 1).any()):
+        levels = np.unique(values[np.isfinite(values)])
+        if len(levels) > _FEW_VALUES or (levels % 1).any():
             return _by_scale(values, title)
     elif pa.types.is_nested(kind):
         column = pa.array(
@@ -64,14 +64,14 @@ def by_column(column: pa.Array | pa.ChunkedArray, title: str, categories: bool =
     distinct = distinct.take(pc.sort_indices(distinct))
     codes = to_numpy(pc.index_in(column, distinct), -1).astype(np.int64)
     rest = "no value"
-    if len(distinct) > len(COLORS) and not categories:
+    if len(distinct) > len(COLORS):
         common = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[: len(COLORS) - 1]
         places = np.full(len(distinct) + 1, -1)
         places[common] = np.arange(len(common))
-        codes, distinct, rest = places[codes], [distinct[code] for code in common.tolist()], "other"
+        codes, distinct, rest = places[codes], distinct.take(from_numpy(common)), "other"
     names = [str(value.cast(pa.large_string()).as_py()) for value in distinct]
     # Past a handful, colours are hard to match with a legend.
-    return by_groups(codes, names, title)._replace(rest=rest, on_map=categories or len(names) > 6)
+    return by_groups(codes, names, title)._replace(rest=rest, on_map=len(names) > 6)
 
 
 def _by_scale(values: np.ndarray, title: str, dates: bool = False) -> Coloring:

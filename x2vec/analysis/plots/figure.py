@@ -79,10 +79,10 @@ def drawing(path: str | os.PathLike[str], size: tuple[float, float] = (8, 5)) ->
     """An empty figure of `size` inches in our style, which is saved to `path` if the block succeeds."""
     path = checked_path(path)
     import matplotlib.style
-    from matplotlib import cycler
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
     from matplotlib.font_manager import get_font_names
+    from matplotlib.rcsetup import cycler
 
     installed = set(get_font_names())
     style = {"font.family": [f for f in _FONTS if f in installed], "axes.prop_cycle": cycler(color=COLORS)}

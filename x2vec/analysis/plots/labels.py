@@ -39,7 +39,9 @@ class Writer:
         """Put `text` at the first of `places` that is free, `gap` typographic points from `point`."""
         axes, anchor = self._axes, self._axes.transData.transform(point)
         artist = axes.text(point[0], point[1], text, ha="center", va="center", zorder=5, **style)
-        half = artist.get_window_extent().size / 2 + self._per_point * (3 if "fontweight" in style else 1)
+        half = np.divide(artist.get_window_extent().size, 2) + self._per_point * (
+            3 if "fontweight" in style else 1
+        )
         for place in places:
             centre = anchor + np.multiply(place, half + gap * self._per_point)
             low, high = centre - half, centre + half

@@ -76,7 +76,7 @@ def draw_map(
 def _draw_points(axes: Axes, points: np.ndarray, coloring: Coloring, diameter: float, alpha: float) -> None:
     """A colour at a time, which is fast, in several rounds, so that no colour buries the others."""
     count = len(points)
-    style = {
+    style: dict[str, Any] = {
         "ms": diameter,
         "mew": 0,
         "alpha": alpha,
