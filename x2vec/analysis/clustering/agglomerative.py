@@ -9,34 +9,27 @@ from x2vec.analysis.clustering.geometry import distinct
 from x2vec.analysis.clustering.lloyd import partition
 from x2vec.analysis.clustering.settings import AgglomerativeSettings
 from x2vec.analysis.clustering.tree import cut
-from x2vec.compute.memory import require_memory
+from x2vec.compute import memory
 from x2vec.core import progress
-from x2vec.core.errors import DataError
 
 _FIRST_STAGE = 4096
 _FIRST_STAGE_PASSES = 3
+_MEMORY_SHARE = 0.5
 _LINEAR = ("ward", "single")
-
-
-def _require_matrix(count: int) -> None:
-    what = f"Linking {count:,} points"
-    require_memory(linkage.matrix_bytes(count), what, "Use a smaller --first-stage, or --linkage ward.")
 
 
 def _first_stage(count: int, settings: AgglomerativeSettings) -> int | None:
     """How many small clusters to link in place of the points, if any."""
     if settings.first_stage:
         return settings.first_stage if settings.first_stage < count else None
-    try:
-        if settings.linkage not in _LINEAR:
-            _require_matrix(count)
-    except DataError:
-        progress.notice(
-            f"Exact {settings.linkage} linkage needs {linkage.matrix_bytes(count) / 1e9:.3g} GB here, "
-            "which is too much. Ward and single linkage stay exact."
-        )
-        return max(_FIRST_STAGE, 0 if settings.k == "auto" else 2 * settings.k)
-    return None
+    needed = linkage.matrix_bytes(count)
+    if settings.linkage in _LINEAR or needed <= _MEMORY_SHARE * memory.available_memory():
+        return None
+    progress.notice(
+        f"Exact {settings.linkage} linkage would take {needed / 1e9:.3g} GB, over half of the free memory. "
+        "Ward and single linkage stay exact at any size."
+    )
+    return max(_FIRST_STAGE, 0 if settings.k == "auto" else 2 * settings.k)
 
 
 def build_tree(points: np.ndarray, settings: AgglomerativeSettings) -> tuple[np.ndarray, int | None]:
@@ -56,7 +49,8 @@ def build_tree(points: np.ndarray, settings: AgglomerativeSettings) -> tuple[np.
     elif settings.linkage == "single":
         pairs, heights = linkage.single(centres, distance, threads)
     else:
-        _require_matrix(len(centres))
+        what, alternative = f"Linking {len(centres):,} points", "Use a smaller --first-stage."
+        memory.require_memory(linkage.matrix_bytes(len(centres)), what, alternative)
         variances = np.bincount(units, costs) / sizes
         pairs, heights = linkage.by_matrix(centres, sizes, variances, settings.linkage, distance, threads)
     pairs = np.concatenate([np.column_stack([np.arange(len(points)), leaders[units]]), leaders[pairs]])

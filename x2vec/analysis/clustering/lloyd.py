@@ -12,7 +12,7 @@ from x2vec.core.progress import Task
 
 # Up to this many points, passes go on until nothing moves. Above it they stop at a relative gain.
 _SMALL = 8192
-_TOLERANCE = 1e-3
+_TOLERANCE = 5e-4
 # Few points move in a pass, and those lie near a border. So between full passes, the share with the
 # narrowest margins is revisited alone.
 _BORDER_SHARE, _BORDER_PASSES = 0.2, 4
@@ -129,7 +129,7 @@ def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task
     tolerance = _TOLERANCE if len(panel) > _SMALL else 0
     centres = _seeds(some(max(_SMALL // 2, 8 * k)), k, rng)
     if len(panel) > 2 * (rough := max(_SMALL, 64 * k)):
-        centres = _descend(some(rough), centres, iterations, 10 * _TOLERANCE, task).centres
+        centres = _descend(some(rough), centres, iterations, 20 * _TOLERANCE, task).centres
     best = _descend(panel, centres, iterations, tolerance, task)
     for _ in range(max(_MOST_SWAP_ROUNDS, k)):
         if (moved := _swapped(panel, best, rng)) is None:
