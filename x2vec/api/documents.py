@@ -77,7 +77,11 @@ def recommend(
     if (text is None) == (not keys):
         raise UsageError("Give --text or the keys of documents: one of the two.")
     if text is None:
-        vectors, words, notices = loaded.searcher.vectors([loaded.row(key) for key in keys]), [], []
+        vectors, words, notices = (
+            loaded.searcher.vectors([loaded.row(key) for key in keys]),
+            list[str](),
+            list[str](),
+        )
     else:
         vectors, words, notices = free_text.text_query(loaded, text)
     model = loaded.version.model

@@ -56,11 +56,14 @@ class Words:
         """Each word's vector and weight, both zero if it is unknown; and the words that were composed."""
         loaded = self._loaded
         rows = np.array([-1 if (row := loaded.row_of_key(word)) is None else row for word in words], np.int64)
-        vectors, new = np.zeros((len(rows), loaded.manifest.dim), np.float32), np.flatnonzero(rows < 0)
+        vectors, new = (
+            np.zeros((len(rows), loaded.manifest.dim), np.float32),
+            np.flatnonzero(rows < 0).tolist(),
+        )
         vectors[rows >= 0] = loaded.searcher.vectors(rows[rows >= 0])
         if loaded.manifest.method == "subword" and len(new):
             vectors[new] = compose(loaded.version.model, [words[at] for at in new])
-        weights = vectors.any(axis=1).astype(np.float32)
+        weights = np.asarray(vectors.any(axis=1), np.float32)
         if len(rows) > 1:
             weights[rows >= 0] *= self._weights[rows[rows >= 0]]
         return vectors, weights, [words[at] for at in new if weights[at]]

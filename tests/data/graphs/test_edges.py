@@ -45,6 +45,9 @@ def triples(edges):
         (",a,b\n0,1,2\n1,2,3\n2,3,1\n3,3,10\n", PLAIN),
         ("Id,Target,Source\n7,2,1\n8,3,2\n9,1,3\n6,10,3\n", PLAIN),
         ("%%MatrixMarket matrix coordinate pattern symmetric\n10 10 4\n1 2\n2 3\n3 1\n3 10\n", PLAIN),
+        ("1.0,2\n2.0,3\n3.0,1\n3.0,10\n", PLAIN),
+        ("1.00e+00 2.00e+00\n2.00e+00 3.00e+00\n3.00e+00 1.00e+00\n3.00e+00 1.00e+01\n", PLAIN),
+        ("1.0 1.10\n1.1 1\n", [("1.0", "1.10", 1), ("1.1", "1", 1)]),
         ("1 2 0.5\n2 3 2\n3 1 1\n3 10 1\n4 5 0\n", WEIGHTED),
         ("1 2 0,5\n2 3 2,0\n3 1 1,0\n3 10 1,0\n", WEIGHTED),
         ("source;target;weight\n1;2;0,5\n2;3;2\n3;1;1\n3;10;1\n", WEIGHTED),
@@ -91,6 +94,7 @@ def test_a_first_line_that_could_be_either_needs_an_option(read):
         ("1 2 3\n2 3\n3 1\n", "Line 1 .* has 3 fields"),
         ("a b c\nb a\nb c\nc a\n", "Line 1 .* has 3 fields"),
         ("1,2\n2,\n3,1\n", "blank on line 2"),
+        (",2\n2,3\n3,1\n", "blank on line 1"),
         ("1 2 1\n2 3 -1\n", "line 2 .* negative"),
         ("1,2,1\n2,3,\n", "line 2 .* missing"),
         ("1 2 likes\n2 3 likes\n", "not a weight.*--unweighted"),
@@ -99,6 +103,13 @@ def test_a_first_line_that_could_be_either_needs_an_option(read):
 def test_bad_input_names_its_cause(read, text, message):
     with pytest.raises(DataError, match=message):
         read(text)
+
+
+def test_a_comment_that_could_be_an_edge_is_mentioned(read, caplog):
+    text = "a b\n#c a\nb a\nb d\n"
+    assert len(read(text).keys) == 3
+    assert "Line 2" in caplog.text
+    assert len(read(text, comments=False).keys) == 4
 
 
 def test_repeated_edges_add_weights_or_count_once(read):

@@ -23,6 +23,7 @@ from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.records import Dialect, blocks, split_lines, split_rows
 
 _COMMENT = re.compile(r"^[ \t]*[#%].*", re.MULTILINE)
+_TIGHT_COMMENT = re.compile(r"^#\w", re.MULTILINE)  # which might be an edge
 _COMMENT_AMONG_TAGS = re.compile(r"^[ \t]*(?:%|#(?!\w)).*", re.MULTILINE)
 _TAG_AS_TARGET = re.compile(r'^#?\w[^\s,;|]*[\s,;|]+"?#\w+"?(?:[\s,;|]+[\d.]+)?[ \t]*$', re.MULTILINE)
 # NetworkX ends each line with the edge's attributes: {} or {'weight': 2}.
@@ -63,8 +64,11 @@ def read_lines(path: Path, settings: GraphSettings) -> Iterator[Batch]:
         )
 
         def numbered() -> Iterator[tuple[str, int]]:
-            line = first
+            line, is_unsaid = first, comment is _COMMENT
             for block in blocks("".join(head[first - 1 :]), stream, dialect):
+                if is_unsaid and "#" in block and (found := _TIGHT_COMMENT.search(block)):
+                    at, is_unsaid = line + block.count("\n", 0, found.start()), False
+                    notice(f"Line {at:,} of {origin} and any like it count as comments: see --no-comments.")
                 yield block, line
                 line += block.count("\n")
 
@@ -105,7 +109,7 @@ def _first_edge(rows: list[Row], width: int, origin: str) -> int:
     line, _ = next(dropwhile(is_title, rows[start:]), rows[0])
     if line != rows[0][0]:
         ends, nodes = rows[0][1][:2], {cell for _, cells in rows[1:] for cell in cells[:2]}
-        if ends[0] in nodes or all(cell.isdecimal() for cell in ends):
+        if nodes.intersection(filter(None, ends)) or all(cell.isdecimal() for cell in ends):
             return rows[0][0]  # an edge of the wrong width, which is an error
         notice(f"The edges of {origin} begin on line {line:,}; the lines above it were skipped.")
     return line

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from decimal import MAX_PREC, Context, Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, to_numpy
+from x2vec.compute.arrow import contiguous, from_texts, to_numpy
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.core.progress import notice, task
 from x2vec.data.graphs.lines import read_lines
@@ -17,12 +18,15 @@ from x2vec.data.graphs.settings import GraphSettings
 from x2vec.data.sources import expand_paths, plain_suffix
 from x2vec.data.tables.batch import Batch, column_names, folded
 from x2vec.data.tables.column import Column, as_text
+from x2vec.data.tables.numbers import matches
 from x2vec.data.tables.read import _READERS, _REFUSED, join_batches, names_files, read_batches
 from x2vec.data.tables.table import Table
 
 _SOURCE = re.compile(r"(source|src|from|start)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?1")
 _TARGET = re.compile(r"(target|dst|dest|destination|to|end)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?2")
 _WEIGHT = re.compile(r"weights?")
+_WHOLE = r"-?(?:0|[1-9]\d*)(?:\.0+)?|\d(?:\.\d+)?[eE]\+[01]\d"
+_EXACT = Context(prec=MAX_PREC)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 
 
@@ -57,6 +61,13 @@ def read_edges(sources: Any, settings: GraphSettings) -> Edges:
     if (codes < 0).any():
         side, row = divmod(int(np.argmax(codes < 0)), len(table))
         raise DataError(f"Column {quoted(ends[side])} is blank {table.place(row)}. An edge joins two nodes.")
+    if (
+        matches(keys, _WHOLE).all() and not matches(keys, r"-?\d+").all()
+    ):  # saved as floats, perhaps in one column
+        plain = from_texts(
+            [format(Decimal(key).normalize(_EXACT), "f") for key in keys.to_pylist()]
+        ).dictionary_encode()
+        codes, keys = to_numpy(plain.indices)[codes], plain.dictionary
     return Edges(keys, codes[: len(table)], codes[len(table) :], weights, settings.directed)
 
 
