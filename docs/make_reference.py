@@ -9,9 +9,9 @@ from x2vec.cli.main import program
 
 INTRODUCTION = """# Command reference
 
-Made from the commands' help by `make docs`. `--min-count` is `min_count` in Python and JSON. A name in square
-brackets is a method that uses the option. Every command takes `--store DIR` and `--debug`, and those that print
-results take `--format table|json|csv` and `-o FILE`.
+Made from the commands' help by `make docs`. `--min-count` is `min_count` in Python and JSON. A name in
+square brackets is a method that uses the option. Every command takes `--store DIR` and `--debug`, and those
+that print results take `--format table|json|csv` and `-o FILE`.
 """
 COMMON = {"store", "debug", "format", "output", "help"}
 

@@ -4,15 +4,22 @@ from typing import Any
 
 import click
 
+from x2vec.cli.items import print_evaluation
 from x2vec.cli.options import command, given, open_store, settings_options
-from x2vec.cli.output import emit
+from x2vec.cli.output import emit, wants_table
 from x2vec.query.settings import WordEvaluationSettings
+from x2vec.recommend.settings import ItemEvaluationSettings
 
 
 @command()
 @click.argument("name")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@settings_options(words=WordEvaluationSettings)
+@settings_options(words=WordEvaluationSettings, items=ItemEvaluationSettings)
 def evaluate(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Score words on analogy and word-pair files, or items against baselines."""
-    emit(open_store()[name].evaluate(list(files) or None, **given(options)))
+    space = open_store()[name]
+    rows = space.evaluate(list(files) or None, **given(options))
+    if space.kind == "items" and wants_table():
+        print_evaluation(rows)
+    else:
+        emit(rows)

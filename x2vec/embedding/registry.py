@@ -21,7 +21,7 @@ METHODS: dict[str, dict[str, Method]] = {
     "items": {
         "basket": Method("embedding.basket_settings:BasketSettings", "embedding.basket:fit"),
         "skipgram": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:skipgram"),
-        "svd": Method("embedding.settings:SvdSettings", "embedding.svd:fit"),
+        "svd": Method("embedding.basket_settings:ItemSvdSettings", "embedding.incidence:fit"),
     },
     "table": {
         "pca": Method("embedding.settings:PcaSettings", "embedding.pca:fit"),
