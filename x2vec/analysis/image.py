@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError
 from x2vec.data.images.pixels import resized
 
-_NEIGHBOURS = 24
+_RADIUS = 3
+_LEAST_WEIGHT = 1e-4  # without it, cutting off one odd pixel would cost nothing
 
 
 def low_rank(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each channel cut to its `rank` largest singular values: the float32 image, and those (channels, rank)."""
+    """Each channel cut to its `rank` largest singular values: the image, and those (channels, rank)."""
     from scipy.linalg import eigh
 
     if pixels.shape[0] < pixels.shape[1]:
@@ -32,31 +34,46 @@ def low_rank(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def segments(pixels: np.ndarray, settings: SegmentSettings) -> np.ndarray:
-    """(height, width) int32 regions, numbered by falling size.
-
-    Spectral clustering joins each pixel of a smaller copy to those nearest in colour and place together.
-    """
-    from x2vec.analysis.clustering import spectral
+    """(height, width) int32 regions, numbered by falling size: a normalised cut (Shi and Malik 2000)."""
+    from x2vec.analysis.clustering.distances import Panel
     from x2vec.analysis.clustering.fit import Fit
-    from x2vec.analysis.clustering.settings import SpectralSettings
+    from x2vec.analysis.clustering.laplacian import lowest
+    from x2vec.analysis.clustering.lloyd import partition
 
-    height, width, channels = pixels.shape
+    height, width, _ = pixels.shape
     shrink = min(math.sqrt(settings.pixels / (height * width)), 1)
     shape = max(round(height * shrink), 1), max(round(width * shrink), 1)
-    if settings.k != "auto" and settings.k > math.prod(shape):
-        raise DataError(
-            f"-k cannot be {settings.k:,}, as there are only {math.prod(shape):,} pixels to group."
-        )
+    if settings.k > (count := math.prod(shape)):
+        raise DataError(f"-k cannot be {settings.k:,}, as there are only {count:,} pixels to group.")
     small = resized(pixels, shape).astype(np.float32)
-    colours = small.reshape(-1, channels) / (math.sqrt(small.var(axis=(0, 1)).sum()) or 1)
-    places = np.indices(shape).reshape(2, -1).T * (settings.compactness / math.sqrt(math.prod(shape)))
-    options = settings.model_dump(include={"k", "seed", "threads"}) | {"neighbours": _NEIGHBOURS}
-    options |= {"max_k": 12} if settings.k == "auto" else {}
-    points = np.column_stack([colours, places]).astype(np.float32)
-    labels = spectral.fit(points, SpectralSettings.parse(options)).labels.reshape(shape)
+    vectors = lowest(_pixel_graph(small, settings.sigma), np.zeros(count, np.int32), settings.k, True, True)[
+        1
+    ]
+    panel = Panel(vectors / np.abs(vectors).max(), threads=settings.threads)
+    labels = partition(panel, settings.k, settings.seed).nearest.labels.reshape(shape)
     if shape != (height, width):
         labels = _enlarged(labels, small, pixels)
     return Fit(labels.ravel()).by_size().labels.reshape(height, width)
+
+
+def _pixel_graph(pixels: np.ndarray, sigma: float) -> Any:
+    """Each pixel is joined to those around it, the more strongly the nearer their colours are.
+
+    A graph of nearest neighbours adapts to smooth areas, and would cut a sky sooner than an edge.
+    """
+    from scipy import sparse
+
+    places = np.indices(pixels.shape[:2]).reshape(2, -1).T
+    steps = [step for step in product(range(-_RADIUS, _RADIUS + 1), repeat=2) if step > (0, 0)]
+    reached = places[:, None] + np.array([step for step in steps if math.hypot(*step) <= _RADIUS])
+    inside = ((reached >= 0) & (reached < pixels.shape[:2])).all(axis=2)
+    rows, columns = np.nonzero(inside)[0], reached[inside] @ (pixels.shape[1], 1)
+    colours = pixels.reshape(len(places), -1).astype(np.float64)
+    squares = np.square(colours[rows] - colours[columns]).sum(axis=1)
+    # In a noisy image, the usual difference between neighbours is no edge.
+    width = max(sigma**2 * colours.var(axis=0).sum(), float(np.median(squares)) / 2) or 1
+    graph = sparse.csr_array((np.exp(-squares / width) + _LEAST_WEIGHT, (rows, columns)), (len(places),) * 2)
+    return graph + graph.T
 
 
 def _enlarged(labels: np.ndarray, small: np.ndarray, pixels: np.ndarray) -> np.ndarray:

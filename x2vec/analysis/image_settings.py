@@ -1,7 +1,5 @@
 """The options for one image. Light: `--help` loads this module."""
 
-from typing import Annotated, Literal
-
 from pydantic import Field
 
 from x2vec.core.settings import Settings
@@ -13,13 +11,11 @@ class RankSettings(Settings):
 
 
 class SegmentSettings(MethodSettings):
-    k: Annotated[int, Field(ge=1, le=200)] | Literal["auto"] = Field(
-        "auto", description="How many regions, or auto to choose."
-    )
-    compactness: float = Field(
-        5,
+    k: int = Field(4, ge=2, le=200, description="How many regions.")
+    sigma: float = Field(
+        0.15,
         ge=0,
-        le=1e6,
-        description="How much place counts against colour. At 0, a region is a range of colours.",
+        le=100,
+        description="The change of colour that is an edge, as a share of the image's spread.",
     )
     pixels: int = Field(10_000, ge=16, le=250_000, description="Cluster a copy of at most this many pixels.")

@@ -36,7 +36,7 @@ def _counts_loss(loaded: Loaded, method: str) -> bool:
 
 
 def _as_new(loaded: Loaded) -> np.ndarray:
-    """Each key's reconstruction error, as it would be had training not seen it: near the leave-one-out error."""
+    """Each key's reconstruction error, raised for PCA to about what it would be had training not seen it."""
     manifest, errors = loaded.manifest, shared.own_errors(loaded)
     if manifest.method != "pca":
         return errors

@@ -64,7 +64,8 @@ class Prediction:
         return len(self._table)
 
     def __repr__(self) -> str:
-        return f"<Prediction of {self.column} for {len(self):,} keys by {self.method}: held-out score {self.score:.3f}>"
+        score = f"held-out score {self.score:.3f}"
+        return f"<Prediction of {self.column} for {len(self):,} keys by {self.method}: {score}>"
 
     def _repr_html_(self) -> str:
         return html_table(self._table[:20].to_pylist())
@@ -106,8 +107,8 @@ def _fit(loaded: Loaded, column: str, method: str, where: str | None, settings: 
     rows = np.flatnonzero(known & ~wanted & sight.usable)
     if len(rows) < _FEWEST or np.ptp(values[rows]) == 0:
         raise DataError(
-            f"{quoted(column)} has {len(np.unique(values[rows])):,} different values in the {len(rows):,} keys to "
-            f"learn from. It needs 2, in {_FEWEST} keys or more."
+            f"{quoted(column)} has {len(np.unique(values[rows])):,} different values in the {len(rows):,} "
+            f"keys to learn from. It needs 2, in {_FEWEST} keys or more."
         )
     data = Labelled(sight.points[rows], values[rows], own_spans(loaded).take(rows))
     module = load(f"analysis.prediction.{method}")

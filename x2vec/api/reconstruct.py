@@ -33,7 +33,7 @@ _UNSAFE = re.compile(r'[\\:*?"<>|\x00-\x1f]|(?<![^/])\.+(?![^/])|(?<![^/])/|/$')
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reconstruction:
-    """Errors are root mean squares over the features: of levels for images, and of scaled values otherwise."""
+    """Errors are root mean squares over the features: levels for images, and scaled values otherwise."""
 
     _loaded: Loaded
     _keys: pa.Array
@@ -52,7 +52,7 @@ class Reconstruction:
 
     def __repr__(self) -> str:
         error = "" if self.error is None else f", error {self.error:.4g}"
-        return f"<Reconstruction of {len(self):,} keys from dim {self.dim}{error}, compression {self.compression:.3g}>"
+        return f"<Reconstruction of {len(self):,} keys from dim {self.dim}{error}>"
 
     @property
     def error(self) -> float | None:
@@ -65,7 +65,7 @@ class Reconstruction:
         return self._loaded.manifest.report["features"] / self.dim
 
     def summary(self) -> dict[str, Any]:
-        """`compression_with_model` is for the whole space, and counts the numbers that rebuilding needs too."""
+        """`compression_with_model` is for the whole space, and counts the model's numbers too."""
         manifest, model = self._loaded.manifest, self._loaded.version.model
         width, count = manifest.report["features"], manifest.size
         size = width * (1 + (self.dim if manifest.method == "pca" else len(model["components"])))

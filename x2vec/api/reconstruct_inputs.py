@@ -1,4 +1,4 @@
-"""What tables, images and series share: each is a feature matrix, which a stored model embeds and may rebuild."""
+"""What tables, images and series share: a feature matrix, which a stored model embeds and may rebuild."""
 
 from __future__ import annotations
 
@@ -114,7 +114,7 @@ def own_table(loaded: Loaded, columns: Sequence[str]) -> Table:
 
 
 def own_features(loaded: Loaded, encoding: Encoding) -> tuple[Rows, np.ndarray]:
-    """The features of a table's keys, from their attributes; and which keys have any, as added ones do not."""
+    """The features of a table's keys, from their attributes; and which have any, as added ones do not."""
     table, known = own_table(loaded, encoding.columns), np.zeros(loaded.manifest.size, bool)
     for name in encoding.columns:
         known |= to_numpy(table.column(name).cells.is_valid())

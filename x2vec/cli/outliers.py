@@ -60,8 +60,8 @@ def new_input(space: x2vec.Snapshot, files: tuple[str, ...], options: dict[str, 
 def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, **options: Any) -> None:
     """Rank a space's most unusual keys, or score new rows.
 
-    Without FILE, the scores are stored as the columns outlier_score and outlier, with a threshold. FILE is scored
-    against that threshold; - scores the rows of standard input as they arrive.
+    Without FILE, the scores are stored as the columns outlier_score and outlier, with a threshold. FILE
+    is scored against that threshold; - scores the rows of standard input as they arrive.
     """
     k, where, flagged = (options.pop(option) for option in ("k", "where", "flagged"))
     if k and everything:

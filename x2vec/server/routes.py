@@ -14,7 +14,7 @@ from x2vec.api.snapshot import Snapshot
 from x2vec.api.space import Space
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
-from x2vec.server import answers, schemas
+from x2vec.server import answers, schemas, scoring
 from x2vec.server.gate import require_token, require_write
 from x2vec.server.replies import Json
 from x2vec.server.schemas import stamped
@@ -73,6 +73,8 @@ _question("find", schemas.Find, answers.Hits, "Keys by part of a key or label.")
 _question("vectors", schemas.KeyVectors, answers.Vectors, "The stored vectors of keys.")
 _question("attributes", schemas.Attributes, answers.Rows, "Every column that a filter may use, for keys.")
 _question("embed", schemas.Embed, answers.Vectors, "Vectors for new rows, through the model.", bulk=True)
+_question("outliers", scoring.Outliers, scoring.Scored, "New rows against the stored threshold.", bulk=True)
+_question("predict", scoring.Predict, scoring.Predicted, "A column's values for new rows.", bulk=True)
 
 
 async def _change(request: Request, name: str, change: Callable[[Space], Space]) -> Json:

@@ -1,7 +1,7 @@
 """Outliers by minus the log-likelihood under a mixture of Gaussians.
 
-A mixture bends towards the keys that it is fitted to, and may give a lone outlier a component of its own. So each
-key is scored by a mixture that was fitted without it.
+A mixture bends towards the keys that it is fitted to, and may give a lone outlier a component of its own.
+So each key is scored by a mixture that was fitted without it.
 """
 
 from collections.abc import Mapping

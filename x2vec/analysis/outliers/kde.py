@@ -1,4 +1,4 @@
-"""Outliers by kernel density. The score is minus the log of the density, in which no key counts for itself."""
+"""Outliers by kernel density. The score is minus its log, and no key counts for itself."""
 
 import math
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ def _gaussian(squares: np.ndarray, bandwidth: float, dim: int) -> np.ndarray:
 
 
 def _box(squares: np.ndarray, radius: float, dim: int) -> np.ndarray:
-    """An empty ball counts as half a key, and as less the farther the nearest lies, so that such points rank."""
+    """An empty ball counts as half a key, and less the farther the nearest lies, so that it ranks."""
     counts = np.count_nonzero(squares <= radius**2, axis=1)
     counts = np.maximum(counts, radius / np.sqrt(squares.min(axis=1).clip(radius**2)) / 2)
     return np.log(counts) - dim * math.log(radius * math.sqrt(math.pi)) + math.lgamma(dim / 2 + 1)

@@ -1,9 +1,9 @@
 """Outliers by the distance to their neighbours, on two scales.
 
-Outliers often come in groups, which hide each other from a count of ten neighbours; the distance that takes in a
-tenth of the keys sees past them. But among many small clusters, that distance is least in the gaps between
-them, where only the nearest neighbours tell. So the score is the larger of the two, each as a multiple of its
-median. With `neighbours` it is the plain distance to that one.
+Outliers often come in groups, which hide each other from a count of ten neighbours; the distance that takes
+in a tenth of the keys sees past them. But among many small clusters, that distance is least in the gaps
+between them, where only the nearest neighbours tell. So the score is the larger of the two, each as a
+multiple of its median. With `neighbours` it is the plain distance to that one.
 """
 
 from collections.abc import Mapping

@@ -13,7 +13,7 @@ _FOUND_CELLS = 1 << 24
 
 
 class Spans(NamedTuple):
-    """Two keys overlap if their int64 `positions` differ by less than `reach`. Most overlap only themselves."""
+    """Two keys overlap if their int64 `positions` differ by less than `reach`, which is mostly 1."""
 
     positions: np.ndarray
     reach: int

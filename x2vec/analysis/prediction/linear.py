@@ -16,9 +16,11 @@ _FOLDS = 5
 _LEAST_SPREAD = 1e-6  # of the largest: a coordinate that varies less is rounding
 
 
-def standardiser(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def standardiser(points: np.ndarray, power: float = 1) -> Callable[[np.ndarray], np.ndarray]:
+    """At a `power` of 1 every coordinate gets unit variance; at 0 they keep their proportions."""
     mean, spread = points.mean(axis=0, dtype=np.float64), points.std(axis=0, dtype=np.float64)
     spread = np.maximum(spread, _LEAST_SPREAD * spread.max() or 1)
+    spread = spread**power * np.sqrt(np.square(spread).mean()) ** (1 - power)
     return lambda rows: (rows - mean) / spread
 
 

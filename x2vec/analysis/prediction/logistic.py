@@ -1,4 +1,4 @@
-"""Multinomial logistic regression on standardised vectors, by scikit-learn. The penalty is its 1 / C."""
+"""Multinomial logistic regression by scikit-learn. The penalty is its 1 / C."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -14,11 +14,13 @@ from x2vec.analysis.prediction.settings import LinearSettings
 from x2vec.analysis.prediction.validation import Choice, Labelled, Predictor, Trials
 
 _PENALTIES = [1000.0, 100.0, 10.0, 1.0, 0.1, 0.01]
+# Even coordinates make the solver fast, but give the noisy last components the say of the first.
+_EVENING = 0.5
 
 
 def _path(data: Labelled, penalties: Sequence[float]) -> Iterator[Predictor]:
     """Each fit starts from the one before."""
-    scale, model = standardiser(data.points), LogisticRegression(max_iter=300, warm_start=True)
+    scale, model = standardiser(data.points, _EVENING), LogisticRegression(max_iter=300, warm_start=True)
     rows = scale(data.points).astype(np.float32)
 
     def predict(fitted: Any, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Prediction by the nearest labelled keys. One search, which leaves each key out, serves every k and bandwidth."""
+"""Prediction by the nearest labelled keys. One leave-one-out search serves every k and bandwidth."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ _WIDTHS = 2 ** np.arange(0.5, -3.1, -0.5)  # multiples of the usual spread of th
 def _ballot(
     values: np.ndarray, distances: np.ndarray
 ) -> Callable[[Choice], tuple[np.ndarray, np.ndarray | None]]:
-    """What neighbours with these (m, k) values and distances decide under a choice. A tie goes to the nearer."""
+    """What neighbours with these (m, k) values and distances decide. A tie goes to the nearer."""
     count, most = values.shape
     # Measured from the nearest, a weight cannot underflow for all of them at once.
     beyond = np.square(distances, dtype=np.float64) - np.square(distances[:, :1], dtype=np.float64)

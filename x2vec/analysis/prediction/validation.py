@@ -25,7 +25,7 @@ class Labelled(NamedTuple):
 
 
 class Trials(NamedTuple):
-    """A method's module has `trials(data, settings) -> Trials` and `fit(data, choice, settings) -> Predictor`."""
+    """A method has `trials(data, settings) -> Trials` and `fit(data, choice, settings) -> Predictor`."""
 
     choices: list[Choice]
     rows: np.ndarray  # the keys that were held out
@@ -33,7 +33,7 @@ class Trials(NamedTuple):
 
 
 def chosen(data: Labelled, trials: Trials, seed: int) -> tuple[Choice, dict[str, Any]]:
-    """The best choice, and the score of choosing: each half of the keys is judged by the other half's best."""
+    """The best choice, and the score of choosing: each half of the keys is judged by the other's best."""
     truth = data.values[trials.rows]
     losses = trials.guesses != truth if data.are_categories else np.square(trials.guesses - truth)
     half = data.spans.take(trials.rows).groups(2, seed) == 0

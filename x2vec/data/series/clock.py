@@ -22,7 +22,7 @@ Unit = Literal["rows", "numbers", "times", "weekdays", "months"]
 
 
 class Clock(NamedTuple):
-    """A slot of the grid is `step` of `unit` long. `binned` slots start at round times, and others at readings."""
+    """A slot is `step` of `unit` long. `binned` slots start at round times, and others at readings."""
 
     column: str | None
     unit: Unit
@@ -96,7 +96,7 @@ def unit_of(column: Column) -> Unit:
 
 
 def measured(clock: Clock, times: np.ndarray, joined: np.ndarray) -> Clock:
-    """`clock` with the usual step of sorted `times`. `joined` is false where the next is of another series."""
+    """`clock` with the usual step of sorted `times`. `joined` is false where a series ends."""
     steps = np.diff(times)[joined]
     steps = steps[steps > 0]
     if not len(steps):

@@ -65,5 +65,6 @@ def _refuse_clashes(table: Table, ordered: Ordered, values: np.ndarray, clock: C
         one, other = (table.place(int(row)) for row in ordered.rows[clashes[0] : clashes[0] + 2])
         raise DataError(
             f"{len(clashes):,} rows repeat a time in {quoted(clock.column)} with other values, as {one} and "
-            f"{other}. If the table holds several series, name their column with --by. To average, use --every."
+            f"{other}. If the table holds several series, name their column with --by. "
+            "To average such rows, use --every."
         )

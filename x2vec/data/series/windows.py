@@ -92,7 +92,7 @@ def _scaled(table: Table, grid: Grid, plan: Plan, column: int) -> np.ndarray:
 
 
 def _fill(out: np.ndarray, places: np.ndarray, values: np.ndarray, max_gap: int) -> int:
-    """Write `values` at `places`, and lines across the short gaps between them. Returns how many those hold."""
+    """Write `values` at `places`, and lines across the short gaps. Returns how many those hold."""
     known = ~np.isnan(values)
     places, values = places[known], values[known]
     out[places] = values
@@ -110,8 +110,8 @@ def cut_whole(table: Table, grid: Grid, plan: Plan) -> Windows:
     windows, timed = cut(table, grid, plan), len(grid.ordered.rows)
     if not len(windows.keys):
         raise DataError(
-            f"{table.origin} has no {plan.window:,} readings in a row, one every {plan.clock.describe()}, to fill "
-            "a window. Training takes a shorter --window, a larger --max-gap, --every or --close-gaps."
+            f"{table.origin} has no {plan.window:,} readings in a row, one every {plan.clock.describe()}, "
+            "to fill a window. In training, see --window, --max-gap, --every and --close-gaps."
         )
     if timed < len(table):
         blank = " or ".join(quoted(name) for name in (plan.clock.column, plan.by) if name)
@@ -123,9 +123,7 @@ def cut_whole(table: Table, grid: Grid, plan: Plan) -> Windows:
     if windows.filled:
         notice(f"{windows.filled:,} missing values were interpolated, in gaps of up to {plan.max_gap:,}.")
     if windows.unused:
-        notice(
-            f"{windows.unused:,} readings lie between gaps too close together for a window, and were left out."
-        )
+        notice(f"{windows.unused:,} readings between gaps are too few to fill a window, and were left out.")
     return windows
 
 
