@@ -1,5 +1,6 @@
 """Listening, in one process or several, until a signal ends it."""
 
+import gc
 import logging
 import os
 import signal
@@ -33,7 +34,9 @@ def _worker(store: Path, settings: ServeSettings, jobs: Jobs) -> ASGIApp:
     sys.setswitchinterval(0.0002)
     threadpool_limits(1, "blas")  # requests bring their own threads, and BLAS's would spin against them
     logging.getLogger("x2vec").setLevel(logging.ERROR)  # notices are for the client who caused them
-    return create_app(Store(store), settings, jobs)
+    app = create_app(Store(store), settings, jobs)
+    gc.freeze()  # so that collecting a retired version is brief
+    return app
 
 
 def _listen(host: str, port: int) -> socket.socket:

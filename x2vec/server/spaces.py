@@ -1,13 +1,14 @@
 """The spaces that the server holds open, each following what is published."""
 
 import asyncio
+import gc
 import time
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
 
-from x2vec.api.served import loaded_of
+from x2vec.api.served import abilities, loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.api.space import Space
 from x2vec.api.store import Store
@@ -23,9 +24,10 @@ _QUICK_SECONDS = 0.002
 def _warm(space: Snapshot) -> frozenset[type[Question]]:
     """Pay a version's first-query costs before it is served, and find which questions it answers quickly."""
     quick: set[type[Question]] = set()
-    first = [hit.key for hit in space.find("", 1)] if len(space) else []
+    loaded = loaded_of(space)
+    first = [loaded.key(row) for row in loaded.live_rows[:1].tolist()]
     _ = "?" in space  # a miss loads what normalises keys
-    for kind in Similar, Recommend:
+    for kind in (Similar, Recommend) if "recommend" in abilities(space) else (Similar,):
         with suppress(X2VecError):
             question, costs = kind(keys=first), []
             for _ in range(3):
@@ -46,6 +48,7 @@ class Spaces:
         self._followed: dict[str, Space] = {}
         self._loading: dict[str, asyncio.Future[Snapshot]] = {}
         self._watchers: dict[str, asyncio.Task[None]] = {}
+        self._retired = False
 
     async def get(self, name: str) -> Snapshot:
         return found[0] if (found := self.ready.get(name)) else await self._loaded(name)
@@ -77,15 +80,19 @@ class Spaces:
             raise NotFoundError(message, error.suggestions) from None
 
     def _load(self, name: str) -> Snapshot:
+        if self._retired:  # a version and its caches refer to each other, and keep deleted files open
+            self._retired = False
+            gc.collect()
         try:
             followed = self._followed[name].refresh()
         except KeyError:  # not yet open, or dropped since
             self._followed.pop(name, None)
-            self.ready.pop(name, None)
+            self._retired |= self.ready.pop(name, None) is not None
             followed = self._followed[name] = self.open(name)
         if name not in self.ready or loaded_of(self.ready[name][0]) is not loaded_of(followed):
             snapshot = followed.snapshot()
-            self.ready[name] = snapshot, _warm(snapshot)
+            retired, self.ready[name] = name in self.ready, (snapshot, _warm(snapshot))
+            self._retired |= retired
         return self.ready[name][0]
 
     async def _watch(self, name: str) -> None:
