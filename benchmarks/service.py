@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import httpx
+import httpx2
 from harness import X2VEC, plain_environment
 
 import x2vec
@@ -85,8 +85,8 @@ def serving(command: Sequence[Any], name: str, key: str, **environment: str) -> 
     try:
         address, deadline = f"http://127.0.0.1:{port}/spaces/{name}/similar", time.monotonic() + 60
         while process.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.TransportError):
-                httpx.get(address, params={"key": key}, trust_env=False).raise_for_status()
+            with suppress(httpx2.TransportError):
+                httpx2.get(address, params={"key": key}, trust_env=False).raise_for_status()
                 yield address
                 return
             time.sleep(0.1)
@@ -115,7 +115,7 @@ def script(folder: Path, keys: list[str], request: str, more: str = "") -> Path:
 
 
 def keep_busy(address: str, body: dict[str, Any], seconds: int) -> None:
-    with httpx.Client(trust_env=False, timeout=60) as client:
+    with httpx2.Client(trust_env=False, timeout=60) as client:
         deadline, content = time.monotonic() + seconds, json.dumps(body)
         while time.monotonic() < deadline:
             client.post(address, content=content).raise_for_status()
@@ -133,9 +133,7 @@ def compare(store: str, name: str, seconds: int, folder: Path) -> None:
     with serving([*X2VEC, "serve"], name, keys[0], **places) as address:
         for title, request, connections in ("GET", GET, 16), ("POST", POST, 16), ("GET", GET, 1):
             load = wrk(address, script(folder, keys, request), seconds, connections)
-            print(
-                f"{f'ours, {title}, {connections} connections':40}{load}  {load.rate / max(peers).rate:.1f}x"
-            )
+            print(f"{f'ours, {title}, {connections} at once':40}{load}  {load.rate / max(peers).rate:.1f}x")
         filtered = GET.replace("?k=10", "?where=count%3E100")
         print(
             f"{'ours, filtered, 16 connections':40}{wrk(address, script(folder, keys, filtered), seconds, 16)}"
@@ -155,7 +153,7 @@ def retrain(corpus: str, seconds: int, workers: int, folder: Path) -> None:
     lua = script(folder, keys, GET, RECORDING % folder)
     command = [*X2VEC, "serve", "--store", store.path, "--workers", workers]
     with serving(command, "words", keys[0]) as address, ThreadPoolExecutor() as pool:
-        load, client = pool.submit(wrk, address, lua, seconds, 8, 8), httpx.Client(trust_env=False)
+        load, client = pool.submit(wrk, address, lua, seconds, 8, 8), httpx2.Client(trust_env=False)
         while not load.done():
             space = store.train_words("words", corpus, epochs=1, threads=1, seed=len(versions))
             versions[space.version], published = space, time.monotonic()

@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 
@@ -19,7 +19,7 @@ HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 class Server(NamedTuple):
     process: subprocess.Popen
     url: str
-    client: httpx.Client
+    client: httpx2.Client
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def running(store, *options, token=None):
             line = process.stderr.readline()
             url = re.search(r"http://127\.0\.0\.1:\d+", line)
             assert url, line
-            with httpx.Client(base_url=url[0], trust_env=False, timeout=60) as client:
+            with httpx2.Client(base_url=url[0], trust_env=False, timeout=60) as client:
                 yield Server(process, url[0], client)
         finally:
             process.terminate()

@@ -3,7 +3,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pkgutil import resolve_name
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 from starlette.testclient import TestClient
@@ -79,7 +79,7 @@ def test_with_write_a_job_is_stored_and_sigterm_drains(store, serving, eventuall
         assert (page["total"], page["keys"]) == (len(rows), [str(row) for row in rows[2:7]])
         assert np.array_equal(np.float32(page["points"]), points[rows[2:7]])
 
-        address, body = ("127.0.0.1", httpx.URL(url).port), b'{"key": "7"}'
+        address, body = ("127.0.0.1", httpx2.URL(url).port), b'{"key": "7"}'
         with socket.create_connection(address) as slow:
             head = b"POST /spaces/live/similar HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
             slow.sendall(head + b"Content-Length: %d\r\n\r\n" % len(body))

@@ -16,7 +16,7 @@ def test_a_held_map_follows_edits_and_ends_with_a_retraining(store, space):
     held = served.analyse(space, "map", "pca", {}, store=False)
     held = held._replace(result=held.result._replace(facts=held.result.facts | {"report": "held"}))
     space.remove("0").add("twin", space["9"])
-    points, facts = served.current_map(space, held)
+    points, facts, _ = served.current_map(space, held)
     assert facts["report"] == "held"
     assert np.allclose(points, held.result.values[[*range(1, 50), 9]], atol=1e-5)
     assert served.current_map(store.import_vectors("some", -space.vectors), held).facts["report"] != "held"
@@ -25,7 +25,7 @@ def test_a_held_map_follows_edits_and_ends_with_a_retraining(store, space):
 def test_held_clusters_give_way_to_ones_stored_later(space):
     space.cluster(k=2)
     held = served.analyse(space, "cluster", "kmeans", {"k": 3}, store=False)
-    labels, facts = served.current_clusters(space.remove("0").add("new", [0] * 6), held)
+    labels, facts, _ = served.current_clusters(space.remove("0").add("new", [0] * 6), held)
     assert labels.tolist() == [*held.result.values[1:], -1]
     assert sum(cluster["size"] for cluster in facts["clusters"]) == 49
     space.cluster(k=4)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ _MODULES = {"map": "api.maps", "cluster": "api.clustering"}
 class Result(NamedTuple):
     values: np.ndarray  # for each key, its (x, y) or its cluster
     facts: dict[str, Any]  # method, settings, report, whether it is stored...
+    names: Sequence[str] = ()  # to write on each cluster
 
 
 class Held(NamedTuple):
@@ -77,7 +79,17 @@ def of_map(made: Map, stored: bool) -> Result:
 
 def _of_clustering(made: Clustering, stored: bool) -> Result:
     facts = {name: value for name, value in made.to_dict(False).items() if name not in ("space", "version")}
-    return Result(made.assignments, facts | {"stored": stored})
+    return Result(made.assignments, facts | {"stored": stored}, _familiar_names(made))
+
+
+def _familiar_names(made: Clustering) -> list[str]:
+    """Where keys fall by count, the very centre of a cluster is rare ones. Take common ones near that."""
+    if "count" not in made._loaded.version.view.names:
+        return made.names()
+    order = np.arange(len(made.assignments), dtype=float)
+    for rows in made._ranked:
+        order[made._loaded.live_rows.searchsorted(rows[len(rows) // 5 + 1 :])] = np.inf
+    return replace(made, _remoteness=order).names(20)
 
 
 def _stored_part(loaded: Loaded, analysis: str) -> str | None:
@@ -118,7 +130,7 @@ def _carried_over(loaded: Loaded, analysis: str, held: Held | None) -> Result | 
     elif new.any():
         features = loaded.metric.prepare(loaded.vectors)
         values[new] = layout.place(facts["method"], held.model, features[~new], values[~new], features[new])
-    return Result(values, facts)
+    return Result(values, facts, held.result.names)
 
 
 def current_map(space: Snapshot, held: Held | None = None) -> Result:

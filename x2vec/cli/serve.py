@@ -23,7 +23,7 @@ def serve(**options: Any) -> None:
     store = open_store()
 
     def announce(address: str) -> None:
-        say(f"Serving {store.path} at {address}{'' if settings.write else ', read-only'}. Ctrl-C stops.")
+        say(f"Serving {store.path}{'' if settings.write else ', read-only,'} until Ctrl-C at {address}")
         if not any(store):
             say("The store has no spaces yet. Try `x2vec demo`.")
 

@@ -4,6 +4,7 @@ const NO_MARKS = { anchors: [], hits: [], links: [] };
 // By tab: the places of the keys asked about and of the answers, and [from, to, isArrow] between them.
 const marksByTab = { details: NO_MARKS, analogy: NO_MARKS, cart: NO_MARKS };
 const marks = () => marksByTab[currentTab()];
+const BEARINGS = [[1, 0], [-1, 0], [0, -1], [0, 1], ...[[0.9, 0.45], [0.55, 0.85]].flatMap(([x, y]) => [[x, -y], [-x, y], [x, y], [-x, -y]])];
 const pointer = { over: -1, lasso: null };
 
 const cut = (text, length) => (text.length > length ? `${[...text].slice(0, length - 1).join("").trimEnd()}…` : text);
@@ -37,7 +38,7 @@ class Lettering {
     });
   }
 
-  // `spots` gives the centres to try, for half the text's width.
+  // `spots` gives the centres to try, for half the text's width. Returns the box that was written in, if any.
   write(text, { size, weight, color, room = 2, plate = false }, spots) {
     const { pen } = this, { theme } = shown;
     pen.font = `${weight} ${size}px ${theme.font}`;
@@ -54,9 +55,9 @@ class Lettering {
       else pen.strokeText(text, x, y + 0.5);
       pen.fillStyle = css(color);
       pen.fillText(text, x, y + 0.5);
-      return true;
+      return box;
     }
-    return false;
+    return null;
   }
 }
 
@@ -70,6 +71,7 @@ function ring(pen, [x, y], radius, fill, stroke, lineWidth) {
 
 function link(pen, [fromX, fromY], [toX, toY], isArrow) {
   const angle = Math.atan2(toY - fromY, toX - fromX), back = (length, turn = 0) => [toX - length * Math.cos(angle + turn), toY - length * Math.sin(angle + turn)];
+  if (isArrow && Math.hypot(toX - fromX, toY - fromY) < 24) return;
   Object.assign(pen, { strokeStyle: `rgba(${shown.theme.ink}, ${isArrow ? 0.85 : 0.3})`, lineWidth: isArrow ? 1.6 : 1 });
   pen.beginPath();
   pen.moveTo(fromX, fromY);
@@ -85,15 +87,21 @@ function drawMarks(pen, lettering, view) {
   const { anchors, hits, links } = marks(), { theme, scene } = shown;
   for (const [from, to, isArrow] of links) link(pen, onScreen(from, view), onScreen(to, view), isArrow);
   for (const at of [...hits, ...anchors]) {
-    const [x, y] = onScreen(at, view), radius = anchors.includes(at) ? 7 : 4.5;
-    ring(pen, [x, y], radius, colorAt(at), theme.ink, radius / 3.2);
+    const [x, y] = onScreen(at, view);
     lettering.taken.push([x - 3, y - 3, x + 3, y + 3]);
   }
   for (const at of new Set([...anchors, ...hits])) {
     const [x, y] = onScreen(at, view), main = anchors.includes(at), gap = main ? 10 : 7;
-    const around = (half) => [[half + gap, 0], [-half - gap, 0], [0, -gap - 11], [0, gap + 11], [half, -gap - 10], [-half, gap + 10], [half, gap + 10], [-half, -gap - 10]];
+    // Beside the point if there is room, and otherwise further and further out, at the end of a line.
+    const around = (half) => [gap, 26, 44, 62].flatMap((reach) => BEARINGS.map(([dx, dy]) => [x + dx * reach + Math.sign(dx) * half, y + dy * (reach + 11)]));
     const style = { size: main ? 15 : 12.5, weight: main ? 700 : 500, color: theme.ink, plate: true, room: 0 };
-    lettering.write(cut(scene.name(at), 34), style, (half) => around(half).map(([dx, dy]) => [x + dx, y + dy]));
+    const box = inView([x, y]) && lettering.write(cut(scene.name(at), 34), style, around);
+    const edge = box && [clamp(x, box[0] + 3, box[2] - 3), clamp(y, box[1] + 3, box[3] - 3)];
+    if (edge && Math.hypot(edge[0] - x, edge[1] - y) > 18) link(pen, [x, y], edge, false);
+  }
+  for (const at of [...hits, ...anchors]) {
+    const radius = anchors.includes(at) ? 7 : 4.5;
+    ring(pen, onScreen(at, view), radius, colorAt(at), theme.ink, radius / 3.2);
   }
 }
 
@@ -105,7 +113,7 @@ function drawGroupNames(lettering, { scale, left, top }) {
     const style = { size: narrow ? 11 : 12.5, weight: 600, color: blend(coloring.colors[group], theme.ink, 0.42), plate: true, room: 7 };
     const name = coloring.groups[group].name, parts = name.split(", ");
     while (parts.length > 1 && parts.join(", ").length > (narrow ? 18 : 28)) parts.pop();
-    lettering.write(cut(parts.join(", "), narrow ? 22 : 30), style, () => [0, -14, 14].map((dy) => [x * scale + left, y * scale + top + dy]));
+    lettering.write(cut(parts.join(", "), narrow ? 22 : 30), style, () => [0, -14, 14, -28, 28].map((dy) => [x * scale + left, y * scale + top + dy]));
   }
 }
 

@@ -40,7 +40,7 @@ function fill(id, ...children) {
 }
 
 function heading(text, close) {
-  return element("div", { className: "heading" }, element("h2", { className: text.length > 24 ? "long" : "" }, element("bdi", {}, text)), close && tool("×", "Close", close));
+  return element("div", { className: "heading" }, element("h2", { className: text.length > 20 ? "long" : "" }, element("bdi", {}, text)), close && tool("×", "Close", close));
 }
 
 function keyRow(key, { label, detail, after = [], action } = {}) {

@@ -99,7 +99,7 @@ function paintPoints() {
   const shape = disc(radius * ratio, clamp(0.2 + 0.4 * radius, 0.4, 0.85), painted.image.width);
   const colors = (fade) => Int32Array.from([theme.grey, ...coloring.colors], (rgb) => packed(blend(rgb, theme.map, fade)));
   const mask = selection?.mask ?? null;
-  splat(painted.image, margin, inPixels, colors(mask ? 0.82 : marks().anchors.length ? 0.35 : 0), shape, mask, 0);
+  splat(painted.image, margin, inPixels, colors(mask ? 0.82 : marks().anchors.length ? 0.15 : 0), shape, mask, 0);
   if (mask) splat(painted.image, margin, inPixels, colors(0), disc((radius + 0.3) * ratio, 0.9, painted.image.width), mask, 1);
   canvas.getContext("2d").putImageData(painted.image, -margin, -margin);
   canvas.style.transform = "";
