@@ -26,11 +26,11 @@ class Pairs(NamedTuple):
 def read_square(table: Table, key: str | None = None) -> Pairs:
     """A row and a column for each key, or one triangle of that, as a symmetric matrix.
 
-    The keys are those of column `key`, of a first column before the matrix, or of the header.
+    The keys are those of column `key`, of a column beside the matrix, or of the header.
     """
     table, names = _below_header(table)
     if key is None and len(table.names) > len(table):
-        key = table.names[0]
+        key = _key_column(table)
     if key is not None:
         keys = row_keys(table, key)
     elif all(re.fullmatch(r"column\d+", name) for name in table.names) or len(table.names) < len(table):
@@ -88,6 +88,17 @@ def read_new_rows(table: Table, keys: Sequence[str], key: str | None) -> Pairs:
     if key is None and len(table.names) > len(keys) and folded(table.names[0]) not in known:
         key = table.names[0]
     return Pairs(row_keys(table, key), *_columns(table, keys, key, table.names))
+
+
+def _key_column(table: Table) -> str:
+    """The column that repeats the header's names, or else the first."""
+    header = set(map(folded, table.names))
+    for name in table.names:
+        if folded(str(table.column(name).cells[0].as_py())) in header:
+            texts = {folded(text or "") for text in table.text(name).to_pylist()}
+            if len(texts) == len(table) and texts <= header - {folded(name)}:
+                return name
+    return table.names[0]
 
 
 def _below_header(table: Table) -> tuple[Table, list[str]]:
