@@ -30,7 +30,7 @@ _MOST_ROWS = 100
 @command()
 @click.argument("name")
 @click.option("--method", type=click.Choice(list(registry.METHODS)), help="Default: kmeans.")
-@settings_options(**{method: entry.settings for method, entry in registry.METHODS.items()})
+@settings_options(skip=(), **{method: entry.settings for method, entry in registry.METHODS.items()})
 @click.option("--compare", metavar="COL", help="Report the agreement with a column.")
 @click.option("--plot", metavar="FILE", help="Draw the map, coloured by cluster, to a .png, .svg or .pdf.")
 @click.option("--plot-curve", metavar="FILE", help="Draw the evidence by which k was chosen.")

@@ -52,6 +52,14 @@ def test_a_small_far_group_that_the_sample_misses_gets_its_cluster():
         assert np.flatnonzero(labels == labels[0]).tolist() == [0, 1]
 
 
+def test_lone_points_in_the_seeding_sample_win_no_centres():
+    rng = np.random.default_rng(0)
+    points = (noise(12_000, 60) * rng.lognormal(0, 0.5, (12_000, 1))).astype(np.float32)
+    assert (
+        partition(Panel(points), 30).cost < 1.005 * KMeans(30, n_init=1, random_state=0).fit(points).inertia_
+    )
+
+
 def test_threads_do_not_change_the_result():
     points = noise(30_000, 64)
     one, two = (partition(Panel(points, threads=threads), 40, iterations=3) for threads in (1, 2))

@@ -17,6 +17,7 @@ _TOLERANCE = 5e-4
 # narrowest margins is revisited alone.
 _BORDER_SHARE, _BORDER_PASSES = 0.2, 4
 _OVERSHOOT = 0.8
+_SEEDING, _ROUGH = 64, 256  # points for each cluster, in the samples for seeding and for the first passes
 _SWAP_CANDIDATES, _MOST_SWAP_ROUNDS = 16, 30
 _RESTART_WORK = 1e8
 
@@ -32,17 +33,22 @@ def _draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarr
     return running.searchsorted(rng.random(count) * running[-1], "right").clip(max=len(weights) - 1)
 
 
-def _seeds(panel: Panel, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++ (Arthur and Vassilvitskii 2007). Once all points are taken, the first repeats."""
+def _seeds(panel: Panel, k: int, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007). Once all points are taken, the first repeats.
+
+    The panel holds a `share` of the points. What a candidate gains on itself does not recur in the rest, and
+    counting it in full would spend centres on lone points.
+    """
     chosen = np.full(k, panel.picks[rng.integers(len(panel))])
     costs = panel.costs(panel.points[chosen[:1]])[0]
     tries = 4 if k < 16 else 8
     for at in range(1, k):
         if not costs.any():
             break
-        candidates = panel.picks[_draw(costs, tries, rng)]
+        drawn = _draw(costs, tries, rng)
+        candidates = panel.picks[drawn]
         after = np.minimum(panel.costs(panel.points[candidates]), costs)
-        best = after.sum(axis=1).argmin()
+        best = (after.sum(axis=1) + (1 - share) * costs[drawn]).argmin()
         chosen[at], costs = candidates[best], after[best]
     return panel.points[chosen]
 
@@ -127,8 +133,9 @@ def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task
         return panel if len(panel) <= most else panel.subset(sample(len(panel), most, rng))
 
     tolerance = _TOLERANCE if len(panel) > _SMALL else 0
-    centres = _seeds(some(max(_SMALL // 2, 8 * k)), k, rng)
-    if len(panel) > 2 * (rough := max(_SMALL, 64 * k)):
+    seeding = some(max(_SMALL // 2, min(_SEEDING * k, 4 * _SMALL), 8 * k))  # a pass over it for each seed
+    centres = _seeds(seeding, k, len(seeding) / len(panel), rng)
+    if len(panel) > 2 * (rough := max(_SMALL, _ROUGH * k)):
         centres = _descend(some(rough), centres, iterations, 20 * _TOLERANCE, task).centres
     best = _descend(panel, centres, iterations, tolerance, task)
     for _ in range(max(_MOST_SWAP_ROUNDS, k)):

@@ -17,7 +17,7 @@ from x2vec.analysis.clustering.settings import SpectralSettings
 from x2vec.core import progress
 
 _FLAT_DIM = 3
-_NEARLY_ZERO = 1e-3
+_NEARLY_ZERO, _ZERO = 5e-2, 4e-3
 # A part of the graph below this share of an even cluster is a fragment, which must not use up a cluster.
 _FRAGMENT = 0.1
 
@@ -41,6 +41,8 @@ def _eigengap(values: np.ndarray, parts: int) -> tuple[int, Curve]:
     """The k after which eigenvalues rise by the largest factor. Those far below the last all count as 0."""
     raised = values + _NEARLY_ZERO * values[-1] + 1e-300
     gaps = raised[1:] / raised[:-1]
+    if parts < len(values):  # true zeros need less to stand out
+        gaps[parts - 1] = 1 + values[parts] / (_ZERO * values[-1] + 1e-300)
     curve = [{"k": k, "eigenvalue": value} for k, value in enumerate(values.tolist(), 1)]
     if len(values) < 3:
         return parts, curve

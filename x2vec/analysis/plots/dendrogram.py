@@ -63,8 +63,8 @@ def draw_tree(
         for node in range(2 * count - branches, 2 * count - 1):
             children = tree[node - count, :2].astype(int).tolist()
             for child in children:
-                place, cluster = nodes[child]
-                axes.plot([heights[child], heights[node]], [place, place], color=color(cluster), lw=1.3)
+                level, cluster = nodes[child]
+                axes.plot([heights[child], heights[node]], [level, level], color=color(cluster), lw=1.3)
             (upper, first), (lower, second) = (nodes[child] for child in children)
             nodes[node] = (upper + lower) / 2, first if first == second else -1
             axes.plot([heights[node]] * 2, [upper, lower], color=color(nodes[node][1]), lw=1.3)
