@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -167,7 +166,7 @@ def reconstruct(
     module, manifest = shared.decoder(loaded), loaded.manifest
     if dim is not None and manifest.method != "pca":
         raise UsageError(f"--dim keeps the leading components, which {manifest.method} does not have.")
-    if dim is not None and not (isinstance(dim, Integral) and 1 <= dim <= manifest.dim):
+    if dim is not None and not (isinstance(dim, int | np.integer) and 1 <= dim <= manifest.dim):
         raise UsageError(
             f"--dim cannot be {quoted(dim)}: {loaded.name} has components 1 to {manifest.dim:,}."
         )
@@ -213,7 +212,7 @@ def plot_components(loaded: Loaded, path: str | os.PathLike[str], count: int) ->
         raise UsageError(
             f"Components are those of pca, and {loaded.name} was trained by {loaded.manifest.method}."
         )
-    if not (isinstance(count, Integral) and 1 <= count <= 200):
+    if not (isinstance(count, int | np.integer) and 1 <= count <= 200):
         raise UsageError(f"-k cannot be {quoted(count)}: it should be a number from 1 to 200.")
     return draw_components(
         path,

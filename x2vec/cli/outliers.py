@@ -55,7 +55,7 @@ def new_input(space: x2vec.Snapshot, files: tuple[str, ...], options: dict[str, 
 @click.option("--flagged", is_flag=True, help="Show only what is above the threshold.")
 @click.option("--stored", is_flag=True, help="Use the stored scores instead of making them.")
 @where_option
-@settings_options(**METHODS)
+@settings_options(skip=(), **METHODS)
 @new_input_options
 def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, **options: Any) -> None:
     """Rank a space's most unusual keys, or score new rows.

@@ -11,9 +11,8 @@ from x2vec.analysis.outliers.settings import DensitySettings
 
 _SAMPLE, _PROBES = 5000, 500
 _TRIED = 2 ** np.arange(-7, 1.6, 0.25)  # multiples of Silverman's bandwidth, which mostly smooths too much
-_TRUSTED = (
-    0.95  # outliers would stretch the bandwidth until it covered them, so the least likely keys are left out
-)
+# Outliers would stretch the bandwidth until it covered them, so this share of the density is left broad.
+_BACKGROUND = 0.02
 
 
 def _gaussian(squares: np.ndarray, bandwidth: float, dim: int) -> np.ndarray:
@@ -51,8 +50,8 @@ def _cross_validated(reference: Reference, reach: int, settings: DensitySettings
 
     overlaps = Spans(reference.positions[probes], reach).among(reference.positions)
     found = reduced(likelihoods, reference.points, reference.points[probes], settings.threads, overlaps)
-    trusted = np.sort(found, axis=0)[-math.ceil(_TRUSTED * len(found)) :]
-    return float(tried[trusted.mean(axis=0).argmax()])
+    mixed = np.logaddexp(found + math.log(1 - _BACKGROUND), found[:, -1:] + math.log(_BACKGROUND))
+    return float(tried[(mixed - found[:, -1:]).mean(axis=0).argmax()])
 
 
 def fit(points: np.ndarray, own: Spans, settings: DensitySettings) -> Detected:

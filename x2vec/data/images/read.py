@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +55,8 @@ def read_images(
     shape = (form.height, form.width) if form else settings.shape
     if isinstance(sources, Image.Image):
         sources = [sources]
+    elif isinstance(sources, Iterator):
+        sources = list(sources)
     if names_files(sources):
         found = _from_paths(sources, settings, shape, form, threads)
     elif isinstance(sources, Mapping):

@@ -130,7 +130,7 @@ class Arrivals:
         for _, line in zip(range(_TITLE_LINES), lines, strict=False):
             for delimiter in settings.delimiter or sorted(DELIMITERS, key=line.count, reverse=True):
                 dialect = Dialect(_ORIGIN, delimiter, settings.quotes)
-                cells = next(dialect.reader([line]), [])
+                cells: list[str] = next(dialect.reader([line]), [])
                 named, unnamed = (column_names(each, _ORIGIN) for each in (cells, [""] * len(cells)))
                 if settings.header and wanted <= set(map(folded, named)):
                     return dialect, named, lines

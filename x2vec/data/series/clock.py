@@ -114,5 +114,8 @@ def measured(clock: Clock, times: np.ndarray, joined: np.ndarray) -> Clock:
             and np.is_busday((times // DAY).astype("M8[D]")).all()
         ):
             return clock._replace(unit="weekdays", step=1)
+    steps = steps[np.abs(steps - usual) < usual / 2]
+    if np.mean(steps == usual) > 0.98:  # a change of clocks moves a few
+        return clock._replace(step=usual)
     # Times that were rounded when written, or that jitter, show their true step in the mean.
-    return clock._replace(step=float(steps[np.abs(steps - usual) < usual / 2].mean()))
+    return clock._replace(step=float(steps.mean()))

@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"clock": Clock(*fields["clock"])})
+        return cls(**fields)._replace(clock=Clock(*fields["clock"]))
 
     def grid(self, table: Table) -> Grid:
         return on_grid(table, self.columns, in_order(table, self.clock, self.by), self.clock, self.close_gaps)
