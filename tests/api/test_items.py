@@ -192,3 +192,18 @@ def test_recommending_loads_no_training_library(trained):
         "explain=True, where='stock > 1'); print({'numba', 'scipy', 'sklearn', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, trained], text=True) == "set()\n"
+
+
+def test_the_mix_is_for_basket_unless_asked_for(store):
+    options = {"item": "sku", "basket": "order", "method": "svd", "dim": 8}
+    plain, mixed = (store.train_items(f"s{mix}", sales(), mix=mix, **options) for mix in (None, True))
+    assert plain.info()["report"]["score"] is None
+    assert mixed.info()["report"]["score"] > 0.1
+
+
+def test_tune_trains_the_best_trial(store):
+    facts = store.tune("items", "s", sales(), item="sku", basket="order", epochs=3, trials=3).info()
+    best, *others = facts["report"]["trials"]
+    assert best["score"] >= max(trial["score"] for trial in others)
+    assert len({trial["learning_rate"] for trial in (best, *others)}) == 3
+    assert (facts["settings"]["learning_rate"], facts["settings"]["epochs"]) == (best["learning_rate"], 3)

@@ -10,7 +10,7 @@ from x2vec.embedding.result import Embedding
 from x2vec.recommend import evaluation, holdout, links, mix, scoring
 from x2vec.recommend.background import beside
 from x2vec.recommend.baselines import baselines
-from x2vec.recommend.fitting import assemble
+from x2vec.recommend.fitting import Recipe, assemble
 from x2vec.recommend.model import HEAD
 from x2vec.recommend.queries import cart_query
 from x2vec.recommend.tail import with_index
@@ -100,7 +100,9 @@ def large():
     items, rng = 5 * HEAD, np.random.default_rng(0)
     vectors = rng.normal(size=(200, 80))[rng.integers(200, size=items)] + rng.normal(0, 0.3, (items, 80))
     embedding = Embedding(vectors / 4, {"outputs": vectors / 4, "bias": np.zeros(items)})
-    return with_index(assemble(events_of(np.arange(items).reshape(-1, 2), items), embedding, 1), 1)
+    return with_index(
+        assemble(events_of(np.arange(items).reshape(-1, 2), items), embedding, Recipe(None, 1, 0, 1)), 1
+    )
 
 
 def test_a_large_catalogue_is_searched_through_an_index(large):

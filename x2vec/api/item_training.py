@@ -59,8 +59,9 @@ def read(job: Job) -> Sales:
 
 
 def recipe(job: Job) -> Recipe:
+    settings = job.settings
     return Recipe(
-        lambda events: _embed(job, events), job.settings.min_count, job.settings.seed, job.settings.threads
+        partial(_embed, job), settings.min_count, settings.seed, settings.threads, mixed=settings.mix
     )
 
 

@@ -58,6 +58,8 @@ def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | Non
 
     if settings.benchmark is not None:
         raise UsageError("--benchmark is for words. Items are scored on their own held-out baskets.")
+    if not job.settings.mix:
+        raise UsageError("Items are tuned on the held-out score of the mix, so add --mix.")
     return lambda trial: fit_mixes(sales.export.events, recipe(trial)).report["score"]
 
 

@@ -125,12 +125,13 @@ def settings_options(
                 fields.setdefault(name, {})[owner] = model.model_fields[name]
     options = []
     for name, owners in fields.items():
-        field = next(iter(owners.values()))
         kinds = [kind for each in owners.values() for kind in _plain_types(each.annotation)]
         spelling, attributes = flag(name), dict[str, Any](metavar=_METAVARS.get(kinds[0], "TEXT"))
         if all(kind is bool for kind in kinds):
             spelling, attributes = (
-                f"{spelling}/--no-{spelling[2:]}" if field.default else spelling,
+                f"{spelling}/--no-{spelling[2:]}"
+                if any(each.default for each in owners.values())
+                else spelling,
                 {"is_flag": True},
             )
         elif all(get_origin(kind) is Literal for kind in kinds):

@@ -1,10 +1,13 @@
 """The loop around every stochastic-gradient kernel: threads, the falling rate, progress and divergence."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
+from x2vec.compute.lanes import padded_rows
 from x2vec.compute.threads import in_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError
@@ -15,6 +18,24 @@ Step = Callable[[slice, float, int], tuple[float, int]]
 
 # The rate falls linearly to this share of its first value.
 _FINAL_RATE = 0.004
+
+# Threads that may use `private_copy` at once. Each may move a row all the way to its best place, and the
+# moves add up: two overshoot and recover, but more could swing ever wider.
+MOST_COPIES = 2
+_merging = threading.Lock()
+
+
+@contextmanager
+def private_copy(weights: np.ndarray) -> Iterator[np.ndarray]:
+    """A copy of `padded_rows` for one thread to train, whose changes are then added to the original."""
+    own = padded_rows(*weights.shape)
+    with _merging:
+        before = weights.copy()
+    own[:] = before
+    yield own
+    with _merging, np.errstate(all="ignore"):  # divergence is reported by its loss
+        own -= before
+        weights += own
 
 
 def run_epochs(

@@ -20,7 +20,7 @@ METHODS: dict[str, dict[str, Method]] = {
     },
     "items": {
         "basket": Method("embedding.basket_settings:BasketSettings", "embedding.basket:fit"),
-        "skipgram": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:skipgram"),
+        "skipgram": Method("embedding.basket_settings:ItemSkipgramSettings", "embedding.word2vec:skipgram"),
         "svd": Method("embedding.basket_settings:ItemSvdSettings", "embedding.incidence:fit"),
     },
     "table": {

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from x2vec.compute.lanes import padded_rows
-from x2vec.compute.threads import spans
+from x2vec.compute.threads import spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
 from x2vec.embedding._sampling import draw_noise, draw_windows, keep_thresholds, noise_table, shuffle_within
 from x2vec.embedding._word2vec import BLOCK, train_windows
-from x2vec.embedding.epochs import run_epochs
+from x2vec.embedding.epochs import MOST_COPIES, private_copy, run_epochs
 from x2vec.embedding.result import Embedding
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 NOISE_USES = 4
 # Multiply-adds in one span: some tens of milliseconds, so that progress and Ctrl-C are prompt.
 _SPAN_WORK = 2e8
+# Floats below which threads would keep taking the same rows from each other's caches, and so use copies.
+_SMALL_MODEL = 2**21
 
 
 def skipgram(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None = None) -> Embedding:
@@ -54,7 +57,8 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     epochs = settings.epochs or default_epochs(len(ids))
     subsample = default_subsample(int(counts.sum())) if settings.subsample is None else settings.subsample
 
-    inputs, outputs = padded_rows(len(counts), dim), padded_rows(len(counts), dim)
+    weights = padded_rows(2 * len(counts), dim)
+    inputs, outputs = np.split(weights, 2)
     inputs[:, :dim] = (np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5) * (
         2 / dim
     )
@@ -68,32 +72,34 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     shape = (0,) * math.ceil((1 + negative) / blocks)
     if not sequences.ordered:
         ids = ids.copy()
+    threads = thread_count(settings.threads)
+    private = threads > 1 and weights.size <= _SMALL_MODEL
 
     def step(span: slice, rate: float, seed: int) -> tuple[float, int]:
         windows = draw_windows(ids, offsets, span, keep, window, seed)
         noise = np.empty((len(windows.starts), negative), np.int32)
         draw_noise(table, seed + span.start, 3 * window + 1, NOISE_USES, noise)
-        weights = inputs.ravel(), outputs.ravel(), inputs.shape[1]
-        return train_windows(*weights, *windows, noise, rate, cbow, shape)
+        with private_copy(weights) if private else nullcontext(weights) as own:
+            return train_windows(*own.reshape(2, -1), weights.shape[1], *windows, noise, rate, cbow, shape)
 
     # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
     span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
+    if private:  # short, so that the copies stay close, but long beside the cost of copying
+        span_size = min(span_size, max(16_384, 16 * len(counts)))
     losses = run_epochs(
         step,
         spans(len(ids), math.ceil(span_size)),
         epochs=epochs,
         learning_rate=settings.learning_rate,
         seed=settings.seed,
-        threads=settings.threads,
-        weights=(inputs, outputs),
+        threads=min(threads, MOST_COPIES) if private else threads,
+        weights=(weights,),
         untrained_loss=(1 + negative) * math.log(2),
         before_epoch=None if sequences.ordered else lambda seed: shuffle_within(ids, offsets, seed),
     )
-    # input . output estimates log(P(key | context) / noise(key)), so adding the prior ranks by probability.
-    prior = np.log(noise_weights / noise_weights.sum()).astype(np.float32)
     return Embedding(
         inputs[:, :dim].copy(),
-        model={"outputs": outputs[:, :dim].copy(), "prior": prior},
+        model={"outputs": outputs[:, :dim].copy()},
         report={"loss": [round(loss, 4) for loss in losses]},
         resolved={"epochs": epochs, "subsample": subsample},
     )

@@ -16,7 +16,7 @@ from x2vec.recommend import holdout, mix, scoring
 from x2vec.recommend.background import beside
 from x2vec.recommend.holdout import Question
 from x2vec.recommend.links import fit_links
-from x2vec.recommend.model import HEAD, Recommender
+from x2vec.recommend.model import HEAD, Links, Recommender
 from x2vec.recommend.queries import cart_query
 from x2vec.recommend.tail import with_index
 
@@ -34,6 +34,7 @@ class Recipe:
     threads: int | None = None
     # For all the events, if it differs. A trial must not start from vectors that have seen what it holds out.
     final_embed: Callable[[Events], Embedding] | None = None
+    mixed: bool = True  # if not, there are no links and the vectors alone rank
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
         asked = holdout.questions(held, _QUESTIONS // min(rounds, 2), rng) if held else {"one": []}
         if held is None or not asked["one"] or held.past.lengths.max() < 2:
             break
-        model = with_index(assemble(held.past, recipe.embed(held.past), recipe.threads), recipe.threads)
+        model = with_index(assemble(held.past, recipe.embed(held.past), recipe), recipe.threads)
         if not events.ordered:  # every other item of the basket is a right answer, which lowers the noise
             asked["one"] = [
                 single._replace(answers=np.setdiff1d(np.append(whole.seen, whole.answers), single.seen))
@@ -85,39 +86,50 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
 
 def fit(events: Events, frequent: Events, recipe: Recipe) -> tuple[Recommender, Embedding, dict[str, Any]]:
     """A recommender for the `frequent` part of `events`, the vectors that it is built on, and a report."""
+    final_embed = recipe.final_embed or recipe.embed
+    if not recipe.mixed:
+        embedding = final_embed(frequent)
+        return assemble(frequent, embedding, recipe), embedding, {"score": None}
     with beside(
         "Fitting the mix on held-out sales", partial(fit_mixes, events, recipe), recipe.threads
     ) as result:
-        embedding = (recipe.final_embed or recipe.embed)(frequent)
-        model = assemble(frequent, embedding, recipe.threads)
+        embedding = final_embed(frequent)
+        model = assemble(frequent, embedding, recipe)
         mixes = result()
     return replace(model, mix=mixes.mix, customer_mix=mixes.customer_mix), embedding, mixes.report
 
 
-def assemble(events: Events, embedding: Embedding, threads: int | None) -> Recommender:
+def assemble(events: Events, embedding: Embedding, recipe: Recipe) -> Recommender:
     """Add links and sales figures to the vectors of `events`, whose items are numbered by falling count."""
     inputs, outputs = embedding.vectors, embedding.model.get("outputs", embedding.vectors)
-    sales = _sales(events)
+    sales = np.zeros((len(events.keys), 4), np.float32)
+    sales[:, 0] = np.log(np.maximum(events.counts, 1))
     bias = embedding.model.get("bias")
     if bias is None:
         outputs, bias = _calibrated(events, inputs, outputs, sales[:, 0])
     inputs, outputs, bias = (np.ascontiguousarray(a, np.float32) for a in (inputs, outputs, bias))
-    mixes = mix.unfitted(), mix.unfitted()
-    return Recommender(inputs, outputs, bias, sales, fit_links(events, threads), *mixes, events.ordered)
+    if recipe.mixed:
+        sales[:, 1:] = _habits(events)
+        links, start = fit_links(events, recipe.threads), mix.unfitted()
+    else:
+        links, start = Links.none(len(bias)), mix.vectors_alone()
+    return Recommender(inputs, outputs, bias, sales, links, start, start, events.ordered)
 
 
-def _sales(events: Events) -> np.ndarray:
-    """`Recommender.sales`. A trend is the log of recent sales over what the count would predict."""
+def _habits(events: Events) -> np.ndarray:
+    """The last three columns of `Recommender.sales`.
+
+    A trend is the log of recent sales over what the count would predict.
+    """
     counts, ages = events.counts, events.ages()
-    columns = [np.log(np.maximum(counts, 1))]
+    columns, sizes = [], np.repeat(events.lengths, events.lengths).astype(np.float32)
     # One wholesale order should not make a trend of each of its lines.
-    weights = 1 if events.ordered else (events.lengths[events.owners] / events.lengths.mean()) ** -0.5
+    weights = 1 if events.ordered else np.sqrt(np.float32(events.lengths.mean()) / sizes)
     for span in _TREND_SPANS:
-        recent = np.bincount(events.ids, weights * 0.5 ** (ages / span), len(counts))
+        recent = np.bincount(events.ids, weights * np.exp2(ages / -span), len(counts))
         expected = counts * (recent.sum() / counts.sum())
         columns.append(np.log((recent + _TREND_PRIOR) / (expected + _TREND_PRIOR)))
-    sizes = np.log(events.lengths[events.owners])
-    columns.append(np.bincount(events.ids, sizes, len(counts)) / np.maximum(counts, 1))
+    columns.append(np.bincount(events.ids, np.log(sizes), len(counts)) / np.maximum(counts, 1))
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -125,7 +137,7 @@ def _calibrated(
     events: Events, inputs: np.ndarray, outputs: np.ndarray, log_counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Outputs and a bias for vectors that were not trained as a softmax: the likeliest of a few scalings."""
-    head = events.where(events.ids < HEAD)
+    head = events if len(events.keys) <= HEAD else events.where(events.ids < HEAD)
     groups = np.flatnonzero(head.lengths > 1)
     if len(groups) == 0:
         return outputs, log_counts

@@ -47,6 +47,12 @@ def unfitted() -> np.ndarray:
     return mix
 
 
+def vectors_alone() -> np.ndarray:
+    mix = np.zeros_like(unfitted())
+    mix[0, 0] = 1
+    return mix
+
+
 def apply(mix: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """Scores (...,) from evidence (..., len(EVIDENCE)).
 

@@ -19,6 +19,10 @@ class Links(NamedTuple):
     targets: np.ndarray  # (links,) int32
     values: np.ndarray  # (links, 4) float32: the ridge weight, then three shares
 
+    @classmethod
+    def none(cls, items: int) -> Self:
+        return cls(np.zeros(items + 1, np.int64), np.empty(0, np.int32), np.empty((0, 4), np.float32))
+
 
 class Query(NamedTuple):
     """The distinct items that a recommendation starts from."""

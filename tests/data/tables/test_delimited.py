@@ -176,3 +176,16 @@ def test_ragged_rows(tmp_path, delimiter):
     assert read_ragged(path, TableSettings()).to_pylist() == [["milk"], ["a, b", "007", "NA"], ["milk", "7"]]
     with pytest.raises(UsageError, match="--per-line"):
         read_ragged(path, TableSettings(rows="a > 1"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_without_quotes_split_as_those_with(tmp_path, ending):
+    path, text = tmp_path / "baskets.csv", ending.join(["milk, bread ,,", "", ",", "007,NA", "LAST"])
+    for last in ("tea", '"tea"'):
+        path.write_bytes(text.replace("LAST", last).encode())
+        assert read_ragged(path, TableSettings()).to_pylist() == [["milk", "bread"], ["007", "NA"], ["tea"]]
+
+
+def test_ids_that_passed_through_floats_with_a_decimal_comma(tmp_path):
+    (tmp_path / "sales.csv").write_text("customer;n\n17850,0;1\n12,0;2\n")
+    assert read_table(tmp_path / "sales.csv", TableSettings()).text("customer").to_pylist() == ["17850", "12"]

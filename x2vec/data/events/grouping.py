@@ -60,8 +60,13 @@ def group_rows(rows: Rows, ordered: bool, gap: float | None = None) -> Events:
 
 def _firsts(runs: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Whether each item is the first of its kind in its run."""
-    marks = np.zeros(len(items), bool)
-    marks[np.unique(runs.astype(np.int64) << 32 | items, return_index=True)[1]] = True
+    pairs, marks = runs.astype(np.int64) << 32 | items, np.ones(len(items), bool)
+    # A plain sort is several times as fast as a stable one, which only the runs with a repeat then need.
+    ordered, repeats = np.sort(pairs), np.zeros(int(runs.max(initial=0)) + 1, bool)
+    repeats[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True
+    places = np.flatnonzero(repeats[runs])
+    marks[places] = False
+    marks[places[np.unique(pairs[places], return_index=True)[1]]] = True
     return marks
 
 

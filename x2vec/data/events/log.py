@@ -1,6 +1,7 @@
 """Baskets or sessions with their times and customers: what is read, kept, split and learnt from."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Events:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    @property
+    @cached_property
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
@@ -37,7 +38,7 @@ class Events:
         """(events,) int32: the group of each event."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.ids, minlength=len(self.keys))
 
@@ -46,6 +47,8 @@ class Events:
 
     def where(self, kept: np.ndarray) -> Self:
         """The same groups, with only the events marked in `kept` (events,)."""
+        if kept.all():
+            return self
         before = np.concatenate([[0], np.cumsum(kept)])
         times = None if self.times is None else self.times[kept]
         return replace(self, ids=self.ids[kept], offsets=before[self.offsets], times=times)

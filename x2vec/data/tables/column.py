@@ -102,10 +102,10 @@ class Column:
     def codes(self) -> tuple[np.ndarray, pa.Array]:
         """Each row's int32 place in the distinct ids, in order of first appearance, or -1 for a blank."""
         codes, texts = self.words
-        # A data frame with gaps in a column of ids writes every one of them as 17850.0.
-        if self.is_text and to_numpy(pc.ends_with(texts, ".0")).any():
-            whole = matches(texts, r"-?(?:0|[1-9]\d*)(?:\.0)?") | among(texts, UNKNOWN)
-            bare = pc.replace_substring_regex(texts, r"\.0$", "")
+        # A data frame with gaps in a column of ids writes every one of them as 17850.0, or 17850,0.
+        if self.is_text and matches(texts, r"\d+[.,]0").any():
+            whole = matches(texts, r"-?(?:0|[1-9]\d*)(?:[.,]0)?") | among(texts, UNKNOWN)
+            bare = pc.replace_substring_regex(texts, r"[.,]0$", "")
             texts = bare if whole.all() and len(bare.unique()) == len(texts) else texts
         kept = to_numpy(pc.binary_length(texts)) > 0
         if kept.all():
