@@ -143,10 +143,13 @@ class Clustering:
     def names(self, width: int = 24) -> list[str]:
         """A short name for each cluster: its most central label or key, and more while `width` allows.
 
-        Keys that are mere numbers say nothing, and give way to the cluster's own number.
+        The most central words and items are often obscure, so those are named by the commonest in the central
+        third. Keys that are mere numbers say nothing, and give way to the cluster's own number.
         """
         names = []
         for cluster, rows in enumerate(self._ranked):
+            if self._loaded.manifest.kind in ("words", "items"):  # their rows run by falling count
+                rows = np.sort(rows[: max(len(rows) // 3, 3)])
             texts = [text for text in dict.fromkeys(self._texts(rows[:3])) if not text.isdecimal()]
             while len(texts) > 1 and len(", ".join(texts)) > width:
                 texts.pop()
