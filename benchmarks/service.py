@@ -134,15 +134,13 @@ def compare(store: str, name: str, seconds: int, folder: Path) -> None:
         for title, request, connections in ("GET", GET, 16), ("POST", POST, 16), ("GET", GET, 1):
             load = wrk(address, script(folder, keys, request), seconds, connections)
             print(f"{f'ours, {title}, {connections} at once':40}{load}  {load.rate / max(peers).rate:.1f}x")
-        filtered = GET.replace("?k=10", "?where=count%3E100")
-        print(
-            f"{'ours, filtered, 16 connections':40}{wrk(address, script(folder, keys, filtered), seconds, 16)}"
-        )
+        filtered = script(folder, keys, GET.replace("?k=10", "?where=count%3E100"))
+        print(f"{'ours, filtered, 16 at once':40}{wrk(address, filtered, seconds, 16)}")
         with ThreadPoolExecutor() as pool:
             bulk = pool.submit(keep_busy, f"{address}_many", {"keys": keys[:1000], "k": 100}, seconds)
             load = wrk(address, script(folder, keys, GET), seconds, 1)
             bulk.result()
-        print(f"{'ours, 1 connection, beside bulk queries':40}{load}")
+        print(f"{'ours, 1 at once, beside bulk queries':40}{load}")
 
 
 def retrain(corpus: str, seconds: int, workers: int, folder: Path) -> None:

@@ -1,11 +1,12 @@
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import x2vec
-from x2vec.server.settings import MAX_BATCH, MAX_BODY, MAX_K
+from x2vec.server.settings import MAX_BATCH, MAX_BODY, MAX_HEAD, MAX_K
 
 
 def ok(response):
@@ -156,6 +157,16 @@ def test_bad_requests_say_why_and_name_no_path(client, stocked, route, body, sta
 def test_a_body_past_the_limit_is_refused_however_it_is_sent(client):
     for content in b" " * (MAX_BODY + 1), iter([b" " * MAX_BODY, b" "]):
         assert client.post("/spaces/words/similar", content=content).status_code == 413
+
+
+def test_a_head_without_end_is_cut_off(server):
+    address = "127.0.0.1", server.client.base_url.port
+    for head in b"GET /healthz HTTP/1.1\r\nLong: ".ljust(MAX_HEAD + 1, b"a"), b"not HTTP\r\n\r\n":
+        with socket.create_connection(address, timeout=30) as connection:
+            connection.sendall(head)
+            assert (
+                "too long" in json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2])["error"]
+            )
 
 
 def test_a_threshold_cannot_pass_the_limit_on_k(client):

@@ -32,6 +32,12 @@ def test_held_clusters_give_way_to_ones_stored_later(space):
     assert served.current_clusters(space, held).facts["k"] == 4
 
 
+def test_clusters_of_words_are_named_by_frequent_ones(store, topic_lines):
+    words = store.train_words("words", topic_lines, method="svd", dim=6)
+    near = set(words.cluster(k=1).members(0)[: len(words) // 5 + 1])
+    assert served.current_clusters(words).names == [", ".join([key for key in words if key in near][:3])]
+
+
 def test_a_space_too_small_for_pca_still_has_a_map(space):
     assert served.current_map(space.remove(space.keys[1:])).values.tolist() == [[0, 0]]
 

@@ -21,6 +21,7 @@ from x2vec.api.store import Store
 from x2vec.core import progress
 from x2vec.core.errors import X2VecError
 from x2vec.server.app import create_app
+from x2vec.server.connection import Connection
 from x2vec.server.jobs import Jobs, JobsManager
 from x2vec.server.metrics import SHARED_FOLDER
 from x2vec.server.settings import ServeSettings
@@ -64,6 +65,7 @@ def serve(store: Store, settings: ServeSettings, announce: Callable[[str], None]
             partial(_worker, store.path, settings, jobs),
             factory=True,
             workers=settings.workers,
+            http=Connection,
             ws="none",
             lifespan="on",
             log_level="warning",

@@ -202,7 +202,7 @@ class Attributes(AboutKeys):
 
 
 class Embed(Question):
-    rows: Records | Vectors = Field(description="Objects by column name, or lists of numbers in their order.")
+    rows: Records | Vectors = Field(description="Objects by column name; lists, if trained on an array.")
 
     def answer(self, space: Snapshot) -> dict[str, Any]:
         with progress.recorded_notices() as notices:

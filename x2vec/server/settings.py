@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from x2vec.core.settings import Settings
 
 MAX_BODY = 4 * 2**20  # bytes
+MAX_HEAD = 2**20  # bytes of a request's address and headers
 MAX_K = 1000
 MAX_BATCH = 1000  # keys, vectors or rows in one request
 MAX_HITS = 100_000  # in one bulk answer

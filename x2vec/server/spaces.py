@@ -29,7 +29,7 @@ def _warm(space: Snapshot) -> frozenset[type[Question]]:
     _ = "?" in space  # a miss loads what normalises keys
     for kind in (Similar, Recommend) if "recommend" in abilities(space) else (Similar,):
         with suppress(X2VecError):
-            question, costs = kind(keys=first), []
+            question, costs = kind.model_validate({"keys": first}), []
             for _ in range(3):
                 started = time.thread_time()
                 question.answer(space)
