@@ -20,6 +20,7 @@ _SEARCH_SAMPLE = 20_000
 _RESTART_WORK = 1e7
 _BAYESIAN_START = 20
 _PATIENCE = 5
+_TRIALS, _TRIAL_PASSES = 3, 8
 _OVERSHOOT, _CREEPING = 0.8, 0.5
 
 
@@ -68,11 +69,11 @@ class _Start:
             bonus, bound = np.zeros(len(shares)), np.nan
         return _Run(bound, mixture._replace(covariances=mixture.covariances + self.floor), bonus, False)
 
-    def _climb(self, shares: np.ndarray, means: np.ndarray) -> _Run:
+    def _climb(self, shares: np.ndarray, means: np.ndarray, passes: int | None = None) -> _Run:
         """EM creeps the same way for many passes. So a step overshoots for as long as that pays, and the
         last is always a plain one (after Salakhutdinov and Roweis 2003)."""
         tolerance, last, bold = self.settings.tolerance, None, False
-        for left in reversed(range(self.settings.iterations)):
+        for left in reversed(range(passes or self.settings.iterations)):
             run = self._maximise(moments(self.panel, shares, means, self.full), shares)
             bold = bold and left > 0
             if bold and last is not None:
@@ -93,6 +94,12 @@ class _Start:
         rest = Mixture(weights[kept], means[kept], covariances[kept] if len(covariances) > 1 else covariances)
         return self._climb(rest.expect(self.panel, run.bonus[kept])[0], rest.means)
 
+    def trial(self) -> float:
+        """Climb a little, and tell the score so far. `run` goes on from there."""
+        run = self._climb(self.shares, self.means, min(_TRIAL_PASSES, self.settings.iterations))
+        self.shares, self.means = run.mixture.expect(self.panel, run.bonus)[0], run.mixture.means
+        return run.score
+
     def run(self) -> _Run:
         """A spare component takes thousands of variational steps to fade. So each is taken out in turn,
         smallest first, and stays out if the bound is no worse."""
@@ -106,14 +113,18 @@ class _Start:
         return best
 
 
-def _fit(panel: Panel, k: int, settings: GmmSettings, task: progress.Task) -> Fitted:
+def _fit(panel: Panel, k: int, settings: GmmSettings, task: progress.Task, trials: int = _TRIALS) -> Fitted:
     count, dim = panel.points.shape
     width = dim if settings.covariance in ("full", "tied") else 1
     what = f"A mixture of {k:,} {settings.covariance} Gaussians of dim {dim:,}"
-    require_memory(k * (14 * count + 64 * dim * width), what, "Use a smaller -k, or --covariance diag.")
+    require_memory(k * (20 * count + 64 * dim * width), what, "Use a smaller -k, or --covariance diag.")
     restarts = settings.restarts or int(np.clip(_RESTART_WORK / (count * k * (dim * width + 200)), 1, 3))
-    runs = (_Start(panel, k, settings.seed + at, settings, task).run() for at in range(restarts))
-    best = max(runs, key=lambda run: run.score)
+    trials = trials if restarts == 1 and not settings.restarts else 0
+    starts = (_Start(panel, k, settings.seed + at, settings, task) for at in range(trials or restarts))
+    if trials:  # too large for several whole climbs, but a few passes show which start is the most promising
+        best = max(starts, key=_Start.trial).run()
+    else:
+        best = max((start.run() for start in starts), key=lambda run: run.score)
     score = float(best.mixture.expect(panel)[1].mean()) if settings.bayesian else best.score
     penalty = parameter_count(len(best.bonus), dim, settings.covariance) * np.log(count)
     return Fitted(best.mixture, score, float(penalty - 2 * count * score), best.converged, [])
@@ -126,7 +137,7 @@ def _choose(points: np.ndarray, settings: GmmSettings) -> tuple[int, Curve, int]
     least = points.shape[1] + 1 if settings.covariance == "full" else 2
 
     def measure(k: int) -> dict[str, float | bool]:
-        found = _fit(panel, k, settings, progress.Task())
+        found = _fit(panel, k, settings, progress.Task(), trials=0)
         counts = found.mixture.weights * len(panel)
         thin = k > 1 and bool(counts[counts < least - 0.5].sum() > 0.05 * len(panel))
         return {"bic": found.bic, "log_likelihood": found.log_likelihood, "degenerate": thin}
