@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from x2vec.api.loaded import Loaded
-from x2vec.compute.threads import in_threads, spans
+from x2vec.compute.threads import in_threads, spans, thread_count
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
@@ -162,12 +162,15 @@ def _in_blocks(
             loaded.searcher, prepared, own, k, threshold, selection, matrix is not None, exact
         )
 
-    # An exact search already runs on every core, inside BLAS.
-    threads = 1 if exact or loaded.searcher.indexes[0].engine is None else threads
+    # An exact search already runs on every core, inside BLAS. An index gains from large blocks, whose
+    # queries share the lists that they scan.
+    is_exact = exact or loaded.searcher.indexes[0].engine is None
+    threads = 1 if is_exact else thread_count(threads)
+    step = min(512 if is_exact else 2048, len(numbers) // threads + 1, 2**20 // (k or 512) + 1)
 
     def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         with progress.task("Searching", len(numbers), "queries") as task:
-            for found in in_threads(work, spans(len(numbers), max(min(512, 2**20 // (k or 1)), 1)), threads):
+            for found in in_threads(work, spans(len(numbers), step), threads):
                 task.advance(len(found[0]))
                 yield found
 

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 KDTREE_MAX_DIM = 32
 # Below this many dimensions, 4-bit codes save too little to make up for their error.
 _FASTSCAN_MIN_DIM = 24
-# From about this many vectors, scanning costs more than scoring the candidates does.
-_PAIRSCAN_MIN_SIZE = 200_000
 
 
 def _exact_cost(points: Points) -> float:
@@ -32,15 +30,13 @@ def _exact_cost(points: Points) -> float:
 
 def _engines(points: Points, kind: str, threads: int) -> Iterator[Engine]:
     """The engines to try for a kind, the likeliest to be fastest first."""
-    from x2vec.indexing.engines import ENGINES, FastScan, Ivf, PairScan
+    from x2vec.indexing.engines import ENGINES, FastScan, Ivf
 
     if kind != "ivf":
         yield ENGINES[kind].build(points, threads)
         return
     centroids = Ivf.centroids(points, threads)
     if points.flat_dim >= _FASTSCAN_MIN_DIM and _spread_evenly(centroids):
-        if len(points) >= _PAIRSCAN_MIN_SIZE:
-            yield PairScan.build(points, threads, centroids)
         yield FastScan.build(points, threads, centroids)
     yield Ivf.build(points, threads, centroids)
 

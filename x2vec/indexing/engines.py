@@ -173,28 +173,19 @@ class Ivf(Engine):
 class FastScan(Ivf):
     """IVF over a 4-bit code for each dimension, scanned in SIMD registers."""
 
-    most_candidates = 100
-    dimensions_per_code: ClassVar[int] = 1
+    most_candidates = 150
 
     @classmethod
     def _empty(cls, quantizer: Any, points: Points) -> Any:
-        codes = quantizer.d // cls.dimensions_per_code
-        index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, codes, 4)
+        index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, quantizer.d, 4)
         index.by_residual = False
-        index.implem = 11  # a query at a time into a reservoir: the fastest for many candidates
+        index.implem = 13  # a batch scans each list once for all its queries, and keeps a reservoir
         index.pq.cp.niter, index.pq.cp.min_points_per_centroid = 10, 1
         index.train(_sample(points, 2048))
         return index
 
     def _code_cost(self) -> float:
-        return 0.0003 + 0.000018 * self.index.M
-
-
-class PairScan(FastScan):
-    """A code for each pair of dimensions: half the scanning, but about five times the candidates."""
-
-    most_candidates = 400
-    dimensions_per_code = 2
+        return 0.0003 + 0.000018 * self.index.d
 
 
 class Lsh(Engine):
@@ -257,7 +248,6 @@ class KdTree(Engine):
 ENGINES: dict[str, type[Engine]] = {
     "ivf": Ivf,
     "ivf-fastscan": FastScan,
-    "ivf-pairscan": PairScan,
     "lsh": Lsh,
     "hnsw": Hnsw,
     "kdtree": KdTree,

@@ -128,7 +128,7 @@ class Points:
 
     @property
     def flat_dim(self) -> int:
-        """The length of `flattened` vectors: even, since fast-scan codes take dimensions in pairs."""
+        """The length of `flattened` vectors: even, since fast-scan packs two codes into a byte."""
         dim = self.vectors.shape[1] + self._lifted
         return dim + dim % 2
 
