@@ -23,13 +23,13 @@ from x2vec.compute.threads import thread_count
 
 DOC2VEC = """
 import sys, numpy
-from gensim.models import Doc2Vec
+from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 from gensim.utils import simple_preprocess
 source, out, threads, epochs = sys.argv[1:]
-with open(source, encoding="utf-8") as lines, open(out + ".txt", "w", encoding="utf-8") as tokens:
-    tokens.writelines(" ".join(simple_preprocess(line)) + "\\n" for line in lines)
+with open(source, encoding="utf-8") as lines:
+    documents = [TaggedDocument(simple_preprocess(line), [number]) for number, line in enumerate(lines)]
 sizes = dict(vector_size=100, min_count=2, sample=1e-4, alpha=0.05, epochs=int(epochs), workers=int(threads))
-numpy.save(out, Doc2Vec(corpus_file=out + ".txt", dm=0, **sizes).dv.vectors)
+numpy.save(out, Doc2Vec(documents, dm=0, **sizes).dv.vectors)
 """
 FASTTEXT = """
 import sys
@@ -118,11 +118,14 @@ def subwords(given: argparse.Namespace, folder: Path, store) -> None:
     keyed = KeyedVectors.load(str(out))
     typos = misspelt(keyed.index_to_key)
     theirs = scores(store.import_vectors("peer", (keyed.index_to_key, keyed.vectors)), keyed.__getitem__)
-    report("FastText", peer, **theirs)
+    print("FastText:", ", ".join(f"{name} {value:.4g}" for name, value in theirs.items()))
     train = ["train", "words", "ours", given.text, "--method", "subword", "--pretokenized"]
     run_ours([*train, "--epochs", 1, "--dim", 2])
-    seconds = run_ours([*train, "--store", store.path]).seconds
-    report("subwords", seconds, peer, **scores(store["ours"], lambda w: store["ours"].embed_texts(w).vectors))
+    for title, options in ("same settings", ["--epochs", 5, "--subsample", 1e-4]), ("our defaults", []):
+        seconds = run_ours([*train, *options, "--store", store.path]).seconds
+        ours = scores(store["ours"], lambda words: store["ours"].embed_texts(words).vectors)
+        report(f"subwords, {title}", seconds, peer, **ours)
+        store.drop("ours")
 
 
 def main() -> None:

@@ -108,7 +108,7 @@ def _borrowed(job: Job, documents: Documents, lender: Loaded) -> tuple[Sequences
     )
     embedding = job.fit(sequences, (vectors * weights[:, None])[kept])
     spelling = {name: stored[name] for name in SPELLING if name in stored}
-    unused = dict.fromkeys(("window", "negative", "learning_rate"))
+    unused = dict.fromkeys(("window", "negative", "learning_rate", "noise_exponent"))
     return sequences, replace(embedding, resolved=embedding.resolved | spelling | unused)
 
 
@@ -130,12 +130,8 @@ def _hashtags(documents: Documents) -> Iterator[tuple[str, int]]:
 def _tag_model(documents: Documents, sequences: Sequences, embedding: Embedding) -> dict[str, Any]:
     names: dict[str, tuple[int, str]] = {}
     given = ((tag, row) for row, tags in enumerate(documents.tags or ()) for tag in tags)
-    pairs = np.unique(
-        [
-            names.setdefault(tag_id(tag), (len(names), tag))[0] << 32 | row
-            for tag, row in chain(given, _hashtags(documents))
-        ]
-    )
+    found = chain(given, _hashtags(documents))
+    numbered = [names.setdefault(tag_id(tag), (len(names), tag))[0] << 32 | row for tag, row in found]
     if not names:
         return {}
     vectors, is_plain = embedding.vectors, np.array([not _HASHTAG.match(word) for word in sequences.keys])
@@ -143,6 +139,7 @@ def _tag_model(documents: Documents, sequences: Sequences, embedding: Embedding)
         # A text that wants a tag lacks it, so tags are learnt from what their documents are without them.
         plain = embedding.model["outputs"] * is_plain[:, None]
         vectors = unit(np.ascontiguousarray(multiply(term_matrix(sequences)[0], plain)))
+    pairs = np.unique(numbered)
     tags, rows = pairs >> 32, pairs & 0xFFFFFFFF
     columns = [from_texts([tag for _, tag in names.values()]), from_numpy(np.bincount(tags))]
     return {"tags": pa.table(columns, ["tag", "count"]), **fit_tags(vectors, tags, rows)}

@@ -53,7 +53,7 @@ def _train_words(documents: Sequences, settings: AverageSettings) -> Embedding:
     """Word order is shuffled, so that a word is learnt from its topic more than from its grammar."""
     tokens = len(documents.ids)
     chosen = {
-        "epochs": int(np.clip(round(1400 * tokens**-0.4), 3, 100)),
+        "epochs": int(np.clip(round(1100 * tokens**-0.4), 3, 100)),
         "subsample": float(f"{np.clip(150 / tokens, 1e-4, 1e-3):.1g}") if tokens > 5000 else 0.0,
     }
     given = settings.model_dump(include=set(Word2VecSettings.model_fields), exclude_none=True)

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from x2vec.core.settings import flag
-from x2vec.embedding.settings import Dim, LearningRate, MethodSettings, Window
+from x2vec.embedding.settings import Dim, LearningRate, MethodSettings, Window, Word2VecSettings
 
 
 class TfidfSettings(MethodSettings):
@@ -17,20 +17,12 @@ class TfidfSettings(MethodSettings):
     )
 
 
-class AverageSettings(TfidfSettings):
+class AverageSettings(TfidfSettings, Word2VecSettings):  # type: ignore[misc]  # min_count may be None
     words: str | None = Field(
         None, description="Take word vectors from this space, instead of training them."
     )
-    window: Window = Field(15, description="How many of a document's words a word is set beside, at most.")
-    negative: int = Field(5, ge=1, le=1000, description="Noise keys that each example is set against.")
-    epochs: int | None = Field(None, ge=1, description="Passes over the data. Default: more for less data.")
-    subsample: float | None = Field(
-        None,
-        ge=0,
-        le=1,
-        description="Thin out words more frequent than this share. Default: lower for more data.",
-    )
-    learning_rate: LearningRate = 0.08
+    window: Window = Field(15, description="How far to each side neighbours reach, in a shuffled document.")
+    learning_rate: LearningRate = 0.1
 
     @model_validator(mode="after")
     def _all_used(self) -> Self:

@@ -116,7 +116,7 @@ def _rows(sources: Any, settings: DocumentSettings, text_column: str, like: Mapp
     )
     texts = [text or "" for text in as_text(table.column(text_column).cells).to_pylist()]
     # A column that is the key or label and is also called so would only repeat ours.
-    own = [name for name, use in ((key, "key"), (label, "label")) if (name or "").lower() == use]
+    own = [name for name, use in ((key, "key"), (label, "label")) if name and name.lower() == use]
     left_out = {table.find(name) for name in (text_column, *own)}
     return Documents(
         row_keys(table, key),
