@@ -2,8 +2,8 @@
 
 python benchmarks/outliers.py TABLE... [--series FILE] [--methods]
 
-Each TABLE has features and a column `label` that is 1 for outliers, as ODDS' cardio and shuttle do. The series
-has `timestamp`, `value`, and `incident`, which is not 0 within known incidents, as for NAB's nyc_taxi.
+Each TABLE has features and a column `label` that is 1 for outliers, as ODDS' cardio and shuttle do. The
+series has `timestamp`, `value`, and `incident`, which is not 0 within known incidents, as NAB's nyc_taxi.
 """
 
 import argparse
@@ -49,6 +49,7 @@ def labelled(store: x2vec.Store, path: Path, methods: bool) -> None:
     commands = ["train", "table", name, path, "--ignore", "label"], ["outliers", name]
     ours = sum(run_ours([*command, "--store", store.path], 2).seconds for command in commands)
     report(f"{name}, from the file", ours, run_peer([sys.executable, "-c", PEER, path]).seconds)
+    space.refresh()
     for method, options in [("kde", {}), ("kde", {"kernel": "box"}), ("gmm", {})] * methods:
         seconds, found = timed(lambda m=method, o=options: space.outliers(m, **o))
         report(

@@ -158,4 +158,4 @@ def test_the_command_agrees_and_answers_each_row_before_the_next_comes(cli, stor
             assert json.loads(process.stdout.readline()) == pytest.approx(row)
         errors = process.communicate("1,2,3\n")[1]
     assert process.returncode == 1
-    assert "Line 4 of standard input has 3 fields" in errors
+    assert "Line 4 of standard input should have 2 fields" in errors

@@ -113,6 +113,26 @@ def test_calendars_and_clocks_have_no_false_gaps(store, times, step, window, key
     assert len(facts["notices"]) == 1
 
 
+def test_numbers_and_months_that_tell_the_time_are_no_measurements(store):
+    values = np.random.default_rng(0).normal(size=60)
+    for name, times, key in [
+        ("when", 45_000 + np.arange(60) / 8, "45000.125"),
+        ("year", np.arange(1959, 1899, -1), "1901"),
+        ("month", [f"{1950 + n // 12}-{n % 12 + 1:02}" for n in range(60)], "1950-02-01"),
+    ]:
+        space = store.train_series("s", {name: times, "x": values}, window=4)
+        assert (space.keys[1], space.info()["settings"]["columns"]) == (key, ["x"])
+
+
+def test_uneven_times_are_averaged_on_a_round_step(store):
+    seconds = np.random.default_rng(0).exponential(60, 2000).cumsum()
+    space = store.train_series(
+        "s", {"t": np.datetime64("2024") + seconds.astype("m8[s]"), "x": np.sin(seconds / 3000)}
+    )
+    assert space.info()["report"]["step"] == "5 minutes"
+    assert len(space) > 0.9 * seconds[-1] / 300
+
+
 def test_several_series_are_kept_apart_or_refused(store):
     both = pd.concat([hourly(3, seed).assign(site=site) for seed, site in enumerate("ab")]).sort_values(
         "when"

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from x2vec.embedding.result import Embedding
 
 ERROR = "reconstruction_error"  # a column of images and series, whose inputs the store does not keep
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 17
 
 
 class Inputs(NamedTuple):

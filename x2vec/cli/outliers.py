@@ -86,7 +86,8 @@ def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, 
         parse_method(METHODS, method, options)
         space._loaded.mask(where if where and "outlier" not in where.lower() else None)  # refuse it early
         found = space.outliers(method, **options)
-    _show(found, k or (None if files or everything else 10), where, flagged)
+    most = max(len(found), 1) if flagged else 10
+    _show(found, k or (None if files or everything else most), where, flagged)
     summary = (
         f"{found.flagged.sum():,} of {len(found):,} score above the threshold of {cell(found.threshold)}."
     )

@@ -38,7 +38,7 @@ class NeighbourSettings(OutlierSettings):
 
 class DensitySettings(OutlierSettings):
     kernel: Literal["gaussian", "box"] = Field("gaussian", description="box counts the keys within a radius.")
-    bandwidth: Annotated[float, Field(gt=0)] | Literal["silverman", "cv"] = Field(
+    bandwidth: Annotated[float, Field(ge=1e-60, le=1e60)] | Literal["silverman", "cv"] = Field(
         "silverman", description="A number, silverman for the rule of thumb, or cv to cross-validate."
     )
     sample: Sample = None

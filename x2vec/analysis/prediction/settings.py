@@ -21,7 +21,7 @@ class NeighbourSettings(PredictSettings):
         None, description="Equal votes, or a Gaussian of the distance. Default: by validation."
     )
     bandwidth: float | None = Field(
-        None, gt=0, description="The width of that Gaussian. Default: by validation."
+        None, ge=1e-60, description="The width of that Gaussian. Default: by validation."
     )
 
     @model_validator(mode="after")

@@ -120,7 +120,10 @@ class Arrivals:
             if not filled(cells):
                 yield None, ""
             elif len(cells) < width or filled(cells[width:]):
-                yield None, f"Line {self._line:,} of {_ORIGIN} has {len(cells):,} fields, and not {width:,}."
+                yield (
+                    None,
+                    f"Line {self._line:,} of {_ORIGIN} should have {width:,} fields, and has {len(cells):,}.",
+                )
             else:
                 yield [cells[at] for at in picks], ""
 

@@ -1,5 +1,6 @@
 """Putting readings on a regular grid of time, however their file orders and spaces them."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.column import Column, as_text
+from x2vec.data.tables.numbers import matches
 from x2vec.data.tables.table import Table
 
 SECOND, DAY = 1e6, 86_400e6  # times are microseconds, which a float64 holds exactly
@@ -17,6 +19,7 @@ _MONTHS = (
     (181, 184),
     (365, 366),
 )  # the days in a month, a quarter, half and a whole year
+_ROUND_SECONDS = (2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400)
 
 Unit = Literal["rows", "numbers", "times", "weekdays", "months"]
 
@@ -39,6 +42,10 @@ class Clock(NamedTuple):
             return table.row_numbers.astype(np.float64)
         if not self.is_dated:
             return table.numbers(self.column)
+        if holds_months(column := table.column(self.column)):
+            codes, texts = column.words
+            months = np.array(texts.to_pylist(), "datetime64[us]")[codes]
+            return np.where(np.isnat(months), np.nan, months.astype(np.int64))
         return to_numpy(table.times(self.column).cast(pa.int64())).astype(np.float64)
 
     def slots(self, times: np.ndarray, firsts: np.ndarray) -> np.ndarray:
@@ -83,6 +90,21 @@ def _ticks(times: np.ndarray, unit: Unit) -> np.ndarray:
     return ticks.astype(np.float64)
 
 
+def holds_months(column: Column) -> bool:
+    """Whether the column spells months as 2024-01, which is no date to the reader of tables."""
+    if not column.is_text or column.plain is not None:
+        return False
+    return bool(matches(column.words[1], r"\d{4}-(?:0[1-9]|1[0-2])|").all()) and len(column.words[1]) > 1
+
+
+def counts_up(values: np.ndarray) -> bool:
+    """Whether numbers keep rising or falling, mostly by one step, as those of a clock do."""
+    steps = np.diff(values[~np.isnan(values)])
+    if len(steps) < 5 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.02) > 0.8)
+
+
 def unit_of(column: Column) -> Unit:
     """Small numbers, such as seconds since the start or years, are a clock of their own."""
     if column.is_time or column.settings.date_format:
@@ -114,8 +136,20 @@ def measured(clock: Clock, times: np.ndarray, joined: np.ndarray) -> Clock:
             and np.is_busday((times // DAY).astype("M8[D]")).all()
         ):
             return clock._replace(unit="weekdays", step=1)
-    steps = steps[np.abs(steps - usual) < usual / 2]
+    if (regular := np.abs(steps - usual) < usual / 2).mean() < 0.5:
+        return clock._replace(step=_round_step(float(np.quantile(steps, 0.9)), clock.is_dated), binned=True)
+    steps = steps[regular]
     if np.mean(steps == usual) > 0.98:  # a change of clocks moves a few
         return clock._replace(step=usual)
     # Times that were rounded when written, or that jitter, show their true step in the mean.
     return clock._replace(step=float(steps.mean()))
+
+
+def _round_step(least: float, dated: bool) -> float:
+    """For readings at uneven times, a slot that is seldom empty."""
+    if dated and SECOND < least <= DAY:
+        return next(step * SECOND for step in _ROUND_SECONDS if step * SECOND >= least)
+    if dated and least > DAY:
+        return math.ceil(least / DAY) * DAY
+    decade = 10.0 ** math.floor(math.log10(least))
+    return next(step * decade for step in (1, 2, 5, 10, 20) if step * decade >= least)

@@ -1,5 +1,6 @@
 """How a series is cut into windows: chosen at training, stored as JSON, and applied to any later readings."""
 
+import re
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from x2vec.core.settings import flag
 from x2vec.data.features.encoding import Number
 from x2vec.data.features.matrix import _matching
 from x2vec.data.features.roles import find_role
-from x2vec.data.series.clock import DAY, SECOND, Clock, measured, unit_of
+from x2vec.data.series.clock import DAY, SECOND, Clock, counts_up, holds_months, measured, unit_of
 from x2vec.data.series.grid import Grid, in_order, on_grid
 from x2vec.data.series.settings import SeriesSettings
 from x2vec.data.tables.table import Table
@@ -20,6 +21,7 @@ from x2vec.data.tables.table import Table
 _CYCLES = (DAY, 7 * DAY, DAY / 24, 60 * SECOND, SECOND, 91 * DAY)  # in order of preference
 _SHORTEST, _LONGEST, _PLAIN = 7, 512, 32  # readings in a default window
 _MOST_WINDOWS = 1_000_000
+_TIME_NAME = re.compile(r"(?i)(time|date|datetime|timestamp)( *[(\[].*)?")  # perhaps with its unit
 
 
 class Plan(NamedTuple):
@@ -58,6 +60,8 @@ def choose_plan(table: Table, settings: SeriesSettings) -> tuple[Plan, Grid]:
         clock = clock._replace(step=durations.seconds(settings.every) * SECOND, binned=True)
     elif time is not None:
         clock = measured(clock, ordered.times, np.diff(ordered.series) == 0)
+        if clock.binned:
+            notice(f"The times are uneven, so the readings of every {clock.describe()} were averaged.")
     columns = [part.column for part in parts]
     grid = on_grid(table, columns, ordered, clock, settings.close_gaps)
     window = _readings(settings, "window", clock, 2) or _default_window(grid, clock)
@@ -69,10 +73,20 @@ def choose_plan(table: Table, settings: SeriesSettings) -> tuple[Plan, Grid]:
     stride = _readings(settings, "stride", clock, 1) or min(len(grid.slots) // _MOST_WINDOWS + 1, window)
     gap = _readings(settings, "max_gap", clock, 0)
     gap = max(window // 10, 1) if gap is None else min(gap, window)
-    moments = [part.mean for part in parts], [part.scale for part in parts]
+    moments = _moments(grid, parts)
     return Plan(
         columns, *moments, clock, by, window, stride, gap, settings.close_gaps, settings.shape_only
     ), grid
+
+
+def _moments(grid: Grid, parts: list[Number]) -> tuple[list[float], list[float]]:
+    """The mean and spread of each column on the grid. Those of its rows keep the squares in range."""
+    means, scales = np.array([(part.mean, part.scale) for part in parts]).T
+    values = np.ma.masked_invalid((grid.values - means) / scales)
+    spreads = values.std(axis=0).filled(0)
+    return (means + scales * values.mean(axis=0).filled(0)).tolist(), (
+        scales * np.where(spreads, spreads, 1)
+    ).tolist()
 
 
 def _measurements(
@@ -80,7 +94,7 @@ def _measurements(
 ) -> tuple[list[Number], str | None]:
     """The columns that go into the windows, and the column of times."""
     (chosen, named), (ignored, _) = _matching(table, settings.columns), _matching(table, settings.ignore)
-    parts, left_out = [], {}
+    parts, left_out, clocks = [], {}, {}
     for name in table.names:
         if name in (time, by) or name in ignored:
             continue
@@ -92,8 +106,11 @@ def _measurements(
                 continue
             column.numbers()  # the same fault, with advice that suits a series
             raise
-        if role.outcome == "date" and time is None:
+        numeric = isinstance(role.part, Number) or role.outcome == "row number"
+        if time is None and (role.outcome == "date" or holds_months(column)):
             time = name
+        elif numeric and name not in named and (_TIME_NAME.fullmatch(name) or counts_up(column.numbers())):
+            clocks[name] = role.part if wanted else None
         elif wanted and isinstance(role.part, Number):
             parts.append(role.part)
         elif wanted:
@@ -105,6 +122,13 @@ def _measurements(
     if len(flags) < len(parts):
         parts = [part for part in parts if part not in flags]
         left_out |= {part.column: "flag" for part in flags}
+    if not parts:  # then what looked like a clock is all that there is to measure
+        parts = [part for part in clocks.values() if isinstance(part, Number)]
+    elif time is None and clocks:
+        time = max(clocks, key=lambda name: bool(_TIME_NAME.fullmatch(name)))
+        notice(f"The column {quoted(time)} tells the time. --time names another.")
+    used = {time, *(part.column for part in parts)}
+    left_out |= {name: "counter" for name in clocks if name not in used and (not chosen or name in chosen)}
     reasons = listed((f"{name} ({why})" for name, why in left_out.items()), 8)
     if not parts:
         raise DataError(
