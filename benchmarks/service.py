@@ -162,9 +162,12 @@ def retrain(corpus: str, seconds: int, workers: int, folder: Path) -> None:
             delays.append(time.monotonic() - published)
     lines = {line for path in folder.glob("answers*") for line in path.read_text().splitlines()}
     answers = [(key, json.loads(body)) for key, _, body in (line.partition(" ") for line in lines)]
-    wrong = sum(
-        "hits" not in got or got != versions[got["version"]].similar(key).to_dict() for key, got in answers
-    )
+    wrong = 0
+    for key, got in answers:
+        expected = versions[got["version"]].similar(key).to_dict() if "hits" in got else None
+        if got != expected:
+            wrong += 1
+            print(f"{key}\n  served: {got}\n  Python: {expected}")
     print(f"{load.result().requests:,} requests during {len(delays)} retrainings: {load.result()}")
     print(f"{wrong} of {len(answers):,} answers differ from Python's; slowest switch {max(delays):.2f} s")
     sys.exit(bool(wrong or load.result().failed))

@@ -5,6 +5,7 @@ import pytest
 
 import x2vec
 from x2vec.api import maps, served
+from x2vec.api.together import similar_together
 
 
 @pytest.fixture
@@ -45,10 +46,11 @@ def test_a_space_too_small_for_pca_still_has_a_map(space):
 @pytest.mark.parametrize("kind", ["flat", "ivf"])
 def test_a_shared_search_gives_each_key_its_own_answer(store, kind):
     vectors = np.random.default_rng(0).normal(size=(1500, 8))
-    vectors[:40] = vectors[0]
+    vectors[:40], vectors[750:] = vectors[0], vectors[:750]  # twins tie, often for the last place
     space = store.import_vectors("ties", vectors).build_index(kind).remove("50").add("new", vectors[51] + 0.1)
-    keys = ["0", "39", "new", *space.keys[45:80]]
-    assert served.similar_together(space, keys, 5) == [space.similar(key, 5) for key in keys]
+    keys = ["0", "39", "new", *space.keys[45:300]]
+    for k in 2, 5:
+        assert similar_together(space, keys, k) == [space.similar(key, k) for key in keys]
 
 
 def test_an_exported_page_holds_no_customer_and_no_path(stocked, tmp_path):

@@ -1,4 +1,4 @@
-"""What only a server asks of a space: many clients' keys at once, and maps and clusters held in memory."""
+"""The map and the clusters that a server shows: stored ones, or ones that it only holds in memory."""
 
 from __future__ import annotations
 
@@ -16,8 +16,6 @@ from x2vec.api.snapshot import Snapshot
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.core.errors import DataError
 from x2vec.core.lazy import load
-from x2vec.core.results import Hits
-from x2vec.query.similar import nearest
 
 if TYPE_CHECKING:
     from x2vec.api.clustering_result import Clustering
@@ -50,22 +48,6 @@ def abilities(space: Snapshot) -> list[str]:
     """What a space can do beyond the queries that all of them answer."""
     module = load(KINDS[space.kind].module) if space.kind in KINDS else None
     return [name for name in ("recommend", "embed") if hasattr(module, name)]
-
-
-def similar_together(space: Snapshot, keys: list[str], k: int) -> list[Hits]:
-    """`space.similar(key, k)` for each key, by one search, which halves the cost of each."""
-    if len(keys) == 1:
-        return [space.similar(keys[0], k)]
-    loaded, searcher = loaded_of(space), loaded_of(space).searcher
-    own = [loaded.row(key) for key in keys]
-    queries = loaded.metric.prepare(searcher.vectors(own))
-    rows, scores = nearest(
-        searcher, queries, np.array(own)[:, None], k, None, searcher.everything, False, False
-    )
-    # A search for many keys may order equal scores otherwise than one for a single key.
-    tied = (scores[:, 1:] == scores[:, :-1]).any(axis=1) | (rows < 0).any(axis=1)
-    answers = zip(keys, tied.tolist(), rows.tolist(), scores.tolist(), strict=True)
-    return [space.similar(key, k) if alone else loaded.hits(*found) for key, alone, *found in answers]
 
 
 def live_keys(loaded: Loaded) -> pa.Array:

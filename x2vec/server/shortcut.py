@@ -12,8 +12,8 @@ from urllib.parse import parse_qs
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from x2vec.api.queries import checked_k
-from x2vec.api.served import similar_together
 from x2vec.api.snapshot import Snapshot
+from x2vec.api.together import similar_together
 from x2vec.core.errors import X2VecError
 from x2vec.core.results import Hits
 from x2vec.explorer.encoding import encoded
