@@ -38,8 +38,7 @@ class Bench:
         return seconds
 
     def ours(self, kind: str, *options: object) -> tuple[float, float]:
-        """Train the space `ours` anew; return the seconds of a warm run, and its peak megabytes."""
-        run_ours(["train", kind, "warm", *options])
+        """Train the space `ours` anew; return its seconds and peak megabytes."""
         if "ours" in self.store:
             self.store.drop("ours")
         run = run_ours(["train", kind, "ours", *options, "--store", self.store.path])
@@ -53,13 +52,15 @@ class Bench:
         report(job, seconds, peer, analogies=ours, peer_analogies=theirs, peak_mb=round(peak))
 
     def baskets(self) -> None:
-        """Short sequences: the baskets, resampled up to five million items."""
+        """Short sequences: the baskets, each in a random order, resampled up to five million items."""
         with self.arguments.baskets.open(encoding="utf-8", newline="") as file:
             baskets = [["_".join(item.split()) for item in row if item.strip()] for row in csv.reader(file)]
-        drawn = random.Random(0).choices(baskets, k=5_000_000 * len(baskets) // sum(map(len, baskets)))
+        draw, size = random.Random(0), 5_000_000 * len(baskets) // sum(map(len, baskets))
+        drawn = [draw.sample(basket, len(basket)) for basket in draw.choices(baskets, k=size)]
         corpus = self.folder / "baskets.txt"
         corpus.write_text("".join(" ".join(basket) + "\n" for basket in drawn), encoding="utf-8")
         peer = self.peer("skipgram", corpus)
+        self.ours("items", self.arguments.baskets, "--per-line", "--method", "skipgram", "--epochs", 1)
         seconds, _ = self.ours(
             "items", corpus, "--per-line", "--delimiter", "space", "--method", "skipgram", *SAME
         )
@@ -89,6 +90,8 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), arguments)
+        for method in (["--epochs", 1], ["--method", "svd"]):  # so that the compile cache is warm
+            run_ours(["train", "words", "warm", arguments.corpus, "--min-count", 200, *method])
         if "skipgram" in arguments.only:
             peer = bench.peer("skipgram", arguments.corpus)
             bench.words("skip-gram, same settings", peer, *SAME)

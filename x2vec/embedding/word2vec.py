@@ -59,9 +59,8 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
 
     weights = padded_rows(2 * len(counts), dim)
     inputs, outputs = np.split(weights, 2)
-    inputs[:, :dim] = (np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5) * (
-        2 / dim
-    )
+    inputs[:, :dim] = np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5
+    inputs *= 0.8 / math.sqrt(dim)  # a length of about 0.23, whatever the dim
     if start is not None:
         known = start.vectors.any(axis=1)
         inputs[known, :dim], outputs[:, :dim] = start.vectors[known], start.model["outputs"]
