@@ -1,5 +1,7 @@
 """One search for the keys of several clients, in which each gets just the answer that it would alone."""
 
+from typing import Any
+
 import numpy as np
 
 from x2vec.api.served import loaded_of
@@ -21,18 +23,29 @@ class _Steady(Points):
         return rows[:, :k], scores[:, :k]
 
 
+class _OneByOne:
+    """An engine's coarse distances often tie, and which candidates it then keeps may depend on the batch."""
+
+    def __init__(self, engine: Any) -> None:
+        self._engine, self.can_filter = engine, engine.can_filter
+
+    def candidates(self, queries: np.ndarray, *how: Any) -> np.ndarray:
+        return np.concatenate([self._engine.candidates(query, *how) for query in queries[:, None]])
+
+
+def _steady(index: Index) -> Index:
+    points = index.points
+    engine: Any = None if index.engine is None else _OneByOne(index.engine)
+    return Index(_Steady(points.vectors, points.metric, points.summary), index.info, engine)
+
+
 def similar_together(space: Snapshot, keys: list[str], k: int) -> list[Hits]:
-    """`space.similar(key, k)` for each key, at half the cost."""
+    """`space.similar(key, k)` for each key, at less cost."""
     if len(keys) == 1:
         return [space.similar(keys[0], k)]
     loaded = loaded_of(space)
     if (searcher := loaded.cache.get("steady searcher")) is None:
-        indexes = [
-            Index(
-                _Steady(index.points.vectors, loaded.metric, index.points.summary), index.info, index.engine
-            )
-            for index in loaded.searcher.indexes
-        ]
+        indexes = [_steady(index) for index in loaded.searcher.indexes]
         searcher = loaded.cache["steady searcher"] = Searcher(indexes, loaded.version.alive)
     own = np.array([[loaded.row(key)] for key in keys])
     queries = loaded.metric.prepare(searcher.vectors(own[:, 0]))
