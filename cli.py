@@ -1,3 +1,4 @@
 from x2vec.cli.main import main
 
-main()
+if __name__ == "__main__":
+    main()

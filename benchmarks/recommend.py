@@ -15,7 +15,7 @@ import harness
 import numpy as np
 
 import x2vec
-from x2vec.api.item_history import stored_events
+from x2vec.api.kinds.item_history import stored_events
 from x2vec.cli.items import print_evaluation
 from x2vec.core.metric import unit
 from x2vec.recommend import evaluation, scoring

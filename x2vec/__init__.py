@@ -13,6 +13,7 @@ from x2vec.core.lazy import load
 from x2vec.core.results import Hit, Hits, Neighbours
 
 if TYPE_CHECKING:
+    from x2vec.api.analyses.single_image import image_svd, segment_image
     from x2vec.api.cooccurrence import cooccurrence
     from x2vec.api.snapshot import Snapshot
     from x2vec.api.space import Space
@@ -33,7 +34,9 @@ __all__ = [
     "UsageError",
     "X2VecError",
     "cooccurrence",
+    "image_svd",
     "open",
+    "segment_image",
     "show_progress",
 ]
 
@@ -42,6 +45,8 @@ _HOMES = {
     "Space": "api.space",
     "Store": "api.store",
     "cooccurrence": "api.cooccurrence",
+    "image_svd": "api.analyses.single_image",
+    "segment_image": "api.analyses.single_image",
     "show_progress": "core.terminal",
 }
 

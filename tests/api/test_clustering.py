@@ -6,7 +6,7 @@ import pytest
 
 import x2vec
 from x2vec.analysis.clustering.registry import METHODS
-from x2vec.api import clustering
+from x2vec.api.analyses import clustering
 
 TRUTH = np.repeat([2, 0, 1], [20, 60, 40])
 VECTORS = (10 * np.eye(4)[TRUTH] + np.random.default_rng(0).normal(0, 0.5, (120, 4))).astype(np.float32)

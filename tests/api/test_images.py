@@ -7,7 +7,7 @@ from PIL import Image, ImageOps
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
-from x2vec.api.images_single import image_svd, segment_image
+from x2vec.api.analyses.single_image import image_svd, segment_image
 from x2vec.core.errors import DataError, UsageError
 from x2vec.data.images.read import read_images
 from x2vec.data.images.settings import ImageSettings

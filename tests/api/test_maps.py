@@ -3,7 +3,7 @@ import pytest
 
 import x2vec
 from x2vec.analysis.maps.settings import MAP_METHODS
-from x2vec.api import maps
+from x2vec.api.analyses import maps
 
 GROUPS = np.arange(90) % 3
 KEYS = [f"k{row}" for row in range(90)]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from x2vec.api import maps
+from x2vec.api.analyses import maps
 from x2vec.api.served import loaded_of
 
 OFFLINE = (

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import x2vec
-from x2vec.api import maps, served
+from x2vec.api import served
+from x2vec.api.analyses import maps
 from x2vec.api.together import similar_together
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from x2vec.api import served
 from x2vec.api.loaded import Loaded
-from x2vec.api.maps import color_column
-from x2vec.api.queries import _in_blocks
+from x2vec.api.queries import similar_blocks
 from x2vec.api.served import Held, Result, loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.core import progress
@@ -22,7 +21,7 @@ from x2vec.explorer.page import exported_page
 from x2vec.sql.connection import identifier
 
 if TYPE_CHECKING:
-    from x2vec.api.maps import Map, Placed
+    from x2vec.api.analyses.maps import Map, Placed
 
 _COLORS = 20  # in the page's palette
 # What an exported file holds, so that it can still be sent and opened.
@@ -61,7 +60,7 @@ def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) ->
         "abilities": served.abilities(space),
         "method": layout.facts["method"],
         "neighboursKept": layout.facts["report"].get("neighbours_kept"),
-        "keys": json_list(served.live_keys(loaded)),
+        "keys": json_list(loaded.key_column),
         "labels": labels,
         "points": packed(layout.values),
         "clusters": clusters,
@@ -73,7 +72,7 @@ def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) ->
 def column(space: Snapshot, name: str) -> dict[str, Any]:
     """One column, in the order of the scene's keys."""
     loaded = loaded_of(space)
-    name = color_column(loaded, name)
+    name = loaded.column(name)
     values = loaded.version.table([name])[0]
     return {"space": space.name, "version": space.version, "name": name, **coded(values)}
 
@@ -82,7 +81,7 @@ def _neighbours(loaded: Loaded) -> dict[str, Any] | None:
     if loaded.manifest.size > _KEYS_WITH_NEIGHBOURS:
         progress.notice(f"The page has no neighbours, as there are more than {_KEYS_WITH_NEIGHBOURS:,} keys.")
         return None
-    _, rows, scores = map(np.concatenate, zip(*_in_blocks(loaded, None, _NEIGHBOURS), strict=True))
+    _, rows, scores = map(np.concatenate, zip(*similar_blocks(loaded, None, _NEIGHBOURS), strict=True))
     return {"k": rows.shape[1], "rows": packed(loaded.live_rows.searchsorted(rows)), "scores": packed(scores)}
 
 
@@ -95,8 +94,8 @@ def write_page(
     loaded = made._loaded
     space = Snapshot(loaded)
     content = scene(space, served.of_map(made, False))
-    if color is not None and color_column(loaded, color) != loaded.version.view.names.get("cluster"):
-        content["color"] = color_column(loaded, color)
+    if color is not None and loaded.column(color) != loaded.version.view.names.get("cluster"):
+        content["color"] = loaded.column(color)
     names = list(dict.fromkeys(filter(None, [content["color"], *content["columns"]])))
     kept = names[: min(_COLUMNS, max(_CELLS // max(len(space), 1), 1))]
     if len(kept) < len(names):

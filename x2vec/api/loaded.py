@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from x2vec.indexing.points import Points
 from x2vec.query.search import Searcher, Selection
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.version import Version, open_version, reading_parts
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _CACHED_FILTERS = 16
 _KEY_TYPES = (str, int, np.integer)
@@ -140,6 +143,16 @@ class Loaded:
         return self.row_keys[self.live_rows].tolist()
 
     @cached_property
+    def key_column(self) -> pa.Array:
+        """`keys` as Arrow text."""
+        import pyarrow as pa
+
+        from x2vec.compute.arrow import from_numpy
+
+        keys = pa.concat_arrays([segment.keys.arrow for segment in self.version.segments])
+        return keys if self.version.alive is None else keys.take(from_numpy(self.live_rows))
+
+    @cached_property
     def vectors(self) -> np.ndarray:
         if self.version.alive is None:
             return self.version.base.vectors
@@ -147,7 +160,16 @@ class Loaded:
         vectors.flags.writeable = False
         return vectors
 
-    # Filters and answers
+    # Columns, filters and answers
+
+    def column(self, name: str) -> str:
+        """The space's spelling of a column, or an error that lists them."""
+        columns = {column.lower(): column for column in self.version.columns}
+        if (found := columns.get(str(name).lower())) is None:
+            raise UsageError(
+                f"{self.name} has no column {quoted(name)}. Its columns are {listed(columns.values())}."
+            )
+        return found
 
     def _filter(self, where: str) -> tuple[np.ndarray, Selection]:
         if (found := self._filters.get(where)) is None:

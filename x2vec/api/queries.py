@@ -61,7 +61,7 @@ def _terms(loaded: Loaded, query: Any, notices: list[str]) -> tuple[list[int], n
             rows = [row for row in found if row is not None]
             vectors = loaded.searcher.vectors(rows)
             if len(rows) < len(found):
-                stand_in = load("api.free_text:stand_in")
+                stand_in = load("api.kinds.free_text:stand_in")
                 others = (key for key, row in zip(query, found, strict=True) if row is None)
                 vectors = np.vstack([vectors, *(stand_in(loaded, key, notices) for key in others)])
             return rows, vectors
@@ -84,7 +84,7 @@ def similar(
     if text is None:
         own, vectors = _terms(loaded, query, notices)
     else:
-        own, vectors = load("api.free_text:text_terms")(loaded, text, notices)
+        own, vectors = load("api.kinds.free_text:text_terms")(loaded, text, notices)
     if len(vectors) == 0:
         raise UsageError("Give at least one key.")
     if minus is None and len(vectors) == 1:
@@ -131,7 +131,7 @@ def analogy(
     return loaded.hits(rows[0].tolist(), scores[0].tolist())
 
 
-def _in_blocks(
+def similar_blocks(
     loaded: Loaded,
     queries: Any,
     k: int | None = None,
@@ -184,7 +184,7 @@ def _is_matrix(queries: Any) -> bool:
 
 
 def similar_many(loaded: Loaded, queries: Any, **options: Any) -> Neighbours:
-    blocks = list(_in_blocks(loaded, queries, **options))
+    blocks = list(similar_blocks(loaded, queries, **options))
     shape = (
         sum(len(numbers) for numbers, _, _ in blocks),
         max((rows.shape[1] for _, rows, _ in blocks), default=0),
@@ -218,7 +218,7 @@ def similar_batches(
 
     asking = keys if not _is_matrix(queries) else from_texts(names or list(map(str, range(len(queries)))))
 
-    blocks = _in_blocks(loaded, queries, **options)
+    blocks = similar_blocks(loaded, queries, **options)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for numbers, rows, scores in blocks:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.api.kinds import KINDS
+from x2vec.api.kinds.registry import KINDS
 from x2vec.api.loaded import Loaded
 from x2vec.api.snapshot import Snapshot
 from x2vec.compute.arrow import from_numpy, to_numpy
@@ -18,10 +17,10 @@ from x2vec.core.errors import DataError
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
-    from x2vec.api.clustering_result import Clustering
-    from x2vec.api.maps import Map
+    from x2vec.api.analyses.clustering_result import Clustering
+    from x2vec.api.analyses.maps import Map
 
-_MODULES = {"map": "api.maps", "cluster": "api.clustering"}
+_MODULES = {"map": "api.analyses.maps", "cluster": "api.analyses.clustering"}
 
 
 class Result(NamedTuple):
@@ -50,10 +49,6 @@ def abilities(space: Snapshot) -> list[str]:
     return [name for name in ("recommend", "embed") if hasattr(module, name)]
 
 
-def live_keys(loaded: Loaded) -> pa.Array:
-    return load("api.maps:_keys")(loaded)
-
-
 def of_map(made: Map, stored: bool) -> Result:
     facts = {name: getattr(made, name) for name in ("method", "settings", "report", "notices")}
     return Result(made.points, facts | {"stored": stored})
@@ -61,17 +56,7 @@ def of_map(made: Map, stored: bool) -> Result:
 
 def _of_clustering(made: Clustering, stored: bool) -> Result:
     facts = {name: value for name, value in made.to_dict(False).items() if name not in ("space", "version")}
-    return Result(made.assignments, facts | {"stored": stored}, _familiar_names(made))
-
-
-def _familiar_names(made: Clustering) -> list[str]:
-    """Where keys fall by count, the very centre of a cluster is rare ones. Take common ones near that."""
-    if "count" not in made._loaded.version.view.names:
-        return made.names()
-    order = np.arange(len(made.assignments), dtype=float)
-    for rows in made._ranked:
-        order[made._loaded.live_rows.searchsorted(rows[len(rows) // 5 + 1 :])] = np.inf
-    return replace(made, _remoteness=order).names(20)
+    return Result(made.assignments, facts | {"stored": stored}, made.names(20))
 
 
 def _stored_part(loaded: Loaded, analysis: str) -> str | None:
@@ -92,7 +77,7 @@ def analyse(
         (of_map(made, False), dict(made._model)) if analysis == "map" else (_of_clustering(made, False), {})
     )
     fingerprints = load("analysis.maps.layout:fingerprints")(loaded.vectors)
-    return Held(result, live_keys(loaded), fingerprints, model, _stored_part(loaded, analysis))
+    return Held(result, loaded.key_column, fingerprints, model, _stored_part(loaded, analysis))
 
 
 def _carried_over(loaded: Loaded, analysis: str, held: Held | None) -> Result | None:
@@ -100,7 +85,7 @@ def _carried_over(loaded: Loaded, analysis: str, held: Held | None) -> Result | 
     if held is None or _stored_part(loaded, analysis) not in (None, held.instead_of):
         return None
     layout = load("analysis.maps.layout")
-    rows = to_numpy(pc.index_in(live_keys(loaded), held.keys), -1)
+    rows = to_numpy(pc.index_in(loaded.key_column, held.keys), -1)
     new = (rows < 0) | (held.fingerprints[rows] != layout.fingerprints(loaded.vectors))
     if 2 * np.count_nonzero(new) >= len(new):
         return None
@@ -117,7 +102,7 @@ def _carried_over(loaded: Loaded, analysis: str, held: Held | None) -> Result | 
 
 def current_map(space: Snapshot, held: Held | None = None) -> Result:
     """The held map, or else the stored one, or else PCA."""
-    loaded, maps = loaded_of(space), load("api.maps")
+    loaded, maps = loaded_of(space), load("api.analyses.maps")
     if result := _carried_over(loaded, "map", held):
         return result
     if maps.has_map(loaded):
@@ -136,7 +121,7 @@ def current_clusters(space: Snapshot, held: Held | None = None) -> Result:
     """The held clusters, or else the stored ones, or a `NotFoundError`."""
     loaded = loaded_of(space)
     return _carried_over(loaded, "cluster", held) or _of_clustering(
-        load("api.clustering:stored")(loaded), True
+        load("api.analyses.clustering:stored")(loaded), True
     )
 
 
@@ -148,5 +133,5 @@ def page_of(
     mask = loaded.mask(where)
     passing = np.arange(len(space)) if mask is None else np.flatnonzero(mask[loaded.live_rows])
     places = passing[offset : offset + limit]
-    keys = load("explorer.encoding:json_list")(live_keys(loaded).take(from_numpy(places)))
+    keys = load("explorer.encoding:json_list")(loaded.key_column.take(from_numpy(places)))
     return result.facts | {"total": len(passing), "keys": keys, field: result.values[places]}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 
 from x2vec.api import queries
-from x2vec.api.kinds import ability
+from x2vec.api.kinds.registry import ability
 from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.core.lazy import load
@@ -20,11 +20,11 @@ from x2vec.storage.manifest import Manifest
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from x2vec.api.clustering_result import Clustering
-    from x2vec.api.maps import Map
-    from x2vec.api.outliers_result import Outliers
-    from x2vec.api.predict import Prediction
-    from x2vec.api.reconstruct import Reconstruction
+    from x2vec.api.analyses.clustering_result import Clustering
+    from x2vec.api.analyses.maps import Map
+    from x2vec.api.analyses.outliers_result import Outliers
+    from x2vec.api.analyses.predict import Prediction
+    from x2vec.api.analyses.reconstruct import Reconstruction
     from x2vec.data.vectors.vector_set import VectorSet
 
 
@@ -211,7 +211,7 @@ class Snapshot:
 
     def embed_texts(self, texts: Iterable[str]) -> VectorSet:
         """`embed` for strings of any origin, on words or documents: none is ever taken as a path."""
-        from x2vec.api.free_text import embed_texts
+        from x2vec.api.kinds.free_text import embed_texts
 
         return embed_texts(self._loaded, texts)
 
@@ -235,41 +235,41 @@ class Snapshot:
 
     def stored_clustering(self) -> Clustering:
         """The clusters that `cluster` stored. Keys that were added since are in none: -1."""
-        from x2vec.api.clustering import stored
+        from x2vec.api.analyses.clustering import stored
 
         return stored(self._loaded)
 
     def stored_map(self) -> Map:
         """The map that `map` stored, with any keys that were added or replaced since placed into it."""
-        from x2vec.api.maps import stored
+        from x2vec.api.analyses.maps import stored
 
         return stored(self._loaded)
 
     def stored_outliers(self) -> Outliers:
         """The scores that `outliers` stored, with those of any keys that were added or replaced since."""
-        return load("api.outliers:stored")(self._loaded)
+        return load("api.analyses.outliers:stored")(self._loaded)
 
     def score_outliers(self, sources: Any = None, *, vectors: Any = None, **options: Any) -> Outliers:
         """Score what `embed` takes, or else `vectors`, against the threshold that `outliers` stored."""
-        return load("api.outliers:score")(self._loaded, sources, vectors, options)
+        return load("api.analyses.outliers:score")(self._loaded, sources, vectors, options)
 
     def watch_outliers(self, stream: BinaryIO, on_error: Any = None, **options: Any) -> Iterator[Outliers]:
         """`score_outliers` for CSV or JSON lines as they arrive. A bad row's error goes to `on_error`."""
-        return load("api.outliers_stream:watch")(self._loaded, stream, on_error, options)
+        return load("api.analyses.outliers_stream:watch")(self._loaded, stream, on_error, options)
 
     def predict(self, column: str, sources: Any = None, *, vectors: Any = None, **options: Any) -> Prediction:
         """A column's values for the keys that lack one, or for new inputs. Options: see `x2vec predict`."""
-        return load("api.predict:predict")(self._loaded, column, sources, vectors, options)
+        return load("api.analyses.predict:predict")(self._loaded, column, sources, vectors, options)
 
     def reconstruct(
         self, keys: Any = None, *, sources: Any = None, vectors: Any = None, **options: Any
     ) -> Reconstruction:
         """Rebuild keys (by default all), new inputs or vectors. `dim` uses only the first components."""
-        return load("api.reconstruct:reconstruct")(self._loaded, keys, sources, vectors, options)
+        return load("api.analyses.reconstruct:reconstruct")(self._loaded, keys, sources, vectors, options)
 
     def plot_components(self, path: str | os.PathLike[str], k: int = 15) -> Path:
         """Draw the mean and the first k components of a space of images."""
-        return load("api.reconstruct:plot_components")(self._loaded, path, k)
+        return load("api.analyses.reconstruct:plot_components")(self._loaded, path, k)
 
     def compare_indexes(self, recall: float = 0.99) -> list[dict[str, Any]]:
         """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""
@@ -281,41 +281,14 @@ class Snapshot:
             raise UsageError(f"{loaded.name} is empty.")
         return compare_kinds(Points(loaded.vectors, loaded.metric), recall)
 
-    def _vector_set(self, where: str | None) -> VectorSet:
-        from x2vec.data.vectors.vector_set import VectorSet
-
-        loaded = self._loaded
-        contents, version = loaded.version.contents(), loaded.version
-        names = [
-            name
-            for name in version.columns
-            if name not in (version.view.names["key"], version.view.names["label"])
-        ]
-        contents = type(contents)(
-            contents.keys, contents.vectors, contents.labels, version.table(names) if names else None
-        )
-        if (mask := None if where is None else loaded.mask(where)) is not None:
-            contents = contents.take(np.flatnonzero(mask[loaded.live_rows]))
-        return VectorSet(
-            contents.keys, contents.vectors, contents.labels, contents.attributes, loaded.manifest.metric
-        )
-
     def export(self, path: str | os.PathLike[str], where: str | None = None, **options: Any) -> list[Path]:
         """Write the space in the format that the suffix names; the options are those of `x2vec export`."""
-        from x2vec.core.settings import split_options
-        from x2vec.data.vectors.settings import ExportSettings
-        from x2vec.data.vectors.write import write_vectors
-
-        return write_vectors(path, self._vector_set(where), *split_options(options, ExportSettings))
+        return load("api.exchange:export")(self._loaded, path, where, options)
 
     def to_arrow(self, where: str | None = None) -> pa.Table:
         """Keys, labels, columns and vectors as an Arrow table."""
-        from x2vec.data.vectors.convert import to_arrow
-
-        return to_arrow(self._vector_set(where))
+        return load("data.vectors.convert:to_arrow")(load("api.exchange:vector_set")(self._loaded, where))
 
     def to_gensim(self, where: str | None = None) -> Any:
         """A gensim `KeyedVectors`."""
-        from x2vec.data.vectors.convert import to_gensim
-
-        return to_gensim(self._vector_set(where))
+        return load("data.vectors.convert:to_gensim")(load("api.exchange:vector_set")(self._loaded, where))

@@ -12,10 +12,10 @@ from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
-    from x2vec.api.clustering_result import Clustering
-    from x2vec.api.maps import Map
-    from x2vec.api.outliers_result import Outliers
-    from x2vec.api.predict import Prediction
+    from x2vec.api.analyses.clustering_result import Clustering
+    from x2vec.api.analyses.maps import Map
+    from x2vec.api.analyses.outliers_result import Outliers
+    from x2vec.api.analyses.predict import Prediction
 
 
 class Space(Snapshot):
@@ -51,7 +51,7 @@ class Space(Snapshot):
 
         `labels` and the table `attributes` have a row for each key. A replaced key keeps what is not given.
         """
-        from x2vec.api.importing import read_source
+        from x2vec.api.exchange import read_source
 
         if vectors is not None:
             source = ([source], [vectors]) if isinstance(source, str) else (source, vectors)
@@ -102,19 +102,19 @@ class Space(Snapshot):
 
     def cluster(self, method: str = "kmeans", **options: Any) -> Clustering:
         """Group the keys, and store that as the column `cluster`. The options are those of `x2vec cluster`."""
-        return self._store_clustering(load("api.clustering:compute")(self._loaded, method, options))
+        return self._store_clustering(load("api.analyses.clustering:compute")(self._loaded, method, options))
 
     def recut(self, k: int | str | None = None, **options: Any) -> Clustering:
         """Cut the stored agglomerative tree at another `k` or `threshold`, and store that."""
         return self._store_clustering(self.refresh().stored_clustering().recut(k, **options))
 
     def _store_clustering(self, made: Clustering) -> Clustering:
-        clustering = load("api.clustering")
+        clustering = load("api.analyses.clustering")
         return clustering.published(self._follow(clustering.publish, made)._loaded, made)
 
     def map(self, method: str = "tsne", **options: Any) -> Map:
         """Lay the keys out in two dimensions, and store that as the columns `map_x` and `map_y`."""
-        return self._store_map(load("api.maps:compute")(self._loaded, method, options))
+        return self._store_map(load("api.analyses.maps:compute")(self._loaded, method, options))
 
     def update_map(self) -> Map:
         """Place the keys that were added or replaced since into the stored map, and store that."""
@@ -122,19 +122,19 @@ class Space(Snapshot):
         return self._store_map(found) if found.placed else found
 
     def _store_map(self, made: Map) -> Map:
-        maps = load("api.maps")
+        maps = load("api.analyses.maps")
         return maps.published(self._follow(maps.publish, made)._loaded, made)
 
     def outliers(self, method: str = "neighbours", **options: Any) -> Outliers:
         """Score how unusual each key is, and store that as the column `outlier_score`, with a threshold."""
-        outliers = load("api.outliers")
+        outliers = load("api.analyses.outliers")
         made, model = outliers.compute(self._loaded, method, options)
         return outliers.published(self._follow(outliers.publish, made, model)._loaded, made)
 
     def save_prediction(self, column: str, **options: Any) -> Prediction:
         """`predict` for the space's own keys, stored as the column `predicted_COLUMN`."""
         made = self.predict(column, None, vectors=None, **options)
-        self._follow(load("api.predict:publish"), made)
+        self._follow(load("api.analyses.predict:publish"), made)
         return made
 
     def rollback(self, version: int | None = None) -> Self:

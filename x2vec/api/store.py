@@ -142,7 +142,7 @@ class Store:
 
         The metric is cosine, unless it is given or the file records one.
         """
-        importing = load("api.importing:import_vectors")
+        importing = load("api.exchange:import_vectors")
         return Space(importing(self._space(name), source, metric, labels, attributes, options))
 
     def drop(self, name: str) -> None:

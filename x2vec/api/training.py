@@ -12,7 +12,7 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from x2vec.api import parts
-from x2vec.api.kinds import KINDS, ability, parse_training
+from x2vec.api.kinds.registry import KINDS, ability, parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core import progress

@@ -10,7 +10,7 @@ from typing import Any
 import optuna
 
 from x2vec.api import training
-from x2vec.api.kinds import KINDS
+from x2vec.api.kinds.registry import KINDS
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
 from x2vec.core import durations, progress

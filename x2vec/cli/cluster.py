@@ -20,7 +20,7 @@ from x2vec.data.vectors.settings import ImportSettings
 
 if TYPE_CHECKING:
     import x2vec
-    from x2vec.api.clustering_result import Clustering
+    from x2vec.api.analyses.clustering_result import Clustering
 
 _PLOTS = {"plot": "map", "plot_curve": "curve", "plot_tree": "tree"}
 _GIVEN_AS_VECTORS = ("imported", "words", "items", "graph")  # kinds whose new keys have no rows to embed
@@ -70,7 +70,9 @@ def cluster(
     for picture, path in plots.items():
         checked_path(path)
         if not modes:
-            load("api.clustering_result:check_plot")(picture, method, searches or method == "agglomerative")
+            load("api.analyses.clustering_result:check_plot")(
+                picture, method, searches or method == "agglomerative"
+            )
 
     space = open_store()[name]
     if recut:
@@ -99,11 +101,13 @@ def _assign(
     space: x2vec.Space, found: Clustering, path: str, as_vectors: bool, reading: dict[str, Any]
 ) -> None:
     if as_vectors or space.kind in _GIVEN_AS_VECTORS:
-        new = load("api.importing:read_source")(path, None, None, reading)
+        new = load("api.exchange:read_source")(path, None, None, reading)
     else:
         new = space.embed([path], **reading)
     confidence = None if found.confidence is None else found.memberships_of(new.vectors).max(axis=1)
-    table = load("api.clustering_result:clusters_table")(new.keys, found.assign(new.vectors), confidence)
+    table = load("api.analyses.clustering_result:clusters_table")(
+        new.keys, found.assign(new.vectors), confidence
+    )
     emit_batches(table.to_reader())
 
 

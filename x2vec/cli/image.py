@@ -37,7 +37,7 @@ _one_image = stacked(
 
 
 def _made(function: str, file: str, plot: str | None, save: str | None, options: dict[str, Any]) -> Any:
-    single = load("api.images_single")
+    single = load("api.analyses.single_image")
     for path in [check(name) for check, name in ((checked_path, plot), (single.checked_png, save)) if name]:
         if path.exists() and Path(file).exists() and path.samefile(file):
             raise UsageError(f"{quoted(path)} is the image itself. Name another file for the result.")

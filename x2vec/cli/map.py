@@ -16,7 +16,7 @@ from x2vec.core.lazy import load
 from x2vec.core.settings import flag
 
 if TYPE_CHECKING:
-    from x2vec.api.maps import Map, Placed
+    from x2vec.api.analyses.maps import Map, Placed
 
 
 @command("map")
@@ -47,10 +47,10 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     map_settings(method, options)
     if plot is not None:
         checked_path(plot, ".html")
-    space, maps = open_store()[name], load("api.maps")
+    space, maps = open_store()[name], load("api.analyses.maps")
     if "color" in look and look["color"].lower() not in ("map_x", "map_y"):
-        maps.color_column(space._loaded, look["color"])
-    new = None if place is None else load("api.importing:read_source")(place, None, None, {})
+        space._loaded.column(look["color"])
+    new = None if place is None else load("api.exchange:read_source")(place, None, None, {})
 
     shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)
     placed: Placed | None = None

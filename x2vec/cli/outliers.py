@@ -21,7 +21,7 @@ from x2vec.data.tables.settings import TableSettings
 
 if TYPE_CHECKING:
     import x2vec
-    from x2vec.api.outliers_result import Outliers
+    from x2vec.api.analyses.outliers_result import Outliers
 
 new_input_options = stacked(
     click.option(
@@ -75,7 +75,11 @@ def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, 
         )
     if files and where:
         raise UsageError("--where filters a space's own keys. --rows filters new rows.")
-    if new.get("sources") == ["-"] and not k and load("api.outliers_stream:can_watch")(space._loaded):
+    if (
+        new.get("sources") == ["-"]
+        and not k
+        and load("api.analyses.outliers_stream:can_watch")(space._loaded)
+    ):
         del new["sources"]
         _watch(space, flagged, new)
         return

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from x2vec.api.kinds import KINDS
+from x2vec.api.kinds.registry import KINDS
 from x2vec.cli.info import announce
 from x2vec.cli.options import command, given, global_options, open_store, settings_options, stacked
 from x2vec.core.lazy import load

@@ -1,7 +1,5 @@
 """Principal components as the start of another method."""
 
-from contextvars import Context
-
 from x2vec.core import progress
 from x2vec.embedding import pca
 from x2vec.embedding.result import Embedding
@@ -15,9 +13,5 @@ class _Silent(progress.Reporter):
 
 def leading_components(features: pca.Rows, most: int) -> Embedding:
     """Up to `most` components. A lower rank is no news to the user, who did not ask for that many."""
-
-    def fit() -> Embedding:
-        with progress.reporting(_Silent()):
-            return pca.fit(features, PcaSettings.parse({"dim": most}))
-
-    return Context().run(fit)  # a new context records no notices
+    with progress.reporting(_Silent(), record=False):
+        return pca.fit(features, PcaSettings.parse({"dim": most}))

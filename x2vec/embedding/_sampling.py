@@ -9,7 +9,7 @@ from x2vec.compute.random import advance, below, seeded
 
 
 class Windows(NamedTuple):
-    """Window `i` has the centre `tokens[first + i]`, and the rest of `tokens[starts[i] : stops[i]]` around it."""
+    """Window `i` is `tokens[starts[i] : stops[i]]`, around the centre `tokens[first + i]`."""
 
     tokens: np.ndarray  # int32
     first: int

@@ -19,8 +19,8 @@ from x2vec.data.features.matrix import row_keys
 from x2vec.data.sources import expand_paths, plain_suffix
 from x2vec.data.tables.batch import folded
 from x2vec.data.tables.column import as_text
-from x2vec.data.tables.read import _READERS, read_table
-from x2vec.data.text._inputs import LIST_END, Stream, _are_paths, open_streams
+from x2vec.data.tables.read import READERS, read_table
+from x2vec.data.text._inputs import LIST_END, Stream, are_paths, open_streams
 
 _LABEL_LENGTH = 80
 
@@ -37,8 +37,8 @@ class Documents:
 
 def is_table(sources: Any) -> bool:
     """Whether `sources` has columns, by its type or its files' suffixes."""
-    if _are_paths(sources):
-        return all(plain_suffix(path) in (*_READERS, ".csv", ".tsv") for path in expand_paths(sources))
+    if are_paths(sources):
+        return all(plain_suffix(path) in (*READERS, ".csv", ".tsv") for path in expand_paths(sources))
     first = sources[0] if isinstance(sources, list | tuple) and sources else sources
     return isinstance(first, Mapping) or hasattr(sources, "columns")
 
@@ -53,7 +53,7 @@ def read_documents(
     if settings.text_column is not None:
         return _rows(sources, settings, settings.text_column, like or {})
     sources = list(sources) if isinstance(sources, Iterator) else sources
-    if _are_paths(sources):
+    if are_paths(sources):
         return _files(sources, settings)
     if is_table(sources):
         raise UsageError("The input is a table. Name the column that holds its text with text_column.")

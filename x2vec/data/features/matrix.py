@@ -46,12 +46,12 @@ def fit_features(table: Table, settings: FeatureSettings, threads: int | None = 
     """Choose an encoding for `table`, and apply it."""
     if len(table) < 2:
         raise DataError(f"{table.origin} has one row, and there is nothing to learn from fewer than two.")
-    chosen, named = _matching(table, settings.columns)
-    categorical, _ = _matching(table, settings.categorical)
+    chosen, named = matching_columns(table, settings.columns)
+    categorical, _ = matching_columns(table, settings.categorical)
     excluded = {
         name: "not in --columns" for name in table.names if chosen and name not in chosen | categorical
     }
-    excluded |= dict.fromkeys(_matching(table, settings.ignore)[0], "ignored")
+    excluded |= dict.fromkeys(matching_columns(table, settings.ignore)[0], "ignored")
     for use, name in (("label", settings.label), ("key", settings.key)):
         if name is not None and table.find(name) not in named:
             excluded[table.find(name)] = use
@@ -85,7 +85,7 @@ def fit_features(table: Table, settings: FeatureSettings, threads: int | None = 
     return Features(encoding.apply(table), encoding, summary)
 
 
-def _matching(table: Table, patterns: Sequence[str]) -> tuple[set[str], set[str]]:
+def matching_columns(table: Table, patterns: Sequence[str]) -> tuple[set[str], set[str]]:
     """The columns that `patterns` match, and those of them that are named in full."""
     if not patterns:
         return set(), set()

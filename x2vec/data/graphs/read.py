@@ -19,7 +19,7 @@ from x2vec.data.sources import expand_paths, plain_suffix
 from x2vec.data.tables.batch import Batch, column_names, folded
 from x2vec.data.tables.column import Column, as_text
 from x2vec.data.tables.numbers import matches
-from x2vec.data.tables.read import _READERS, _REFUSED, join_batches, names_files, read_batches
+from x2vec.data.tables.read import READERS, REFUSED, join_batches, names_files, read_batches
 from x2vec.data.tables.table import Table
 
 _SOURCE = re.compile(r"(source|src|from|start)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?1")
@@ -78,7 +78,7 @@ def _batches(sources: Any, settings: GraphSettings) -> Iterator[Batch]:
         yield from read_batches(sources, settings)
         return
     for path in expand_paths(sources):
-        if plain_suffix(path) in _READERS | _REFUSED:
+        if plain_suffix(path) in READERS | REFUSED:
             yield from read_batches(path, settings)
             continue
         batches = [batch for batch in read_lines(path, settings) if len(batch.cells)]

@@ -11,7 +11,7 @@ from x2vec.core.limits import MAX_DIM
 from x2vec.core.progress import notice
 from x2vec.core.settings import flag
 from x2vec.data.features.encoding import Number
-from x2vec.data.features.matrix import _matching
+from x2vec.data.features.matrix import matching_columns
 from x2vec.data.features.roles import find_role
 from x2vec.data.series.clock import DAY, SECOND, Clock, counts_up, holds_months, measured, unit_of
 from x2vec.data.series.grid import Grid, in_order, on_grid
@@ -93,7 +93,10 @@ def _measurements(
     table: Table, settings: SeriesSettings, time: str | None, by: str | None
 ) -> tuple[list[Number], str | None]:
     """The columns that go into the windows, and the column of times."""
-    (chosen, named), (ignored, _) = _matching(table, settings.columns), _matching(table, settings.ignore)
+    (chosen, named), (ignored, _) = (
+        matching_columns(table, settings.columns),
+        matching_columns(table, settings.ignore),
+    )
     parts, left_out, clocks = [], {}, {}
     for name in table.names:
         if name in (time, by) or name in ignored:

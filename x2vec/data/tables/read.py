@@ -26,14 +26,14 @@ from x2vec.data.tables.table import Places, Stretch, Table
 
 __all__ = ["join_batches", "names_files", "read_batches", "read_ragged", "read_table"]
 
-_READERS: dict[str, Callable[[Path, TableSettings, Chooser], Iterator[Batch]]] = {
+READERS: dict[str, Callable[[Path, TableSettings, Chooser], Iterator[Batch]]] = {
     **dict.fromkeys((".parquet", ".pq"), formats.read_parquet),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), formats.read_json),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), formats.read_workbook),
     **dict.fromkeys((".duckdb", ".ddb", ".db"), formats.read_database),
     ".npy": formats.read_npy,
 }
-_REFUSED = {
+REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "is a pickle, which is never loaded"),
     ".npz": "is a set of arrays and not one table",
 }
@@ -69,11 +69,11 @@ def read_batches(
         return
     for path in expand_paths(sources):
         suffix = plain_suffix(path)
-        if suffix in _REFUSED:
+        if suffix in REFUSED:
             raise DataError(
-                f"{display_name(path)} {_REFUSED[suffix]}. Save the table as Parquet, CSV or .npy."
+                f"{display_name(path)} {REFUSED[suffix]}. Save the table as Parquet, CSV or .npy."
             )
-        yield from _READERS.get(suffix, read_delimited)(path, settings, choose)
+        yield from READERS.get(suffix, read_delimited)(path, settings, choose)
 
 
 def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | None = None) -> Table:

@@ -42,7 +42,7 @@ def open_streams(sources: Any, settings: TextSettings, per_file: bool) -> tuple[
     if settings.text_column is not None:
         cells = _cells(sources, settings, settings.text_column)
         return [Stream(f"Column {quoted(settings.text_column)}", _joined(map(_line, cells)))], None
-    if _are_paths(sources):
+    if are_paths(sources):
         paths = expand_paths(sources)
         _check_not_tables(paths)
         streams = [
@@ -61,7 +61,7 @@ def open_streams(sources: Any, settings: TextSettings, per_file: bool) -> tuple[
         if not _is_missing(item):
             break
     items = chain(opening, items)
-    if opening and _is_file(opening[-1]) and _are_paths(items := list(items)):  # such as from `glob.iglob`
+    if opening and _is_file(opening[-1]) and are_paths(items := list(items)):  # such as from `glob.iglob`
         return open_streams(items, settings, per_file)
     if not opening or isinstance(opening[-1], str) or _is_missing(opening[-1]):
         return [Stream("The text", _joined(map(_line, items)))], None
@@ -72,7 +72,7 @@ def _is_file(item: Any) -> bool:
     return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
 
 
-def _are_paths(sources: Any) -> bool:
+def are_paths(sources: Any) -> bool:
     """A list of strings is lines of text, unless they name files or plainly try to."""
     if isinstance(sources, str | os.PathLike):
         return True

@@ -6,10 +6,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from x2vec.api import outliers, series, tables
+from x2vec.api.analyses import outliers
+from x2vec.api.analyses.outliers_result import Outliers
+from x2vec.api.kinds import series, tables
+from x2vec.api.kinds.features import has_features
 from x2vec.api.loaded import Loaded
-from x2vec.api.outliers_result import Outliers
-from x2vec.api.reconstruct_inputs import has_features
 from x2vec.compute.arrow import from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError

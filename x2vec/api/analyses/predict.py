@@ -15,10 +15,11 @@ from threadpoolctl import threadpool_limits
 from x2vec.analysis.outliers.settings import parse_method
 from x2vec.analysis.prediction.settings import METHODS
 from x2vec.analysis.prediction.validation import Labelled, Predictor, chosen
-from x2vec.api import predict_inputs as inputs
+from x2vec.api.analyses import predict_inputs as inputs
+from x2vec.api.analyses.outliers_result import plain_rows
+from x2vec.api.analyses.result import Analysed
+from x2vec.api.kinds.features import Inputs, own_spans
 from x2vec.api.loaded import Loaded
-from x2vec.api.outliers_result import plain_rows
-from x2vec.api.reconstruct_inputs import Inputs, own_spans
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
@@ -32,10 +33,9 @@ _FEWEST = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
+class Prediction(Analysed):
     """`report` has the settings that validation chose, and their score on held-out keys."""
 
-    _loaded: Loaded
     column: str
     method: str
     report: dict[str, Any]
@@ -141,7 +141,7 @@ def predict(
     settings = parse_method(
         METHODS, method, {name: options[name] for name in options.keys() - reading.keys()}
     )
-    column = load("api.maps:color_column")(loaded, column)
+    column = loaded.column(column)
     if where is not None and not own:
         raise UsageError("--where chooses among a space's own keys. --rows filters new rows.")
     blas = threadpool_limits(settings.threads) if settings.threads else nullcontext()

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from x2vec.api import item_columns
-from x2vec.api.item_history import event_arrays, stored_events, stored_labels
-from x2vec.api.kinds import parse_training
+from x2vec.api.kinds import item_columns
+from x2vec.api.kinds.item_history import event_arrays, stored_events, stored_labels
+from x2vec.api.kinds.registry import parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained, rare_table
 from x2vec.compute.arrow import from_texts

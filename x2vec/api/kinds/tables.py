@@ -11,8 +11,8 @@ from x2vec.core.lazy import load
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from x2vec.api.kinds.features import Inputs
     from x2vec.api.loaded import Loaded
-    from x2vec.api.reconstruct_inputs import Inputs
     from x2vec.api.training import Job, Trained
     from x2vec.data.features.encoding import Encoding
     from x2vec.data.tables.settings import TableSettings
@@ -35,9 +35,9 @@ def train(job: Job) -> Trained:
     settings = job.readers[0]
     table = read_table(job.sources, settings)
     if getattr(job.settings, "dissimilarities", False):
-        return load("api.dissimilarities:train")(job, table)
+        return load("api.kinds.dissimilarities:train")(job, table)
     keys = row_keys(table, settings.key)
-    weights = load("api.dissimilarities:weights")(job, keys) if hasattr(job.settings, "weights") else ()
+    weights = load("api.kinds.dissimilarities:weights")(job, keys) if hasattr(job.settings, "weights") else ()
     labels = None if settings.label is None else table.text(settings.label)
     features = fit_features(table, settings, job.settings.threads)
     embedding = job.fit(features.matrix, features.encoding.features, *weights)
@@ -72,7 +72,7 @@ def reading(loaded: Loaded, options: Mapping[str, Any]) -> TableSettings:
 
 
 def encoding(loaded: Loaded) -> Encoding:
-    from x2vec.api.reconstruct_inputs import stored_json
+    from x2vec.api.kinds.features import stored_json
     from x2vec.data.features.encoding import Encoding
 
     return Encoding.from_json(stored_json(loaded, "encoding"))
@@ -89,7 +89,7 @@ def names_of(loaded: Loaded, table: Table) -> tuple[pa.Array, pa.Array | None]:
 
 
 def as_inputs(loaded: Loaded, table: Table, used: Encoding) -> Inputs:
-    from x2vec.api.reconstruct_inputs import Inputs, embedded
+    from x2vec.api.kinds.features import Inputs, embedded
 
     features, (keys, labels) = used.apply(table), names_of(loaded, table)
     return Inputs(keys, embedded(loaded, features), labels, features)
@@ -103,5 +103,5 @@ def inputs(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Inputs:
 
 def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:
     if loaded.manifest.settings.get("dissimilarities"):
-        return load("api.dissimilarities:embed")(loaded, sources, reading(loaded, options))
+        return load("api.kinds.dissimilarities:embed")(loaded, sources, reading(loaded, options))
     return inputs(loaded, sources, options).vector_set(loaded)

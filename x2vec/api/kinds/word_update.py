@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api.kinds import parse_training
+from x2vec.api.kinds.registry import parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained, rare_table
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy

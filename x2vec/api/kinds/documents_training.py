@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api.documents import tag_id
-from x2vec.api.free_text import Words, announce_empty
+from x2vec.api.kinds.documents import tag_id
+from x2vec.api.kinds.free_text import Words, announce_empty
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
 from x2vec.compute.arrow import from_numpy, from_texts

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from x2vec.api.item_queries import recommend
+from x2vec.api.kinds.item_queries import recommend
 from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
-    from x2vec.api.item_training import Sales
+    from x2vec.api.kinds.item_training import Sales
     from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
 
@@ -44,16 +44,16 @@ SEARCH_RANGES: dict[str, dict[str, Any]] = {
 
 
 def read(job: Job) -> Sales:
-    return load("api.item_training:read")(job)
+    return load("api.kinds.item_training:read")(job)
 
 
 def train(job: Job, sales: Sales | None = None) -> Trained:
-    return load("api.item_training:train")(job, read(job) if sales is None else sales)
+    return load("api.kinds.item_training:train")(job, read(job) if sales is None else sales)
 
 
 def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | None]:
     """The held-out NDCG@10 that `train` would report, for about half its work. None for too few baskets."""
-    from x2vec.api.item_training import recipe
+    from x2vec.api.kinds.item_training import recipe
     from x2vec.recommend.fitting import fit_mixes
 
     if settings.benchmark is not None:
@@ -64,13 +64,13 @@ def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | Non
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
-    return load("api.item_training:update")(loaded, sources, options)
+    return load("api.kinds.item_training:update")(loaded, sources, options)
 
 
 def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Train again, as the space was, on all but the latest of its events; compare with baselines on those."""
-    from x2vec.api.item_history import stored_events
-    from x2vec.api.item_training import recipe, stored_job
+    from x2vec.api.kinds.item_history import stored_events
+    from x2vec.api.kinds.item_training import recipe, stored_job
     from x2vec.core.settings import split_options
     from x2vec.recommend import evaluation
     from x2vec.recommend.settings import ItemEvaluationSettings

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from x2vec.api import free_text
+from x2vec.api.kinds import free_text
 from x2vec.api.queries import DEFAULT_K, checked_k
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def train(job: Job) -> Trained:
-    return load("api.documents_training:train")(job)
+    return load("api.kinds.documents_training:train")(job)
 
 
 def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:

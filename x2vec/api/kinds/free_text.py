@@ -147,7 +147,7 @@ def text_terms(loaded: Loaded, text: Any, notices: list[str]) -> tuple[list[int]
 def stand_in(loaded: Loaded, key: str, notices: list[str]) -> np.ndarray:
     """A vector for what is no key: a tag of documents, or a word under subwords. Else the usual error."""
     if loaded.manifest.kind == "documents":
-        from x2vec.api.documents import tag_vector
+        from x2vec.api.kinds.documents import tag_vector
 
         if (vector := tag_vector(loaded, key)) is not None:
             notices.append(f"{quoted(key)} is no document of {loaded.name}, and was taken as a tag.")

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.analysis.outliers.overlap import Spans
-from x2vec.api.kinds import KINDS, ability
+from x2vec.api.kinds.registry import KINDS, ability
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.compute.threads import spans
@@ -79,7 +79,7 @@ def new_inputs(loaded: Loaded, sources: Any, vectors: Any, options: Mapping[str,
         source = sources if vectors is None else vectors
         if isinstance(source, list | np.ndarray) and len(source) and isinstance(source[0], Real):
             source = np.array([source])
-        found = load("api.importing:read_source")(source, None, None, options)
+        found = load("api.exchange:read_source")(source, None, None, options)
     if found.vectors.shape[1] != loaded.manifest.dim:
         raise DataError(
             f"The vectors have {found.vectors.shape[1]:,} numbers, and those of {loaded.name} have "
@@ -156,7 +156,7 @@ def own_errors(loaded: Loaded) -> np.ndarray:
     module = decoder(loaded)
     if loaded.manifest.kind != "table":
         return own_column(loaded, ERROR).astype(np.float64)
-    features, known = own_features(loaded, load("api.tables:encoding")(loaded))
+    features, known = own_features(loaded, load("api.kinds.tables:encoding")(loaded))
     errors = errors_of(module, loaded.version.model, features, embedded(loaded, features))
     return np.where(known, errors, np.nan)
 

@@ -14,8 +14,7 @@ from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.geometry import natural_distance, to_points
 from x2vec.analysis.clustering.settings import CutSettings
 from x2vec.api import edits
-from x2vec.api.clustering_result import Clustering, live_keys
-from x2vec.api.comparison import find_column
+from x2vec.api.analyses.clustering_result import Clustering
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.core import progress
@@ -37,7 +36,7 @@ def compute(
     method, options = method or "kmeans", dict(options or {})
     compare, size = options.pop("compare", None), loaded.manifest.size
     settings = registry.parse(method, options)
-    column = None if compare is None else find_column(loaded, compare)
+    column = None if compare is None else loaded.column(compare)
     if size == 0:
         raise DataError(f"{loaded.name} is empty, so there is nothing to cluster.")
     _refuse_too_many(settings.k, size, loaded.name)
@@ -112,7 +111,7 @@ def stored(loaded: Loaded) -> Clustering:
     if _NAME not in loaded.cache:
         facts, part = dict(loaded.manifest.analyses[_NAME]), loaded.version.analysis(_NAME)
         notices, table = list(facts.pop("notices")), part["columns"]
-        rows = to_numpy(pc.index_in(live_keys(loaded), contiguous(table["key"].cast(pa.large_string()))), -1)
+        rows = to_numpy(pc.index_in(loaded.key_column, contiguous(table["key"].cast(pa.large_string()))), -1)
         model = {name: part[name] for name in part if name not in ("columns", "remoteness")}
         if "leaves" in model:
             places = np.full(len(table) + 1, -1)

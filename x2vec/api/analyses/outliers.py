@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from x2vec.analysis.maps.layout import fingerprints
 from x2vec.analysis.outliers.reference import Detected
 from x2vec.analysis.outliers.settings import METHODS, parse_method
-from x2vec.api import reconstruct_inputs as shared
+from x2vec.api.analyses.outliers_result import Outliers
+from x2vec.api.kinds import features as shared
+from x2vec.api.kinds.features import Inputs
 from x2vec.api.loaded import Loaded
-from x2vec.api.outliers_result import Outliers
-from x2vec.api.reconstruct_inputs import Inputs
 from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError

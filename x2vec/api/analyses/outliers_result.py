@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.analysis.outliers.overlap import Spans
-from x2vec.api.loaded import Loaded
+from x2vec.api.analyses.result import Analysed
 from x2vec.api.queries import checked_k
 from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import UsageError
@@ -25,10 +25,9 @@ def plain_rows(table: pa.Table) -> list[dict[str, Any]]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outliers:
+class Outliers(Analysed):
     """A score for each key, higher for the more unusual. NaN is for a key that the method cannot score."""
 
-    _loaded: Loaded
     method: str
     settings: dict[str, Any]
     threshold: float
@@ -38,14 +37,6 @@ class Outliers:
     _spans: Spans | None
     _own: bool
     notices: list[str] = field(default_factory=list)
-
-    @property
-    def space(self) -> str:
-        return self._loaded.name
-
-    @property
-    def version(self) -> int:
-        return self._loaded.manifest.version
 
     @property
     def keys(self) -> list[str]:

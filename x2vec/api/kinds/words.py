@@ -67,13 +67,13 @@ def train(job: Job, sequences: Sequences | None = None) -> Trained:
 
 
 def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet:
-    from x2vec.api.documents import embed
+    from x2vec.api.kinds.documents import embed
 
     return embed(loaded, sources, options)
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
-    from x2vec.api.word_update import update
+    from x2vec.api.kinds.word_update import update
 
     return update(loaded, sources, options)
 

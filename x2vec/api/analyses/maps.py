@@ -19,10 +19,11 @@ from x2vec.analysis.maps.settings import map_settings
 from x2vec.analysis.plots import colors
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.api import edits
+from x2vec.api.analyses.result import Analysed
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
 from x2vec.core import progress
-from x2vec.core.errors import DataError, NotFoundError, UsageError, listed, quoted
+from x2vec.core.errors import DataError, NotFoundError, UsageError, quoted
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
@@ -36,10 +37,9 @@ _QUICK_TSNE = 200_000  # keys; a picture of more, asked for in passing, makes do
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Map:
+class Map(Analysed):
     """Two coordinates for each key of one version of a space."""
 
-    _loaded: Loaded
     method: str
     points: np.ndarray  # (keys, 2) float32, aligned with `keys`
     settings: dict[str, Any]
@@ -47,18 +47,6 @@ class Map:
     _model: Mapping[str, np.ndarray]
     notices: list[str] = field(default_factory=list)
     placed: int = 0  # keys that were added or replaced after the map was stored, and have been placed into it
-
-    @property
-    def space(self) -> str:
-        return self._loaded.name
-
-    @property
-    def version(self) -> int:
-        return self._loaded.manifest.version
-
-    @property
-    def keys(self) -> list[str]:
-        return self._loaded.keys
 
     def __len__(self) -> int:
         return len(self.points)
@@ -75,7 +63,7 @@ class Map:
 
     def to_arrow(self) -> pa.Table:
         """The columns `key`, `map_x` and `map_y`."""
-        return points_table(_keys(self._loaded), self.points)
+        return points_table(self._loaded.key_column, self.points)
 
     def place(self, vectors: Any) -> np.ndarray:
         """Where new vectors belong on this map, which does not change: (m, 2), or (2,) for one vector."""
@@ -113,7 +101,7 @@ class Map:
 
             return write_page(self, path, color, labels, title, placed)
         if color is not None:
-            coloring = _coloring(self._loaded, color_column(self._loaded, color))
+            coloring = _coloring(self._loaded, self._loaded.column(color))
         return self._draw(path, coloring, labels, title, placed)
 
     def _draw(
@@ -181,7 +169,7 @@ def stored(loaded: Loaded) -> Map:
         facts, part = loaded.manifest.analyses["map"], loaded.version.analysis("map")
         model = {name: part[name] for name in part if name not in ("columns", "fingerprints")}
         table = part["columns"]
-        rows = to_numpy(pc.index_in(_keys(loaded), contiguous(table["key"].cast(pa.large_string()))), -1)
+        rows = to_numpy(pc.index_in(loaded.key_column, contiguous(table["key"].cast(pa.large_string()))), -1)
         points = np.column_stack([to_numpy(table[name])[rows] for name in ("map_x", "map_y")])
         new = (rows < 0) | (part["fingerprints"][rows] != layout.fingerprints(loaded.vectors))
         if new.any():
@@ -235,19 +223,9 @@ def plot_groups(
     return shown._draw(path, colors.by_groups(np.asarray(groups), names, legend), None, title, None)
 
 
-def color_column(loaded: Loaded, name: str) -> str:
-    """The space's spelling of a column, or an error that lists them."""
-    columns = {column.lower(): column for column in loaded.version.columns}
-    if (found := columns.get(str(name).lower())) is None:
-        raise UsageError(
-            f"{loaded.name} has no column {quoted(name)}. Its columns are {listed(columns.values())}."
-        )
-    return found
-
-
 def _coloring(loaded: Loaded, column: str) -> colors.Coloring:
     if column == loaded.version.view.names.get("cluster"):
-        clusters = load("api.clustering:stored")(loaded)
+        clusters = load("api.analyses.clustering:stored")(loaded)
         return colors.by_groups(clusters.assignments, clusters.names(), column)
     return colors.by_column(loaded.version.table([column])[0], column)
 
@@ -258,8 +236,3 @@ def points_table(keys: pa.Array, points: np.ndarray) -> pa.Table:
 
 def _features(loaded: Loaded) -> np.ndarray:
     return loaded.metric.prepare(loaded.vectors)
-
-
-def _keys(loaded: Loaded) -> pa.Array:
-    keys = pa.concat_arrays([segment.keys.arrow for segment in loaded.version.segments])
-    return keys if loaded.version.alive is None else keys.take(from_numpy(loaded.live_rows))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from x2vec.api.kinds.features import Inputs
     from x2vec.api.loaded import Loaded
-    from x2vec.api.reconstruct_inputs import Inputs
     from x2vec.api.training import Job, Trained
     from x2vec.data.series.plan import Plan
     from x2vec.data.series.windows import Windows
@@ -21,7 +21,7 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 def train(job: Job) -> Trained:
     import pyarrow as pa
 
-    from x2vec.api.reconstruct_inputs import json_table, training_errors
+    from x2vec.api.kinds.features import json_table, training_errors
     from x2vec.api.training import Trained
     from x2vec.compute.arrow import from_numpy
     from x2vec.core import progress
@@ -73,7 +73,7 @@ def _calendar(starts: pa.Array) -> dict[str, pa.Array]:
 
 
 def plan_of(loaded: Loaded) -> Plan:
-    from x2vec.api.reconstruct_inputs import stored_json
+    from x2vec.api.kinds.features import stored_json
     from x2vec.data.series.plan import Plan
 
     return Plan.from_json(stored_json(loaded, "plan"))
@@ -81,14 +81,14 @@ def plan_of(loaded: Loaded) -> Plan:
 
 def as_inputs(loaded: Loaded, windows: Windows) -> Inputs:
     from x2vec.analysis.outliers.overlap import Spans
-    from x2vec.api.reconstruct_inputs import Inputs, embedded
+    from x2vec.api.kinds.features import Inputs, embedded
 
     spans = Spans(windows.positions, loaded.manifest.settings["window"])
     return Inputs(windows.keys, embedded(loaded, windows.matrix), None, windows.matrix, windows.when, spans)
 
 
 def inputs(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Inputs:
-    from x2vec.api.tables import reading
+    from x2vec.api.kinds.tables import reading
     from x2vec.data.series.windows import cut_whole
     from x2vec.data.tables.read import read_table
 

@@ -11,16 +11,11 @@ from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
-from x2vec.core.lazy import load
-
-
-def find_column(loaded: Loaded, name: str) -> str:
-    return load("api.maps:color_column")(loaded, name)
 
 
 def compare(loaded: Loaded, assignments: np.ndarray, name: str) -> dict[str, Any]:
     """The agreement over the keys that have both a cluster and a value."""
-    name = find_column(loaded, name)
+    name = loaded.column(name)
     column = contiguous(loaded.version.table([name])[0])
     if pa.types.is_nested(column.type):
         raise UsageError(f"{name} holds several values for each key, so it makes no groups to compare with.")

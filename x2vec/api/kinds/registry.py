@@ -17,28 +17,32 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "words": Kind("api.words", ("data.text.settings:TextSettings",), "Learn word vectors from text."),
+    "words": Kind("api.kinds.words", ("data.text.settings:TextSettings",), "Learn word vectors from text."),
     "items": Kind(
-        "api.items",
+        "api.kinds.items",
         ("data.events.settings:EventSettings", "data.tables.settings:TableSettings"),
         "Learn product vectors and recommendations from baskets or sessions.",
     ),
     "table": Kind(
-        "api.tables",
+        "api.kinds.tables",
         ("data.features.settings:FeatureSettings",),
         "Learn a vector for each row of a table.",
     ),
     "documents": Kind(
-        "api.documents",
+        "api.kinds.documents",
         ("data.documents.settings:DocumentSettings",),
         "Learn a vector for each line, row or file of text.",
     ),
     "graph": Kind(
-        "api.graph", ("data.graphs.settings:GraphSettings",), "Learn a vector for each node of an edge list."
+        "api.kinds.graph",
+        ("data.graphs.settings:GraphSettings",),
+        "Learn a vector for each node of an edge list.",
     ),
-    "images": Kind("api.images", ("data.images.settings:ImageSettings",), "Learn a vector for each image."),
+    "images": Kind(
+        "api.kinds.images", ("data.images.settings:ImageSettings",), "Learn a vector for each image."
+    ),
     "series": Kind(
-        "api.series",
+        "api.kinds.series",
         ("data.series.settings:SeriesSettings",),
         "Learn a vector for each sliding window of a time series.",
     ),

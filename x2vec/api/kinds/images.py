@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from x2vec.api.kinds.features import Inputs
     from x2vec.api.loaded import Loaded
-    from x2vec.api.reconstruct_inputs import Inputs
     from x2vec.api.training import Job, Trained
     from x2vec.data.images.read import Form
     from x2vec.data.vectors.vector_set import VectorSet
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def train(job: Job) -> Trained:
     import pyarrow as pa
 
-    from x2vec.api.reconstruct_inputs import json_table, training_errors
+    from x2vec.api.kinds.features import json_table, training_errors
     from x2vec.api.training import Trained
     from x2vec.compute.memory import require_memory
     from x2vec.core.errors import DataError
@@ -46,14 +46,14 @@ def train(job: Job) -> Trained:
 
 
 def form_of(loaded: Loaded) -> Form:
-    from x2vec.api.reconstruct_inputs import stored_json
+    from x2vec.api.kinds.features import stored_json
     from x2vec.data.images.read import Form
 
     return Form(*stored_json(loaded, "form"))
 
 
 def inputs(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Inputs:
-    from x2vec.api.reconstruct_inputs import Inputs, embedded
+    from x2vec.api.kinds.features import Inputs, embedded
     from x2vec.core.settings import split_options
     from x2vec.data.images.read import read_images
     from x2vec.data.images.settings import ArraySettings, ImageSettings

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api import reconstruct_inputs as shared
+from x2vec.api.kinds import features as shared
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.memory import require_memory
@@ -95,8 +95,8 @@ class Reconstruction:
             return images[..., 0] if images.shape[3] == 1 else images
         features = self._features(slice(None))
         if loaded.manifest.kind == "table":
-            return load("api.tables:encoding")(loaded).invert(features)
-        plan = load("api.series:plan_of")(loaded)
+            return load("api.kinds.tables:encoding")(loaded).invert(features)
+        plan = load("api.kinds.series:plan_of")(loaded)
         windows = features.reshape(len(self), len(plan.columns), plan.window)
         if not plan.shape_only:
             windows = windows * np.array(plan.scales)[:, None] + np.array(plan.means)[:, None]
@@ -155,7 +155,7 @@ def _form(loaded: Loaded) -> Any:
         raise UsageError(
             f"Only images can be drawn, and {loaded.name} is of the kind {loaded.manifest.kind}."
         )
-    return load("api.images:form_of")(loaded)
+    return load("api.kinds.images:form_of")(loaded)
 
 
 def reconstruct(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api.item_history import is_ordered, stored_texts
+from x2vec.api.kinds.item_history import is_ordered, stored_texts
 from x2vec.api.queries import checked_k
 from x2vec.compute.arrow import contiguous
 from x2vec.core.errors import UsageError, listed, quoted

@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.geometry import to_points
-from x2vec.api import comparison
-from x2vec.api.loaded import Loaded
+from x2vec.api.analyses import comparison
+from x2vec.api.analyses.result import Analysed
 from x2vec.api.queries import as_vectors
 from x2vec.compute.arrow import from_numpy
 from x2vec.core import progress
@@ -28,15 +28,10 @@ _CENTRAL = 5
 _SHOWN_IN_NOTEBOOK = 60
 
 
-def live_keys(loaded: Loaded) -> pa.Array:
-    return load("api.maps:_keys")(loaded)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+class Clustering(Analysed):
     """A cluster for each key of one version of a space. Clusters are numbered from 0 by falling size."""
 
-    _loaded: Loaded
     _facts: dict[str, Any]
     _model: Mapping[str, np.ndarray]
     _remoteness: np.ndarray  # of each key from the mean of its cluster
@@ -44,18 +39,6 @@ class Clustering:
     confidence: np.ndarray | None  # the probability of each key's own cluster, for a mixture
     notices: list[str] = field(default_factory=list)
     agreement: dict[str, Any] | None = None  # with the column that `compare` named
-
-    @property
-    def space(self) -> str:
-        return self._loaded.name
-
-    @property
-    def version(self) -> int:
-        return self._loaded.manifest.version
-
-    @property
-    def keys(self) -> list[str]:
-        return self._loaded.keys
 
     @property
     def column(self) -> str:
@@ -184,7 +167,7 @@ class Clustering:
 
     def to_arrow(self) -> pa.Table:
         """The columns `key` and `cluster`, and for a mixture `cluster_confidence`."""
-        return clusters_table(live_keys(self._loaded), self.assignments, self.confidence)
+        return clusters_table(self._loaded.key_column, self.assignments, self.confidence)
 
     def compare(self, column: str) -> dict[str, Any]:
         """Agreement with a column: adjusted Rand, normalised mutual information and purity."""
@@ -200,7 +183,7 @@ class Clustering:
 
     def recut(self, k: int | str | None = None, **options: Any) -> Clustering:
         """The tree cut at another `k` or `threshold`. `Space.recut` stores the result too."""
-        return load("api.clustering:recut")(self, {"k": k, **options})
+        return load("api.analyses.clustering:recut")(self, {"k": k, **options})
 
     def _points(self, vectors: Any) -> np.ndarray:
         new = as_vectors(self._loaded, vectors)
@@ -237,7 +220,7 @@ class Clustering:
         how = f"{self._facts['settings']['linkage']} linkage" if "tree" in self._model else self.method
         title = f"{self.space}: {self.k:,} cluster{'s' * (self.k > 1)} by {how}"
         if kind == "map":
-            load("api.maps:plot_groups")(self._loaded, path, self.assignments, self.names(), title)
+            load("api.analyses.maps:plot_groups")(self._loaded, path, self.assignments, self.names(), title)
         elif kind == "curve":
             load("analysis.plots.curves:draw_curve")(path, self.curve, self.k, title, self.report)
         else:

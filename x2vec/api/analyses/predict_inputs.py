@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api import reconstruct_inputs as shared
-from x2vec.api import tables
+from x2vec.api.kinds import features as shared
+from x2vec.api.kinds import tables
+from x2vec.api.kinds.features import Inputs
 from x2vec.api.loaded import Loaded
-from x2vec.api.reconstruct_inputs import Inputs
 from x2vec.compute.arrow import contiguous, from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted

@@ -1,0 +1,24 @@
+"""What the results of all analyses share."""
+
+from dataclasses import dataclass
+
+from x2vec.api.loaded import Loaded
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysed:
+    """A result that stays with the version that it was made from."""
+
+    _loaded: Loaded
+
+    @property
+    def space(self) -> str:
+        return self._loaded.name
+
+    @property
+    def version(self) -> int:
+        return self._loaded.manifest.version
+
+    @property
+    def keys(self) -> list[str]:
+        return self._loaded.keys
