@@ -102,9 +102,9 @@ def main() -> None:
             )
             bench.words("skip-gram, our defaults", peer)
         if "cbow" in arguments.only:
-            bench.words(
-                "CBOW, same settings", bench.peer("cbow", arguments.corpus), "--method", "cbow", *SAME
-            )
+            peer = bench.peer("cbow", arguments.corpus)
+            bench.words("CBOW, same settings", peer, "--method", "cbow", *SAME)
+            bench.words("CBOW, at our default rate", peer, "--method", "cbow", *SAME[:4])
         if "svd" in arguments.only:
             bench.words("PPMI and SVD", bench.peer("svd", arguments.corpus), "--method", "svd")
         if "baskets" in arguments.only and arguments.baskets:
