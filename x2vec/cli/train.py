@@ -76,10 +76,14 @@ tune = KindGroup(
 @command()
 @click.argument("name")
 @files_argument
-@settings_options(load("embedding.settings:UpdateSettings"), load("data.settings:SourceSettings"))
+@settings_options(load("embedding.settings:UpdateSettings"))
+@settings_options(
+    skip=("pretokenized", "keep_case", "keep_punctuation", "phrases", "phrase_threshold", "per_line"),
+    **{kind: load(KINDS[kind].readers[0]) for kind in ("words", "items")},
+)
 def update(name: str, files: tuple[Path, ...], **options: Any) -> None:
     """Learn from new text or events, keeping the space's keys and orientation.
 
-    The files are read with the options that the space was trained with.
+    The files are read with the options that the space was trained with, unless you give others.
     """
     announce(open_store()[name].update(list(files), **given(options)), trained=True)
