@@ -112,6 +112,8 @@ def test_options_that_cannot_work_are_named(options, message):
 def test_bad_input_is_named():
     with pytest.raises(DataError, match="2 without an item"):
         read({"g": ["a", "b"], "i": ["", " "]}, item="i", basket="g")
+    with pytest.raises(DataError, match=r'"4\.00638E\+12" in row 2 .* rounded'):
+        read({"g": ["a", "a"], "i": ["12", "4.00638E+12"]}, item="i", basket="g")
     with pytest.raises(UsageError, match="list of items"):
         read(iter(["milk,tea"]), per_line=True)
     products = {"i": ["a", "b", "a"], "price": [1, 2, 3]}
@@ -125,3 +127,12 @@ def test_ids_that_differ_by_case_are_reported():
 
 def test_ages_run_from_the_newest():
     np.testing.assert_allclose(log("A x 1,A y 1,B x 2,C x 3").ages(), [0.5, 0.5, 0.25, 0])
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"), [("NULL 1 NULL 1", ["bd"]), ("NA 1 NA 1", ["bd"]), ("NA EU NA null", ["ac", "b"])]
+)
+def test_rows_that_name_nobody_are_not_one_basket(names, expected):
+    export = read({"g": names.split(), "i": list("abcd")}, item="i", basket="g", user="g")
+    assert ["".join(group) for group in groups(export.events)] == expected
+    assert export.dropped["without a basket"] == 4 - len("".join(expected))

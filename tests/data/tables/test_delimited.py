@@ -7,10 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from x2vec.core.errors import DataError, UsageError
+from x2vec.core.errors import DataError
 from x2vec.core.progress import recorded_notices
 from x2vec.data.tables import delimited, records
-from x2vec.data.tables.read import read_ragged, read_table
+from x2vec.data.tables.read import read_table
 from x2vec.data.tables.settings import TableSettings
 
 CLEAN = "id,name,price,day\n007,apple pie,1234.5,2024-01-02\n7,pear,-3.25,2024-02-13\nNA,fig,7,2024-03-04\n"
@@ -59,6 +59,10 @@ FORMS = {
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "trailing delimiters below the header": CLEAN.replace("\n", ",\n").replace("day,", "day"),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "units": CLEAN.replace("day\n", "day\n-,,(EUR),-\n"),
+    "joined files": CLEAN.replace("\n7", "\n\ufeffid,name,price,day\n7"),
+    "ids kept from a spreadsheet": CLEAN.replace("007", '="007"'),
+    "rule": CLEAN.replace("day\n", "day\n---,----,-----,---\n"),
     "total": CLEAN + "Total,,1238.25,\n",
 }
 
@@ -169,23 +173,24 @@ def test_any_cells_survive_any_block_boundary(read, small_blocks, cells, line_en
     assert table.numbers("n").tolist() == list(range(len(cells)))
 
 
-@pytest.mark.parametrize("delimiter", ",;\t")
-def test_ragged_rows(tmp_path, delimiter):
-    path = tmp_path / "baskets.csv"
-    path.write_text('milk\r\n"a# b", 007 ,,NA\n\n,,\nmilk,7,'.replace(",", delimiter).replace("#", ","))
-    assert read_ragged(path, TableSettings()).to_pylist() == [["milk"], ["a, b", "007", "NA"], ["milk", "7"]]
-    with pytest.raises(UsageError, match="--per-line"):
-        read_ragged(path, TableSettings(rows="a > 1"))
-
-
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-def test_lines_without_quotes_split_as_those_with(tmp_path, ending):
-    path, text = tmp_path / "baskets.csv", ending.join(["milk, bread ,,", "", ",", "007,NA", "LAST"])
-    for last in ("tea", '"tea"'):
-        path.write_bytes(text.replace("LAST", last).encode())
-        assert read_ragged(path, TableSettings()).to_pylist() == [["milk", "bread"], ["007", "NA"], ["tea"]]
-
-
 def test_ids_that_passed_through_floats_with_a_decimal_comma(tmp_path):
     (tmp_path / "sales.csv").write_text("customer;n\n17850,0;1\n12,0;2\n")
     assert read_table(tmp_path / "sales.csv", TableSettings()).text("customer").to_pylist() == ["17850", "12"]
+
+
+def test_a_first_row_with_a_stray_word_or_gaps_is_not_taken_for_units(read):
+    for first in ("x,oops,1", "x,-,-", ",oops,", ",NA,NA"):
+        assert len(read(f"a,b,c\n{first}\ny,1,2\nz,3,4\n")) == 3
+    assert len(read("a,b\nkg,cm\n1,2\n3,4\n")) == 2
+
+
+def test_ids_agree_when_only_one_file_passed_through_floats(tmp_path):
+    (tmp_path / "a.csv").write_text("who,n\n17.0,1\n,2\n")
+    (tmp_path / "b.csv").write_text("who,n\n17,1\n18,2\n")
+    assert read_table(tmp_path, TableSettings()).text("who").to_pylist() == ["17", None, "17", "18"]
+
+
+def test_numbers_beside_a_word_are_stored_as_filters_read_them(read):
+    table = read("price;code\n1,5;a\n1.200,50;1,5\ncall;b\n7;c\n;d\n").typed()
+    assert table["price"].to_pylist() == ["1.5", "1200.5", "call", "7", None]
+    assert table["code"][1].as_py() == "1,5"

@@ -1,20 +1,21 @@
 """Reading a sales export or click log, with an account of every row."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
-from x2vec.core.errors import DataError, UsageError, listed, quoted
+from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
 from x2vec.data.events.grouping import Rows, group_rows, text_codes
 from x2vec.data.events.log import Events
 from x2vec.data.events.settings import EventSettings
-from x2vec.data.tables.read import names_files, read_ragged, read_table
+from x2vec.data.tables.numbers import UNKNOWN, among, matches
+from x2vec.data.tables.ragged import read_ragged
+from x2vec.data.tables.read import read_table
 from x2vec.data.tables.table import Table
 
 
@@ -27,9 +28,9 @@ class Export:
 
 
 def read_events(sources: Any, settings: EventSettings) -> Export:
-    """`sources` is paths or a table in memory; with `per_line`, paths or an iterable of baskets."""
+    """`sources` is paths or a table in memory; with `per_line`, also an iterable of baskets."""
     if settings.per_line:
-        baskets = read_ragged(sources, settings) if names_files(sources) else _as_lists(sources)
+        baskets = read_ragged(sources, settings)
         items, keys = text_codes(baskets.flatten())
         groups = np.repeat(np.arange(len(baskets)), np.diff(to_numpy(baskets.offsets)))
         events = group_rows(Rows(groups, items, keys.to_pylist()), ordered=False)
@@ -40,7 +41,9 @@ def read_events(sources: Any, settings: EventSettings) -> Export:
     group: str = getattr(settings, kind)
     columns = [settings.item, group, settings.time, settings.user, settings.label]
     table = read_table(sources, settings, [name for name in columns if name is not None])
-    (items, keys), (groups, names) = table.codes(settings.item), table.codes(group)
+    (items, keys), (groups, names) = table.codes(settings.item), _owners(table, group)
+    _refuse_rounded(table, settings.item, items, keys)
+    _refuse_rounded(table, group, groups, names)
     gaps = {"without an item": items < 0, f"without a {kind}": groups < 0}
     times = None
     if settings.time is not None:
@@ -60,7 +63,7 @@ def read_events(sources: Any, settings: EventSettings) -> Export:
         raise DataError(f"{table.origin} has no row to learn from: {reasons}.")
     rows = Rows(groups[kept], items[kept], keys.to_pylist(), None if times is None else times[kept], names)
     if settings.user is not None:
-        users, user_names = table.codes(settings.user)
+        users, user_names = _owners(table, settings.user)
         rows = rows._replace(users=users[kept], user_names=user_names)
     events = group_rows(rows, kind == "session", settings.gap_seconds)
     dropped["repeated"] = len(rows.items) - len(events.ids)
@@ -68,17 +71,29 @@ def read_events(sources: Any, settings: EventSettings) -> Export:
     return Export(events, labels, table.rows_read, dropped)
 
 
-def _as_lists(baskets: Iterable[Iterable[object]]) -> pa.Array:
-    items: list[str | None] = []
-    offsets = [0]
-    for basket in baskets:
-        if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
-            raise UsageError(f"With per_line, each basket is a list of items, and {quoted(basket)} is not.")
-        items += [text for item in basket if item is not None and (text := str(item).strip())]
-        offsets.append(len(items))
-    if not items:
-        raise DataError("The input holds no baskets.")
-    return pa.LargeListArray.from_arrays(from_numpy(np.array(offsets, np.int64)), from_texts(items))
+def _owners(table: Table, column: str) -> tuple[np.ndarray, pa.Array]:
+    """`Table.codes` for orders, visitors or customers, where a database's NULL names nobody.
+
+    `NA` may be a name, unless the others are all numbers.
+    """
+    codes, names = table.codes(column)
+    nobody = among(names, (*UNKNOWN, *table.settings.missing))
+    if not nobody.any():
+        return codes, names
+    if not (nobody | matches(names, r"\d+")).all():
+        nobody &= ~among(names, ["na"]) | among(names, table.settings.missing)
+    return np.where(nobody[codes], -1, codes), names
+
+
+def _refuse_rounded(table: Table, column: str, codes: np.ndarray, ids: pa.Array) -> None:
+    """A spreadsheet saves the barcode 4006381333931 as 4.00638E+12, and its neighbours too."""
+    if (rounded := matches(ids, r"\d[.,]\d{1,5}E\+[12]\d")).any():
+        row = int(np.argmax(rounded[codes] & (codes >= 0)))
+        name, value = quoted(table.find(column)), quoted(ids[int(codes[row])].as_py())
+        raise DataError(
+            f"Column {name} has {value} {table.place(row)}: a spreadsheet has rounded these ids, "
+            "so different ones look alike. Export the column as text."
+        )
 
 
 def _labels(table: Table, column: str, items: np.ndarray, keys: list[str]) -> dict[str, str]:

@@ -81,7 +81,9 @@ class Column:
         settings: TableSettings,
         marks: str,
         place: Callable[[int], str],
+        sources: Callable[[], np.ndarray] | None = None,
     ) -> None:
+        self._sources = sources  # gives a number for each row's file
         self.name, self.settings, self.marks, self.place = name, settings, marks, place
         self.cells = simplified(cells)
         kind = self.cells.type
@@ -95,6 +97,8 @@ class Column:
         if texts.null_count:
             texts = pc.coalesce(texts, from_texts([""])[0])
         texts = pc.utf8_trim_whitespace(texts)
+        if to_numpy(pc.starts_with(texts, '="')).any():  # how exports keep a spreadsheet from making 007 a 7
+            texts = pc.replace_substring_regex(texts, r'^="([^"]*)"$', r"\1")
         if not to_numpy(pc.string_is_ascii(texts)).all():
             texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
         return _merged(codes, texts)
@@ -103,10 +107,15 @@ class Column:
         """Each row's int32 place in the distinct ids, in order of first appearance, or -1 for a blank."""
         codes, texts = self.words
         # A data frame with gaps in a column of ids writes every one of them as 17850.0, or 17850,0.
-        if self.is_text and matches(texts, r"\d+[.,]0").any():
+        if self.is_text and (floated := matches(texts, r"-?\d+[.,]0")).any():
             whole = matches(texts, r"-?(?:0|[1-9]\d*)(?:[.,]0)?") | among(texts, UNKNOWN)
             bare = pc.replace_substring_regex(texts, r"[.,]0$", "")
-            texts = bare if whole.all() and len(bare.unique()) == len(texts) else texts
+            if whole.all() and len(bare.unique()) == len(texts):
+                texts = bare
+            elif whole.all() and self._sources:  # one month's export has gaps, and another's has none
+                files, plain = self._sources(), ~floated & ~among(texts, UNKNOWN)
+                if not len(np.intersect1d(files[floated[codes]], files[plain[codes]])):
+                    codes, texts = _merged(codes, bare)
         kept = to_numpy(pc.binary_length(texts)) > 0
         if kept.all():
             return codes, texts
@@ -217,7 +226,23 @@ class Column:
             if reading.good.any() and not reading.bad.any():
                 midnight = not (reading.values[reading.good] % 86_400_000_000).any()
                 return self.times().cast(pa.date32()) if midnight else self.times()
-        return self.text()
+        return self._mixed_text()
+
+    def _mixed_text(self) -> pa.Array:
+        """Where a few words keep a column of numbers as text, filters must still read 1,5 and $1,200."""
+        (codes, texts), reading = self.words, self.as_numbers
+        if not self.is_text or reading.advice or not reading.good.any():
+            return self.text()
+        respelt = reading.good & ~matches(texts, r"[-+]?\d+|(?i:true|false)")
+        if not respelt.any() or self.has_codes or reading.good[codes].sum() < reading.bad[codes].sum():
+            return self.text()
+        spellings = texts.to_pylist()
+        for at, value in zip(np.flatnonzero(respelt).tolist(), reading.values[respelt].tolist(), strict=True):
+            with suppress(ValueError):
+                if float(spellings[at]) == value:
+                    continue
+            spellings[at] = cell_text(value)
+        return from_texts([text or None for text in spellings]).take(from_numpy(codes))
 
     def _typed_numbers(self) -> pa.Array:
         if self.has_codes:

@@ -67,7 +67,7 @@ def read_delimited(path: Path, settings: TableSettings, choose: Chooser) -> Iter
         delimiter = delimiter or find_delimiter(sample) or _fallback_delimiter(lines[skipped:], path)
         dialect = Dialect(origin, delimiter, settings.quotes)
         layout = find_layout(sample(delimiter), settings, origin)
-        parser = _Parser(dialect, layout, choose(origin, layout.names))
+        parser = _Parser(dialect, layout, choose(origin, layout.names), lines)
 
         def numbered() -> Iterator[tuple[bytes, range]]:
             line = layout.first_line
@@ -120,8 +120,11 @@ def _integer_types(samples: dict[str, tuple[str, ...]]) -> list[dict[str, pa.Dat
 
 
 class _Parser:
-    def __init__(self, dialect: Dialect, layout: Layout, wanted: list[str]) -> None:
+    def __init__(self, dialect: Dialect, layout: Layout, wanted: list[str], head: list[str]) -> None:
         self.dialect, self.names, self.wanted = dialect, layout.names, wanted
+        # Files that were joined with `cat` repeat their header.
+        self.header = layout.header[1] if layout.header else None
+        self.header_start = head[layout.header[0] - 1].strip().encode()[:64] if layout.header else None
         rows = [cells for _, cells in islice(layout.data, _SAMPLE_CELLS // len(self.names) + 5)]
         # Semicolons are the delimiter of countries that write 1.234 for a thousand and more.
         self.marks = marks_shown(cell for cells in rows for cell in cells) or "?" * (dialect.delimiter == ";")
@@ -146,6 +149,9 @@ class _Parser:
         ]
 
     def parse(self, data: bytes, lines: range) -> Batch:
+        start = self.header_start  # the plain search is far faster, and nearly always settles it
+        if start and start in data and re.search(rb"(?:^|[\r\n\xbf])" + re.escape(start), data):
+            return self.carefully(data, lines)
         conversions = [
             *(self.as_integers if self.as_integers and _plain_integers(data) else ()),
             self.as_text,
@@ -163,6 +169,11 @@ class _Parser:
                 cells.take(from_numpy(kept)), self.dialect.origin, kept + lines.start, marks=self.marks
             )
         return Batch(cells, self.dialect.origin, lines, marks=self.marks)
+
+    def _is_header(self, cells: list[str]) -> bool:
+        if not self.header or cells[-1].strip() != self.header[-1]:
+            return False
+        return [cell.strip('\ufeff" \t') for cell in cells] == self.header
 
     def _misquoted(self, data: bytes, cells: pa.Table) -> bool:
         """Arrow takes a quote after a space as text, and lets the last line leave one open."""
@@ -184,7 +195,7 @@ class _Parser:
         width, origin = len(self.names), self.dialect.origin
         starts, rows = [], []
         for line, cells in split_rows(split_lines(data.decode()), lines.start, self.dialect):
-            if not filled(cells):
+            if not filled(cells) or self._is_header(cells):
                 continue
             if len(cells) < width or filled(cells[width:]):
                 check_width(len(cells), origin)

@@ -4,7 +4,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -95,7 +95,8 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
         yield typed_batch(connection.sql(f"SELECT {selected} FROM {table}").to_arrow_table(), origin)
 
 
-def read_workbook(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
+def sheet_rows(path: Path, settings: TableSettings) -> list[tuple[int, list[Any]]]:
+    """The number and the cells of each row of a workbook's sheet."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     origin = display_name(path)
@@ -110,7 +111,11 @@ def read_workbook(path: Path, settings: TableSettings, choose: Chooser) -> Itera
             names = [name for name in shown if load(name).height]
         sheet = load(_pick(names, settings, origin, "sheet"))
         top = sheet.start[0] + 1 if sheet.start else 1
-        rows = list(enumerate(sheet.to_python(), top))
+        return list(enumerate(sheet.to_python(), top))
+
+
+def read_workbook(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
+    origin, rows = display_name(path), sheet_rows(path, settings)
     head = rows[: (settings.header_row or 0) + 200]
     layout = find_layout([(line, list(map(cell_text, cells))) for line, cells in head], settings, origin)
     rows = [(line, cells) for line, cells in rows if line >= layout.first_line and filled(map(str, cells))]
@@ -196,3 +201,12 @@ def read_npy(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[B
         stream.seek(0)
         array = npy.read_array(stream, allow_pickle=False)
     yield read_object(array, choose, origin)
+
+
+READERS: dict[str, Callable[[Path, TableSettings, Chooser], Iterator[Batch]]] = {
+    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".duckdb", ".ddb", ".db"), read_database),
+    ".npy": read_npy,
+}

@@ -9,12 +9,15 @@ from itertools import pairwise
 from x2vec.core.errors import DataError, quoted
 from x2vec.core.progress import notice
 from x2vec.data.tables.batch import column_names
+from x2vec.data.tables.numbers import MISSING
 from x2vec.data.tables.settings import TableSettings
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 DELIMITERS = "\t;,|"  # of those that fit equally, the least likely to occur in text comes first
 _NUMBER = re.compile(r"[-+]?(\d+|\d*[.,]\d+)([eE][-+]?\d+)?")
+_RULE = re.compile(r":?[-–—=]+:?")
+_UNIT = re.compile(r"\(\D.*\)|\[\D.*\]|[^\d\s]\S{0,5}")
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Layout:
     names: list[str]
     data: list[Row]  # the sampled rows below the header that are not empty
     first_line: int  # where the data starts
+    header: Row | None = None  # if it can be told from a row of data, should joined files repeat it
 
 
 def filled(cells: Iterable[str]) -> bool:
@@ -69,9 +73,15 @@ def find_layout(sample: list[Row], settings: TableSettings, origin: str) -> Layo
     elif at:
         notice(f"The header of {origin} is on line {line:,}; the lines above it were skipped.")
     names = column_names(cells, origin)
+    header = None
     if has_header:
+        if _names_all(cells, 2) and any(_NUMBER.fullmatch(c.strip()) for _, row in data[:5] for c in row):
+            header = line, [cell.strip() for cell in cells]
+        if len(data) > 1 and _is_units(data[0][1], data[1:]):
+            (line, cells), data = data[0], data[1:]
+            notice(f"Line {line:,} of {origin} holds units or a rule below the header, and was skipped.")
         line = next((later for later, _ in sample if later > line), line + 1 + "".join(cells).count("\n"))
-    return Layout(names, data, line)
+    return Layout(names, data, line, header)
 
 
 def _skip_titles(rows: list[Row], sample: list[Row]) -> int:
@@ -96,6 +106,23 @@ def _skip_titles(rows: list[Row], sample: list[Row]) -> int:
         ):
             return short + 1
     return short
+
+
+def _is_units(cells: list[str], below: list[Row]) -> bool:
+    """Whether a row has only dashes and, over columns of numbers, words such as kg or (mm)."""
+    given = {at: cell.strip() for at, cell in enumerate(cells) if cell.strip()}
+    words = {at: cell for at, cell in given.items() if not _RULE.fullmatch(cell)}
+    return len(given) > 1 and all(
+        _UNIT.fullmatch(word)
+        and not _is_value(word)
+        and any(_NUMBER.fullmatch(row[at].strip()) for _, row in below if at < len(row))
+        and all(_is_value(row[at].strip()) for _, row in below if at < len(row))
+        for at, word in words.items()
+    )
+
+
+def _is_value(cell: str) -> bool:
+    return cell.lower() in MISSING or bool(re.match(r"\W{0,2}\d", cell))
 
 
 def _reach(cells: list[str]) -> int:

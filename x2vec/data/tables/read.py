@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,24 +14,14 @@ from x2vec.compute.arrow import to_numpy
 from x2vec.core.errors import DataError, listed
 from x2vec.core.progress import notice, task
 from x2vec.data.sources import display_name, expand_paths, plain_suffix
-from x2vec.data.tables import formats
-from x2vec.data.tables.batch import Batch, Chooser, find_column, folded
+from x2vec.data.tables.batch import Batch, find_column, folded
 from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
+from x2vec.data.tables.formats import READERS
 from x2vec.data.tables.frames import read_object
-from x2vec.data.tables.ragged import read_ragged
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
 
-__all__ = ["join_batches", "names_files", "read_batches", "read_ragged", "read_table"]
-
-READERS: dict[str, Callable[[Path, TableSettings, Chooser], Iterator[Batch]]] = {
-    **dict.fromkeys((".parquet", ".pq"), formats.read_parquet),
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), formats.read_json),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), formats.read_workbook),
-    **dict.fromkeys((".duckdb", ".ddb", ".db"), formats.read_database),
-    ".npy": formats.read_npy,
-}
 REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "is a pickle, which is never loaded"),
     ".npz": "is a set of arrays and not one table",

@@ -36,6 +36,12 @@ class Places:
         unit = "on line" if stretch.unit == "line" else "in row"
         return f"{unit} {stretch.lines[number - stretch.start]:,} of {origin}"
 
+    def sources(self) -> np.ndarray:
+        """For each row, a number that stands for its file."""
+        files = np.unique([stretch.origin for stretch in self.stretches], return_inverse=True)[1]
+        starts = np.array([stretch.start for stretch in self.stretches])
+        return files[starts.searchsorted(self.row_numbers, "right") - 1]
+
 
 class Table:
     """Every method takes a column's name in any case. Errors name the line and the value."""
@@ -56,7 +62,10 @@ class Table:
         self.place = place  # for messages: `place(3)` is "on line 5 of orders.csv"
         self.rows_read = rows_read  # before the `rows` filter
         self.row_numbers = place.row_numbers  # (len(self),) int64: each row's place among those, from 0
-        self._columns = {name: Column(name, values, settings, marks, place) for name, values in cells.items()}
+        self._columns = {
+            name: Column(name, values, settings, marks, place, place.sources)
+            for name, values in cells.items()
+        }
 
     def __len__(self) -> int:
         return len(self.row_numbers)

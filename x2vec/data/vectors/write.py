@@ -20,11 +20,8 @@ from x2vec.data.files import replacing
 from x2vec.data.sources import COMPRESSIONS, STDIN, display_name, plain_suffix
 from x2vec.data.vectors._companions import companion_path
 from x2vec.data.vectors._writers import WRITERS
-from x2vec.data.vectors.convert import to_arrow, to_gensim
 from x2vec.data.vectors.settings import ExportSettings
 from x2vec.data.vectors.vector_set import VectorSet
-
-__all__ = ["to_arrow", "to_gensim", "write_vectors"]
 
 _BY_SUFFIX = {
     ".txt": "word2vec",
