@@ -158,7 +158,7 @@ def test_a_session_weighs_its_last_item_most(store):
 
 @pytest.mark.parametrize("written", ["17", "17.0", "17,0"])
 def test_a_customer_id_that_became_a_float_is_found(store, written):
-    table = {"order": [1, 1, 2, 2, 3], "sku": list("abcda"), "who": ["x", "x", "x", "x", written]}
+    table = {"order": [1, 1, 2, 2, 3], "sku": list("abcda"), "who": ["", "", "", "", written]}
     space = store.train_items("tiny", table, item="sku", basket="order", user="who", min_count=1)
     for user in 17, 17.0, "17.0":
         hits = space.recommend(user=user, k=1)
@@ -207,3 +207,41 @@ def test_tune_trains_the_best_trial(store):
     assert best["score"] >= max(trial["score"] for trial in others)
     assert len({trial["learning_rate"] for trial in (best, *others)}) == 3
     assert (facts["settings"]["learning_rate"], facts["settings"]["epochs"]) == (best["learning_rate"], 3)
+
+
+def test_tune_needs_no_mix_and_never_sees_what_evaluate_asks(store):
+    options = {"item": "sku", "basket": "order", "time": "when", "method": "svd", "trials": 2, "threads": 1}
+    rows, scores = sales().to_pylist(), []
+    for table in (
+        rows,
+        [row | {"sku": f"tea{at % 6}"} if row["order"] > 365 else row for at, row in enumerate(rows)],
+    ):
+        trials = store.tune("items", "s", table, **options).info()["report"]["trials"]
+        scores.append([trial["score"] for trial in trials])
+    assert scores[0] == scores[1]
+    assert scores[0][0] > 0.1
+
+
+def test_a_few_new_rows_do_not_rename_an_item(store):
+    def named(name, first, last):
+        return [row | {"name": f"{name} {row['sku']}"} for row in sales(first, last).to_pylist()]
+
+    space = store.train_items("s", named("fine", 0, 100), item="sku", basket="order", label="name", **SMALL)
+    assert space.update(named("damaged", 100, 120)).recommend("tea0")[0].label.startswith("fine")
+    assert space.update(named("new", 120, 400)).recommend("tea0")[0].label.startswith("new")
+
+
+def test_labels_follow_the_products_after_updates_without_them(shop, cli, tmp_path):
+    shop.update(sales(400, 420)).update(sales(420, 440))
+    pyarrow.csv.write_csv(sales(440, 480), tmp_path / "sales.csv")
+    (tmp_path / "products.csv").write_text("sku,name\ntea1,Oolong\n")
+    flags = "--attributes", tmp_path / "products.csv", "--rows", '"order" < 470'
+    assert "30  dropped: failing --rows" in cli("update", "shop", tmp_path / "sales.csv", *flags).out
+    assert shop.refresh().recommend("tea0", where="key = 'tea1'")[0].label == "Oolong"
+
+
+def test_default_epochs_follow_the_data_as_it_grows(store):
+    space = store.train_items("s", sales(0, 100), item="sku", basket="order", dim=8, mix=False)
+    assert space.info()["settings"]["epochs"] == 60
+    assert space.update(sales(100, 400)).info()["settings"]["epochs"] == 30
+    assert space.update(sales(400, 410), epochs=3).update(sales(410, 420)).info()["settings"]["epochs"] == 3

@@ -74,7 +74,10 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
     # The products are small, and on a busy machine BLAS threads would mostly wait for each other.
     with threadpool_limits(1), task("Fitting the mix", unit="steps") as stage:
         lessons = _padded(one + cart)
-        fitted, customer_mix = (mix.fit(each, rng, stage.advance) for each in (lessons, _padded(customer)))
+        fitted, customer_mix = (
+            mix.fit(each, rng, stage.advance) if recipe.mixed else mix.vectors_alone()
+            for each in (lessons, _padded(customer))
+        )
         scores = [mix.apply(fitted, lessons.evidence[span]) for span in spans(len(lessons.present), 256)]
     order = np.argsort(np.where(lessons.present, -np.vstack(scores), np.inf), axis=1)[:, :10]
     top = np.take_along_axis(lessons.answers, order, axis=1)

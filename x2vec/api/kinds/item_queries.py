@@ -72,9 +72,8 @@ class Customers:
 
     def baskets(self, user: str, items: int) -> list[np.ndarray]:
         """Those that hold any of the first `items` items, cut to these."""
-        whole = re.sub(r"^(\d+)[.,]0$", r"\1", user)  # ids that passed through a column of floats
-        spellings = (user, whole, f"{whole}.0", f"{whole},0") if whole.isdecimal() else (user,)
-        number = next((self._numbers[name] for name in spellings if name in self._numbers), None)
+        # The export may show 17850.0, which was read as 17850.
+        number = self._numbers.get(user, self._numbers.get(re.sub(r"^(\d+)[.,]0$", r"\1", user)))
         groups = (
             [] if number is None else self._groups[self._starts[number] : self._starts[number + 1]].tolist()
         )

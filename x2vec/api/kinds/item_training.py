@@ -9,9 +9,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from x2vec.api.kinds import item_columns
-from x2vec.api.kinds.item_history import event_arrays, stored_events, stored_labels
+from x2vec.api.kinds.item_history import event_arrays, stored_events, stored_labels, stored_texts
 from x2vec.api.kinds.registry import parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained, rare_table
@@ -82,15 +83,20 @@ def train(job: Job, sales: Sales) -> Trained:
 
 def stored_job(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Job:
     """The job that made the space, with `options` changed. Its table of products is not read again."""
-    settings, method = {**loaded.manifest.settings, "attributes": None}, str(loaded.manifest.method)
-    if options.get("attributes") is None:
-        if loaded.manifest.report.get("labels_from") == "attributes":
-            settings["label"] = None
-        if settings["per_line"]:
-            settings["item"] = None
+    method, chosen = str(loaded.manifest.method), stored_texts(loaded, "chosen_by_size")
+    anew = ["attributes", "threads", *(chosen.to_pylist() if chosen else ())]
+    settings = loaded.manifest.settings | dict.fromkeys([*anew, *_idle_options(loaded, options)])
     given = {name: value for name, value in options.items() if value is not None}
     *readers, method_settings = parse_training("items", method, settings | given)
     return Job("items", method, sources, readers, method_settings, loaded)
+
+
+def _idle_options(loaded: Loaded, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The stored options that name columns of the table of products, while `options` bring no such table."""
+    settings, labelled = loaded.manifest.settings, loaded.manifest.report.get("labels_from") == "attributes"
+    names = ["label"] * labelled + ["item"] * settings["per_line"]
+    idle = [name for name in names if options.get("attributes") is None and options.get(name) is None]
+    return {name: settings[name] for name in idle}
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
@@ -104,8 +110,14 @@ def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
     known = len(old.ids) + len(sales.export.events.ids) - len(events.ids)
     export = replace(sales.export, dropped={**sales.export.dropped, "already known": known})
     learnt = old.keys[: len(loaded.version.model["bias"])]
-    labels = stored_labels(loaded) | export.labels
+    # A day's "damaged" must not rename an item: the name behind more sales stands.
+    labels, sold = stored_labels(loaded), dict(zip(old.keys, old.counts.tolist(), strict=True))
+    since = dict(zip(events.keys, events.counts.tolist(), strict=True))
+    labels |= {k: name for k, name in export.labels.items() if k not in labels or since[k] > 2 * sold[k]}
     trained = _learn(job, replace(sales, export=export), events, labels, earlier, learnt)
+    idle = _idle_options(loaded, options)  # kept for the next table of products
+    report = trained.report | ({"labels_from": "attributes"} if "label" in idle else {})
+    trained = replace(trained, settings=trained.settings | idle, report=report)
 
     # What the user removed stays out of the space, and what the user added stays in.
     had, has = earlier.keys.to_pylist(), trained.contents.keys.to_pylist()
@@ -163,11 +175,14 @@ def _learn(
         **held_out,
         **embedding.report,
     }
+    # Defaults that follow the data's size are chosen again when an update has made it grow.
+    chosen = [name for name in embedding.resolved if getattr(job.settings, name) is None]
+    tables = {"rare": rare_table(rare), "chosen_by_size": pa.table([from_texts(chosen)], ["id"])}
     return Trained(
         Contents(from_texts(keys), vectors, names if labels else None, attributes, statistics),
         "cosine",
         job.stored_settings(embedding.resolved),
-        {**model.arrays(), **tail, **event_arrays(history, labels), "rare": rare_table(rare)},
+        {**model.arrays(), **tail, **event_arrays(history, labels), **tables},
         report,
         ("tail",) if tail else (),
     )

@@ -52,15 +52,17 @@ def train(job: Job, sales: Sales | None = None) -> Trained:
 
 
 def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | None]:
-    """The held-out NDCG@10 that `train` would report, for about half its work. None for too few baskets."""
+    """NDCG@10 on held-out baskets, or None for too few. Those that `evaluate` asks about are left out."""
+    import numpy as np
+
     from x2vec.api.kinds.item_training import recipe
     from x2vec.recommend.fitting import fit_mixes
+    from x2vec.recommend.holdout import split
 
     if settings.benchmark is not None:
         raise UsageError("--benchmark is for words. Items are scored on their own held-out baskets.")
-    if not job.settings.mix:
-        raise UsageError("Items are tuned on the held-out score of the mix, so add --mix.")
-    return lambda trial: fit_mixes(sales.export.events, recipe(trial)).report["score"]
+    held = split(sales.export.events, job.settings.min_count, np.random.default_rng(job.settings.seed))
+    return lambda trial: fit_mixes(held.past, recipe(trial)).report["score"] if held else None
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
