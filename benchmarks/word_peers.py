@@ -7,21 +7,28 @@ import sys
 from collections import Counter, defaultdict
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 DIM, WINDOW, MIN_COUNT = 100, 5, 5
 
 
-def word2vec(corpus: str, skipgram: bool, threads: int) -> tuple[list[str], np.ndarray]:
+def word2vec(corpus: str, skipgram: bool, threads: int) -> dict[str, Any]:
     from gensim.models import Word2Vec
 
     sizes = {"vector_size": DIM, "window": WINDOW, "min_count": MIN_COUNT, "negative": 5, "epochs": 5}
     model = Word2Vec(corpus_file=corpus, sg=skipgram, sample=1e-3, alpha=0.025, workers=threads, **sizes)
-    return model.wv.index_to_key, model.wv.vectors
+    counts = model.wv.expandos["count"]
+    return {
+        "keys": model.wv.index_to_key,
+        "vectors": model.wv.vectors,
+        "outputs": model.syn1neg,
+        "counts": counts,
+    }
 
 
-def ppmi_svd(corpus: str) -> tuple[list[str], np.ndarray]:
+def ppmi_svd(corpus: str) -> dict[str, Any]:
     from scipy import sparse
     from sklearn.utils.extmath import randomized_svd
 
@@ -49,12 +56,10 @@ def ppmi_svd(corpus: str) -> tuple[list[str], np.ndarray]:
     )
     pairs.eliminate_zeros()
     left, values, _ = randomized_svd(pairs, DIM, random_state=0)
-    return keys, left * np.sqrt(values)
+    return {"keys": keys, "vectors": left * np.sqrt(values)}
 
 
 if __name__ == "__main__":
     method, corpus, out, threads = sys.argv[1:]
-    keys, vectors = (
-        ppmi_svd(corpus) if method == "svd" else word2vec(corpus, method == "skipgram", int(threads))
-    )
-    np.savez(out, keys=np.array(keys), vectors=vectors)
+    learnt = ppmi_svd(corpus) if method == "svd" else word2vec(corpus, method == "skipgram", int(threads))
+    np.savez(out, **learnt)

@@ -11,7 +11,7 @@ import csv
 import random
 import sys
 import tempfile
-from collections import defaultdict
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -64,18 +64,23 @@ class Bench:
         seconds, _ = self.ours(
             "items", corpus, "--per-line", "--delimiter", "space", "--method", "skipgram", *SAME
         )
-        ours, theirs = (self.together(self.store[name], baskets) for name in ("ours", "peer"))
-        report("skip-gram on short baskets", seconds, peer, lift=ours, peer_lift=theirs)
+        with np.load(self.folder / "peer.npz") as saved:
+            keys, scores = (
+                saved["keys"],
+                saved["vectors"] @ saved["outputs"].T + 0.75 * np.log(saved["counts"]),
+            )
+        np.fill_diagonal(scores, -np.inf)
+        theirs = dict(zip(keys.tolist(), keys[np.argsort(-scores)[:, :10]].tolist(), strict=True))
+        space = self.store["ours"]
+        ours = {key: [hit.key for hit in space.recommend([key])] for key in space}
+        rates = {"hit_rate": hit_rate(ours, baskets), "peer_hit_rate": hit_rate(theirs, baskets)}
+        report("skip-gram on short baskets", seconds, peer, **rates)
 
-    @staticmethod
-    def together(space: x2vec.Space, baskets: list[list[str]]) -> float:
-        """How much more often than by chance an item and its ten neighbours share a basket (the median)."""
-        holding = defaultdict(set)
-        for number, basket in enumerate(baskets):
-            for item in basket:
-                holding[item].add(number)
-        pairs = [(holding[key], holding[hit.key]) for key in space.keys[:100] for hit in space.similar(key)]
-        return float(np.median([len(a & b) * len(baskets) / (len(a) * len(b)) for a, b in pairs]))
+
+def hit_rate(suggestions: dict[str, list[str]], baskets: list[list[str]]) -> float:
+    """How often an item's ten suggestions (input times output vectors, and a prior) hold a basket mate."""
+    pairs = (pair for basket in baskets for pair in permutations(basket, 2))
+    return float(np.mean([wanted in suggestions.get(given, ()) for given, wanted in pairs]))
 
 
 def main() -> None:

@@ -58,9 +58,14 @@ def group_rows(rows: Rows, ordered: bool, gap: float | None = None) -> Events:
     return Events(items.astype(np.int32), offsets, rows.keys, ordered, times, names, users).where(kept)
 
 
+def without_repeats(baskets: Events) -> Events:
+    return baskets.where(_firsts(baskets.owners, baskets.ids))
+
+
 def _firsts(runs: np.ndarray, items: np.ndarray) -> np.ndarray:
     """Whether each item is the first of its kind in its run."""
-    pairs, marks = runs.astype(np.int64) << 32 | items, np.ones(len(items), bool)
+    pairs, marks = np.left_shift(runs, 32, dtype=np.int64), np.ones(len(items), bool)
+    pairs |= items
     # A plain sort is several times as fast as a stable one, which only the runs with a repeat then need.
     ordered, repeats = np.sort(pairs), np.zeros(int(runs.max(initial=0)) + 1, bool)
     repeats[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True

@@ -10,7 +10,7 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
-from x2vec.data.events.grouping import Rows, group_rows, text_codes
+from x2vec.data.events.grouping import Rows, group_rows, text_codes, without_repeats
 from x2vec.data.events.log import Events
 from x2vec.data.events.settings import EventSettings
 from x2vec.data.tables.numbers import UNKNOWN, among, matches
@@ -32,8 +32,7 @@ def read_events(sources: Any, settings: EventSettings) -> Export:
     if settings.per_line:
         baskets = read_ragged(sources, settings)
         items, keys = text_codes(baskets.flatten())
-        groups = np.repeat(np.arange(len(baskets)), np.diff(to_numpy(baskets.offsets)))
-        events = group_rows(Rows(groups, items, keys.to_pylist()), ordered=False)
+        events = without_repeats(Events(items, to_numpy(baskets.offsets), keys.to_pylist()))
         return Export(events, {}, len(items), {"repeated": len(items) - len(events.ids)})
 
     assert settings.item is not None

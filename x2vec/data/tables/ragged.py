@@ -104,7 +104,7 @@ def _read_file(path: Path, settings: TableSettings) -> Iterator[Piece]:
                 yield _piece([cells[column:] for _, cells in split_rows(split_lines(block), line, dialect)])
             else:
                 yield rows.flatten(), np.diff(to_numpy(rows.offsets))
-            line += block.count("\n") + block.count("\r") - block.count("\r\n")
+            line += block.count("\n") + ("\r" in block and block.count("\r") - block.count("\r\n"))
 
 
 def _start(sample: list[Row], settings: TableSettings, origin: str) -> tuple[int, int]:
