@@ -91,8 +91,13 @@ def stocked(tmp_path_factory):
     ]
     catalogue = folder / "catalogue.csv"
     catalogue.write_text("item,stock\n" + "".join(f"{aisle}{n},{n}\n" for aisle in aisles for n in range(12)))
-    options = {"item": "item", "basket": "basket", "label": "name", "user": "who", "attributes": catalogue}
+    options = {"item": "item", "basket": "basket", "label": "name", "user": "who"}
+    options |= {"attributes": os.path.relpath(catalogue), "rows": "who <> 'cust77x'"}
     store.train_items("shop", sales, dim=8, **options)
+    posts = [
+        " ".join([*(f"{aisle}{draw.randrange(12)}" for _ in range(8)), f"#{aisle}"]) for aisle in aisles * 60
+    ]
+    store.train_documents("tagged", posts, dim=8)
     store.train_table(
         "rows", {"x": noise.normal(size=40), "y": noise.normal(size=40), "kind": ["a", "b"] * 20}
     )

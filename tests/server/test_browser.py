@@ -142,6 +142,12 @@ def test_analogy(page, server):
     expect(page.get_by_role("tab", name="Cart")).to_be_hidden()
 
 
+def test_documents_have_no_cart_though_they_recommend_tags(page, server):
+    visit(page, f"{server.url}/#space=tagged&key=0")
+    expect(names(page, "#details")).to_have_count(10)
+    expect(page.get_by_role("tab")).to_have_text(["Details", "Analogy"])
+
+
 def test_cart_in_a_narrow_dark_window(page, server, stocked):
     page.set_viewport_size({"width": 380, "height": 740})
     page.emulate_media(color_scheme="dark")

@@ -40,6 +40,10 @@ def ok(response):
             {"keys": ["tea1", "cake"], "exclude": ["tea2"]},
             ["tea1", "cake", "--exclude", "tea2"],
         ),
+        ("words/similar", {"text": "King, queen and cat"}, ["--text", "King, queen and cat"]),
+        ("tagged/similar", {"text": "tea1 tea2", "k": 3}, ["--text", "tea1 tea2", "-k", 3]),
+        ("tagged/recommend", {"text": "tea1 tea2"}, ["--text", "tea1 tea2"]),
+        ("tagged/recommend", {"key": "4", "exclude": "tea"}, ["4", "--exclude", "tea"]),
         ("shop/recommend", {"key": "tea1", "explain": True}, ["tea1", "--explain"]),
         ("shop/recommend", {"key": "tea1", "where": "stock > 8"}, ["tea1", "--where", "stock > 8"]),
     ],
@@ -69,6 +73,9 @@ def test_spaces_and_info(client, stocked):
         ["recommend"],
         "catalogue.csv",
     )
+    assert "cust77x" not in json.dumps(info)
+    abilities = [ok(client.get(f"/spaces/{name}"))["abilities"] for name in ("words", "tagged", "rows")]
+    assert abilities == [["embed", "text"], ["recommend", "embed", "text"], ["embed"]]
 
 
 def test_vectors_attributes_and_bulk(client, stocked):
@@ -93,6 +100,16 @@ def test_embed_gives_pythons_vectors_and_notices(client, stocked):
     answer = ok(client.post("/spaces/rows/embed", json={"rows": rows}))
     assert answer["vectors"] == stocked["rows"].embed(rows).vectors.tolist()
     assert "kind" in answer["notices"][0]
+
+
+@pytest.mark.parametrize("name", ["words", "tagged"])
+def test_texts_are_embedded_and_never_opened(client, stocked, tmp_path, name):
+    (path := tmp_path / "new.txt").write_text("king tea1")
+    answer = ok(client.post(f"/spaces/{name}/embed", json={"texts": ["king tea1"]}))
+    assert answer["vectors"] == stocked[name].embed(path).vectors.tolist()
+    assert np.any(answer["vectors"])
+    assert not np.any(ok(client.post(f"/spaces/{name}/embed", json={"texts": [str(path)]}))["vectors"])
+    assert client.post(f"/spaces/{name}/similar", json={"text": str(path)}).status_code == 404
 
 
 def test_no_request_names_a_file(client, tmp_path):
@@ -138,6 +155,12 @@ def test_errors_are_pythons(client, stocked, options, status):
         ("words/similar", {"vector": [float("nan")] * 16}, 422, "finite"),
         ("words/similar", {"key": "w9", "where": "NOT " * 99 + "rank > 1"}, 400, "nested"),
         ("words/similar", {}, 400, "at least one key"),
+        ("words/similar", {"key": "w9", "text": "king"}, 400, "one of the three"),
+        ("shop/similar", {"text": "tea"}, 400, "words and documents"),
+        ("words/embed", {"rows": [[1, 2]]}, 400, "Give texts"),
+        ("rows/embed", {}, 400, "one of the two"),
+        ("rows/embed", {"rows": [[1], [1, 2]]}, 422, "differ in length"),
+        ("rows/embed", {"rows": [[1, "a"]]}, 422, "valid number"),
         ("words/similar", ["w9"], 422, "JSON object"),
         ("words/similar_many", {}, 400, "one of the two"),
         ("words/similar_many", {"keys": ["w9"] * (MAX_BATCH + 1)}, 422, "limit of 1,000"),

@@ -11,6 +11,7 @@ def test_new_rows_are_scored_as_in_python_and_no_text_is_a_path(store, serving, 
     pictures = store.train_images("pictures", random.integers(256, size=(20, 3, 2), dtype=np.uint8))
     wave = store.train_series("wave", {"x": np.sin(np.arange(200))}, window=4)
     store.import_vectors("bare", rows.vectors, "euclidean")
+    store.import_vectors("words", ([f"w{row}" for row in range(200)], rows.vectors)).outliers()
     for space in rows, pictures, wave:
         space.outliers()
     new = [{"x": -1, "y": 0}, {"x": 30, "y": 0}]
@@ -32,6 +33,7 @@ def test_new_rows_are_scored_as_in_python_and_no_text_is_a_path(store, serving, 
         predicted = post("rows/predict", column="side", rows=new).json()
         assert predicted == rows.predict("side", new).to_dict()
         assert [row["prediction"] for row in predicted["rows"]] == ["left", "right"]
+        assert "no known word" in post("words/outliers", texts=["w1", "cat"]).json()["notices"][1]
         assert post("bare/outliers", vectors=[[0, 0]]).status_code == 404
         for name, path in ("rows", files[0]), ("pictures", files[1]), ("wave", files[0]):
             for value in path, [path], [[path]], [{"x": path}]:

@@ -57,7 +57,6 @@ def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) ->
     return {
         "space": space.name,
         **{name: getattr(space, name) for name in ("version", "kind", "dim", "metric")},
-        "abilities": served.abilities(space),
         "method": layout.facts["method"],
         "neighboursKept": layout.facts["report"].get("neighbours_kept"),
         "keys": json_list(loaded.key_column),
@@ -104,7 +103,6 @@ def write_page(
         )
     content |= {
         "space": title or space.name,
-        "abilities": [],
         "columns": kept,
         "values": [column(space, name) for name in kept],
         "neighbours": _neighbours(loaded) if len(space) else None,

@@ -44,9 +44,15 @@ def loaded_of(space: Snapshot) -> Loaded:
 
 
 def abilities(space: Snapshot) -> list[str]:
-    """What a space can do beyond the queries that all of them answer."""
-    module = load(KINDS[space.kind].module) if space.kind in KINDS else None
-    return [name for name in ("recommend", "embed") if hasattr(module, name)]
+    """What a space can do beyond the queries that all of them answer. "text" is free text in a request."""
+    module = load(KINDS["words" if space.kind == "imported" else space.kind].module)
+    untagged = space.kind == "documents" and "tags" not in loaded_of(space).version.model
+    able = {
+        "recommend": hasattr(module, "recommend") and not untagged,
+        "embed": hasattr(module, "embed"),
+        "text": space.kind in ("words", "imported", "documents"),
+    }
+    return [name for name, is_so in able.items() if is_so]
 
 
 def of_map(made: Map, stored: bool) -> Result:

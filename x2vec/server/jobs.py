@@ -59,7 +59,7 @@ def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str,
     try:
         with progress.reporting(_Sender(pipe)):
             held = analyse(Store(store)[job["space"]], job["analysis"], job["method"], options, write)
-        pipe.send({"state": "done", "held": held})
+        pipe.send({"state": "done", "fraction": 1.0, "held": held})
     except Exception as error:
         status, message = explain(error)
         if status == 500:

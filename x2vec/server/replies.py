@@ -46,7 +46,8 @@ def explain(error: BaseException) -> tuple[int, str]:
 
 
 def _invalid(errors: Sequence[Mapping[str, Any]]) -> str:
-    first = errors[0]
+    # Where either of two shapes will do, each has its error. The one that got further was meant.
+    first = max(errors, key=lambda error: (error["type"] == "value_error", len(error["loc"])))
     kind, reason = first["type"], first["msg"].removeprefix("Value error, ").rstrip(".")
     name = str(first["loc"][1]) if len(first["loc"]) > 1 else None
     if kind == "json_invalid":

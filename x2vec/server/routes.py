@@ -35,9 +35,10 @@ def info(space: Current) -> Json:
     """A space's size, index, columns, settings and training report."""
     facts = space.info()
     del facts["notices"]  # those of a training name its files
-    for option, value in facts["settings"].items():
-        if isinstance(value, str) and PurePath(value).is_absolute():
-            facts["settings"][option] = PurePath(value).name or value
+    settings = facts["settings"]
+    settings.pop("rows", None)  # a filter on the input may name customers
+    if catalogue := settings.get("attributes"):  # the one path among the stored settings
+        settings["attributes"] = PurePath(catalogue).name
     return Json(facts | {"abilities": abilities(space)})
 
 
@@ -64,7 +65,7 @@ def _question(
         router.get(f"/{{name}}/{path}", **shared)(by_get)
 
 
-_question("similar", schemas.Similar, answers.Hits, "The nearest keys to some keys or a vector.")
+_question("similar", schemas.Similar, answers.Hits, "The nearest keys to keys, a vector or text.")
 _question("similar_many", schemas.SimilarMany, answers.Neighbours, "`similar` for each query.", bulk=True)
 _question("similarity", schemas.Similarity, answers.Score, "The score between two keys.")
 _question("analogy", schemas.Analogy, answers.Hits, "a is to b as c is to what?")
@@ -72,7 +73,7 @@ _question("recommend", schemas.Recommend, answers.Hits, "What goes with a basket
 _question("find", schemas.Find, answers.Hits, "Keys by part of a key or label.")
 _question("vectors", schemas.KeyVectors, answers.Vectors, "The stored vectors of keys.")
 _question("attributes", schemas.Attributes, answers.Rows, "Every column that a filter may use, for keys.")
-_question("embed", schemas.Embed, answers.Vectors, "Vectors for new rows, through the model.", bulk=True)
+_question("embed", schemas.Embed, answers.Vectors, "Vectors for new rows or texts.", bulk=True)
 _question("outliers", scoring.Outliers, scoring.Scored, "New rows against the stored threshold.", bulk=True)
 _question("predict", scoring.Predict, scoring.Predicted, "A column's values for new rows.", bulk=True)
 

@@ -6,9 +6,10 @@ The Python API takes a path wherever it takes text as a source. Nothing here let
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from x2vec.api.queries import DEFAULT_K
+from x2vec.api.served import abilities
 from x2vec.api.snapshot import Snapshot
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
@@ -23,11 +24,17 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
+def _even(vectors: list[list[float]]) -> list[list[float]]:
+    if len(set(map(len, vectors))) > 1:
+        raise ValueError("its lists of numbers differ in length")
+    return vectors
+
+
 # A constraint makes pydantic decode the text, and so refuse a lone surrogate.
 Text = Annotated[str, Field(max_length=65_536)]
 Keys = Annotated[list[Text], Field(max_length=MAX_BATCH), BeforeValidator(_listed)]
 Vector = Annotated[list[float], Field(min_length=1, max_length=MAX_DIM)]
-Vectors = Annotated[list[Vector], Field(min_length=1, max_length=MAX_BATCH)]
+Vectors = Annotated[list[Vector], Field(min_length=1, max_length=MAX_BATCH), AfterValidator(_even)]
 Cell = bool | int | float | Text | None
 Records = Annotated[list[dict[Text, Cell]], Field(min_length=1, max_length=MAX_BATCH)]
 # The lower bound is left to the API, so that its message is the one that Python and the CLI give.
@@ -83,6 +90,7 @@ def _all_known(space: Snapshot, keys: list[str]) -> bool:
 
 class Similar(AboutKeys):
     vector: list[float] = Field([], max_length=MAX_DIM, description="Search from this, in place of keys.")
+    text: Text | None = Field(None, description="Search from free text: for words and documents.")
     k: K | None = None
     minus: Keys = Field([], description="Lead away from these keys.")
     where: Where = None
@@ -92,10 +100,12 @@ class Similar(AboutKeys):
     def answer(self, space: Snapshot) -> dict[str, Any]:
         if self.vector and self.asked:
             raise UsageError("Give keys or a vector, not both.")
+        query = self.vector or self.asked
         unbounded = self.k is None and self.threshold is not None
         hits = space.similar(
-            self.vector or self.asked,
+            query if query or self.text is None else None,
             MAX_K + 1 if unbounded else self.k,
+            text=self.text,
             minus=self.minus or None,
             where=self.where,
             exact=self.exact,
@@ -107,7 +117,7 @@ class Similar(AboutKeys):
         return hits.to_dict()
 
     def is_plain(self, space: Snapshot) -> bool:
-        simple = self.where is None and self.threshold is None and not self.exact
+        simple = self.where is None and self.threshold is None and self.text is None and not self.exact
         return simple and (self.k or 0) <= _QUICK_SIZE and _all_known(space, self.asked + self.minus)
 
 
@@ -154,6 +164,7 @@ def _help(option: str) -> str | None:
 
 
 class Recommend(AboutKeys):
+    text: Text | None = Field(None, description="For documents: suggest tags for this new text.")
     k: K = DEFAULT_K
     where: Text | None = Field(None, description=_help("where"))
     exclude: Keys = Field([], description=_help("exclude"))
@@ -162,7 +173,8 @@ class Recommend(AboutKeys):
     explain: bool = Field(False, description=_help("explain"))
 
     def answer(self, space: Snapshot) -> dict[str, Any]:
-        options = {name: getattr(self, name) for name in self.model_fields_set - {"key", "keys", "k"}}
+        given = self.model_fields_set - {"key", "keys", "k"}
+        options = {name: value for name in given if (value := getattr(self, name)) is not None}
         return space.recommend(self.asked, self.k, **options).to_dict()
 
     def is_plain(self, space: Snapshot) -> bool:
@@ -201,12 +213,27 @@ class Attributes(AboutKeys):
         return stamped(space, rows=space.attributes(self.asked).to_pylist())
 
 
-class Embed(Question):
-    rows: Records | Vectors = Field(description="Objects by column name; lists, if trained on an array.")
+class AboutNew(Question):
+    rows: Records | Vectors | None = Field(
+        None, description="Objects by column name, or lists of numbers: a row's, or an image's pixels."
+    )
+    texts: list[Text] | None = Field(
+        None, min_length=1, max_length=MAX_BATCH, description="For words and documents."
+    )
 
+    def checked_rows(self, space: Snapshot) -> Any:
+        """Records and numbers, which no reader can take for paths."""
+        if "text" in abilities(space):
+            raise UsageError(f"{space.name} was not trained on rows. Give texts.")
+        return checked_records(self.rows or [])
+
+
+class Embed(AboutNew):
     def answer(self, space: Snapshot) -> dict[str, Any]:
+        if (self.rows is None) == (self.texts is None):
+            raise UsageError("Give rows or texts: one of the two.")
         with progress.recorded_notices() as notices:
-            found = space.embed(checked_records(self.rows))
+            found = space.embed_texts(self.texts) if self.texts else space.embed(self.checked_rows(space))
         return stamped(space, keys=found.keys.to_pylist(), vectors=found.vectors.tolist(), notices=notices)
 
 

@@ -9,45 +9,46 @@ import numpy as np
 from pydantic import Field
 
 from x2vec.api.snapshot import Snapshot
+from x2vec.core import progress
 from x2vec.core.errors import UsageError
 from x2vec.server.answers import Answer
-from x2vec.server.schemas import Question, Records, Text, Vectors, checked_records
-from x2vec.server.settings import MAX_BATCH
+from x2vec.server.schemas import AboutNew, Text, Vectors
 
 
-class _AboutNew(Question):
-    rows: Records | Vectors | None = Field(
-        None, description="Objects by column name, or lists of numbers: a row's, or an image's pixels."
-    )
-    texts: list[Text] | None = Field(None, min_length=1, max_length=MAX_BATCH, description="For documents.")
+class _Scoring(AboutNew):
     vectors: Vectors | None = Field(None, description="Vectors of the space, in place of rows.")
 
-    def new(self, space: Snapshot) -> dict[str, Any]:
+    def _new(self, space: Snapshot) -> dict[str, Any]:
         if sum(given is not None for given in (self.rows, self.texts, self.vectors)) != 1:
             raise UsageError("Give rows, texts or vectors: one of the three.")
         if self.texts is not None:
             return {"vectors": space.embed_texts(self.texts)}
         if self.vectors is not None:
-            if len(set(map(len, self.vectors))) > 1:
-                raise UsageError("The vectors differ in length.")
             return {"vectors": np.array(self.vectors)}
-        if space.kind not in ("table", "images", "series"):
-            raise UsageError(f"{space.name} was not trained on rows. Give texts or vectors.")
-        return {"sources": checked_records(self.rows or [])}
+        return {"sources": self.checked_rows(space)}
 
+    def result(self, space: Snapshot, new: dict[str, Any]) -> Any:
+        raise NotImplementedError
 
-class Outliers(_AboutNew):
     def answer(self, space: Snapshot) -> dict[str, Any]:
-        return space.score_outliers(**self.new(space)).to_dict()
+        with progress.recorded_notices() as notices:  # such as that a text has no known word
+            new = self._new(space)
+        found = self.result(space, new).to_dict()
+        return found | {"notices": notices + found["notices"]}
 
 
-class Predict(_AboutNew):
+class Outliers(_Scoring):
+    def result(self, space: Snapshot, new: dict[str, Any]) -> Any:
+        return space.score_outliers(**new)
+
+
+class Predict(_Scoring):
     column: Text
     method: Literal["neighbours", "ridge", "logistic"] = "neighbours"
     values: Literal["categories", "numbers"] | None = None
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
-        return space.predict(self.column, **self.new(space), method=self.method, values=self.values).to_dict()
+    def result(self, space: Snapshot, new: dict[str, Any]) -> Any:
+        return space.predict(self.column, **new, method=self.method, values=self.values)
 
 
 class Scored(Answer):

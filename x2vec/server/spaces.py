@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Request
 
-from x2vec.api.served import abilities, loaded_of
+from x2vec.api.served import loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.api.space import Space
 from x2vec.api.store import Store
@@ -27,7 +27,7 @@ def _warm(space: Snapshot) -> frozenset[type[Question]]:
     loaded = loaded_of(space)
     first = [loaded.key(row) for row in loaded.live_rows[:1].tolist()]
     _ = "?" in space  # a miss loads what normalises keys
-    for kind in (Similar, Recommend) if "recommend" in abilities(space) else (Similar,):
+    for kind in (Similar, Recommend) if space.kind == "items" else (Similar,):
         with suppress(X2VecError):
             question, costs = kind.model_validate({"keys": first}), []
             for _ in range(3):

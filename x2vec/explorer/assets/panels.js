@@ -1,7 +1,7 @@
 // The side panel: a key's details, a selection, an analogy and the cart.
 
 const TERMS = ["a", "b", "c"], LISTED = 100;
-const tabs = () => (embedded ? ["details"] : ["details", "analogy", ...(shown.scene?.abilities.includes("recommend") ? ["cart"] : [])]);
+const tabs = () => (embedded ? ["details"] : ["details", "analogy", ...(shown.scene?.kind === "items" ? ["cart"] : [])]);
 const currentTab = () => (tabs().includes(state.tab) ? state.tab : "details");
 const note = (text) => element("p", { className: "note" }, text);
 const title = (text, right) => element("h3", {}, element("span", {}, text), right && element("span", {}, right));
