@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 PENGUINS = Path(__file__).parents[2] / "corpora" / "penguins.csv"
@@ -34,6 +35,31 @@ def test_new_rows_and_vectors_are_assigned(cli, birds, tmp_path):
     for source in ([PENGUINS], [tmp_path / "vectors.parquet", "--vectors"]):
         rows = cli("cluster", "birds", "--assign", *source, "--format", "json").json
         assert [row["cluster"] for row in rows] == [int(line.split(",")[1]) for line in made.splitlines()[1:]]
+
+
+def test_new_rows_are_placed_through_the_model(cli, store, tmp_path):
+    """The file has as many columns as the vectors have numbers, so it would pass for vectors."""
+    (path := tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{n},{n * n % 7}\n" for n in range(20)))
+    space = store.train_table("rows", path, dim=2)
+    points = space.map("pca").points
+    space.export(tmp_path / "vectors.parquet")
+    for source in ([path], [tmp_path / "vectors.parquet", "--vectors"]):
+        rows = cli("map", "rows", "--place", *source, "--format", "json").json
+        assert np.allclose([[row["map_x"], row["map_y"]] for row in rows], points, atol=1e-4)
+
+
+def test_new_nodes_are_assigned_from_their_edges(cli, store, tmp_path):
+    edges = [(f"{side}{a}", f"{side}{b}") for side in "lr" for a in range(8) for b in range(a)]
+    graph = store.train_graph("graph", edges, dim=4)
+    clusters = dict(zip(graph.keys, graph.cluster(k=2).assignments.tolist(), strict=True))
+    (path := tmp_path / "new.csv").write_text("source,target\nleft,l1\nright,r1\n")
+    rows = cli("cluster", "graph", "--assign", path, "--format", "json").json
+    assert {row["key"]: row["cluster"] for row in rows} == {"left": clusters["l1"], "right": clusters["r1"]}
+
+
+def test_a_compared_column_of_a_series_is_flagged(cli, store):
+    store.train_series("wave", {"x": np.arange(100) % 5}, window=4)
+    assert "x went into the vectors" in cli("cluster", "wave", "-k", 5, "--compare", "x").err
 
 
 def test_a_tree_is_recut_and_each_picture_is_drawn(cli, birds, tmp_path):

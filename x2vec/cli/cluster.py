@@ -19,11 +19,10 @@ from x2vec.core.settings import flag
 from x2vec.data.vectors.settings import ImportSettings
 
 if TYPE_CHECKING:
-    import x2vec
     from x2vec.api.analyses.clustering_result import Clustering
+    from x2vec.api.kinds.features import Inputs
 
 _PLOTS = {"plot": "map", "plot_curve": "curve", "plot_tree": "tree"}
-_GIVEN_AS_VECTORS = ("imported", "words", "items", "graph")  # kinds whose new keys have no rows to embed
 _MOST_ROWS = 100
 
 
@@ -37,10 +36,8 @@ _MOST_ROWS = 100
 @click.option("--plot-tree", metavar="FILE", help="[agglomerative] Draw the dendrogram with its cut.")
 @click.option("--stored", is_flag=True, help="Use the stored clusters instead of making new ones.")
 @click.option("--recut", is_flag=True, help="Cut the stored tree at another -k or --threshold.")
-@click.option(
-    "--assign", metavar="FILE", help="Give the stored cluster of new vectors, or of a table's new rows."
-)
-@click.option("--vectors", is_flag=True, help="The --assign file holds vectors, not rows to embed.")
+@click.option("--assign", metavar="FILE", help="Give the stored cluster of the new inputs in a file.")
+@click.option("--vectors", is_flag=True, help="The --assign file holds vectors, not inputs to embed.")
 @settings_options(ImportSettings)
 def cluster(
     name: str, compare: str | None, stored: bool, recut: bool, assign: str | None, **options: Any
@@ -84,7 +81,7 @@ def cluster(
     else:
         found = space.cluster(method, compare=compare, **options)
     if assign is not None:
-        _assign(space, found, assign, as_vectors, reading)
+        _assign(found, load("api.analyses.result:read_new")(space._loaded, assign, as_vectors, reading))
     elif kind == "table":
         _describe(found)
     elif kind == "json":
@@ -97,13 +94,7 @@ def cluster(
         say(f"Wrote {found.plot(path, picture)}.")
 
 
-def _assign(
-    space: x2vec.Space, found: Clustering, path: str, as_vectors: bool, reading: dict[str, Any]
-) -> None:
-    if as_vectors or space.kind in _GIVEN_AS_VECTORS:
-        new = load("api.exchange:read_source")(path, None, None, reading)
-    else:
-        new = space.embed([path], **reading)
+def _assign(found: Clustering, new: Inputs) -> None:
     confidence = None if found.confidence is None else found.memberships_of(new.vectors).max(axis=1)
     table = load("api.analyses.clustering_result:clusters_table")(
         new.keys, found.assign(new.vectors), confidence

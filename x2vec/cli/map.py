@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 @click.option("--title", help="The picture's title. Default: the space's name.")
 @click.option("--stored", is_flag=True, help="Use the stored map instead of making one.")
 @click.option("--update", is_flag=True, help="Place keys added since into the stored map, and store that.")
-@click.option("--place", metavar="FILE", help="Show where the vectors in a file belong on the stored map.")
+@click.option("--place", metavar="FILE", help="Show where the new inputs in a file belong on the stored map.")
+@click.option("--vectors", is_flag=True, help="The --place file holds vectors, not inputs to embed.")
 @settings_options(skip=TABLE_ONLY, **{method: load(entry.settings) for method, entry in MAP_METHODS.items()})
 def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | None, **options: Any) -> None:
     """Lay a space out in two dimensions, and draw it.
@@ -36,7 +37,9 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     The coordinates are stored as the columns map_x and map_y.
     """
     look = given({option: options.pop(option) for option in ("color", "labels", "title")})
-    options, kind = given(options), destination()[0]
+    as_vectors, options, kind = options.pop("vectors"), given(options), destination()[0]
+    if as_vectors and place is None:
+        raise UsageError("--vectors is for the file of --place.")
     reuse = [option for option, on in {"stored": stored, "update": update, "place": place}.items() if on]
     if reuse and options:
         raise UsageError(f"{flag(reuse[0])} uses the stored map, so it takes no {flag(next(iter(options)))}.")
@@ -50,7 +53,9 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     space, maps = open_store()[name], load("api.analyses.maps")
     if "color" in look and look["color"].lower() not in ("map_x", "map_y"):
         space._loaded.column(look["color"])
-    new = None if place is None else load("api.exchange:read_source")(place, None, None, {})
+    new = (
+        None if place is None else load("api.analyses.result:read_new")(space._loaded, place, as_vectors, {})
+    )
 
     shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)
     placed: Placed | None = None

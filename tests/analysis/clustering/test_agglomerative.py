@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from x2vec.analysis.clustering import agglomerative
-from x2vec.analysis.clustering.geometry import to_points
+from x2vec.analysis.clustering.geometry import distinct, to_points
 from x2vec.analysis.clustering.settings import AgglomerativeSettings, CutSettings
 from x2vec.analysis.clustering.tree import cut
 from x2vec.compute import memory
@@ -92,3 +92,10 @@ def test_a_linkage_that_does_not_fit_goes_through_a_first_stage_and_says_so(monk
             found = agglomerative.fit(noise(), AgglomerativeSettings(linkage=linkage, k=3))
         assert found.report["first_stage"] == stage
         assert any("approximate" in text for text in notices) == bool(stage)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_copies_are_found_in_any_layout(order):
+    points = np.array([[0, 1], [2, 3], [-0.0, 1]], np.float32, order=order)
+    leaders, numbers = distinct(points)
+    assert leaders[numbers].tolist() == [0, 1, 0]

@@ -60,7 +60,8 @@ def distinct(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     They come in a fixed shuffled order, because searches that prune by their best are slow on sorted data.
     """
-    rows = (points + np.float32(0)).view(f"V{points.shape[1] * 4}").ravel()  # the sum turns -0 into 0
+    plain = np.add(points, 0, dtype=np.float32, order="C")  # the sum turns -0 into 0
+    rows = plain.view(f"V{points.shape[1] * 4}").ravel()
     _, leaders, numbers = np.unique(rows, return_index=True, return_inverse=True)
     order = np.random.default_rng(0).permutation(len(leaders))
     return leaders[order], order.argsort()[numbers]

@@ -15,6 +15,8 @@ from x2vec.core.errors import DataError, UsageError
 
 def compare(loaded: Loaded, assignments: np.ndarray, name: str) -> dict[str, Any]:
     """The agreement over the keys that have both a cluster and a value."""
+    from x2vec.api.analyses.predict_inputs import went_into_vectors
+
     name = loaded.column(name)
     column = contiguous(loaded.version.table([name])[0])
     if pa.types.is_nested(column.type):
@@ -24,11 +26,9 @@ def compare(loaded: Loaded, assignments: np.ndarray, name: str) -> dict[str, Any
     known = (groups >= 0) & (assignments >= 0)
     if not (count := int(known.sum())):
         raise DataError(f"No clustered key of {loaded.name} has a value in {name}.")
-    features = loaded.manifest.report.get("columns", []) if loaded.manifest.kind == "table" else []
-    if any(row["column"] == name and not row["used_as"].startswith("left out") for row in features):
-        progress.notice(
-            f"{name} went into the vectors, which flatters the agreement. Train with --ignore to keep it out."
-        )
+    if went_into_vectors(loaded, name):
+        advice = " Train with --ignore to keep it out." if loaded.manifest.kind == "table" else ""
+        progress.notice(f"{name} went into the vectors, which flatters the agreement.{advice}")
     if len(values) > max(count // 2, 10):
         progress.notice(f"{name} has {len(values):,} values for {count:,} keys, so it hardly makes groups.")
     found = agreement(assignments[known], groups[known])
