@@ -9,7 +9,14 @@ from x2vec.compute.lanes import padded_rows
 from x2vec.core.metric import unit
 from x2vec.data.sequences import Sequences
 from x2vec.embedding import word2vec
-from x2vec.embedding._sampling import draw_noise, draw_windows, keep_thresholds, noise_table, shuffle_within
+from x2vec.embedding._sampling import (
+    draw_basket_windows,
+    draw_noise,
+    draw_windows,
+    keep_thresholds,
+    noise_table,
+    shuffle_within,
+)
 from x2vec.embedding._word2vec import BATCH, train_windows
 from x2vec.embedding.settings import Word2VecSettings
 
@@ -106,6 +113,16 @@ def test_shuffling_keeps_baskets_apart():
     ids = np.arange(60, dtype=np.int32)
     shuffle_within(ids, np.array([0, 20, 20, 60]), 0)
     assert sorted(ids[:20]) == list(range(20)) != ids[:20].tolist()
+
+
+def test_basket_windows_reach_any_item_of_their_own_basket():
+    ids, offsets, pairs = np.arange(12, dtype=np.int32), np.array([0, 3, 3, 7, 10, 12]), set()
+    for seed in range(30):
+        tokens, first, starts, stops = draw_basket_windows(
+            ids, offsets, slice(3, 10), np.full(12, 2**32), 1, seed
+        )
+        pairs |= {(tokens[first + w], other) for w in range(7) for other in tokens[starts[w] : stops[w]]}
+    assert pairs == {(a, b) for basket in (range(3, 7), range(7, 10)) for a in basket for b in basket}
 
 
 def topics(shuffled=False, one_line=False):

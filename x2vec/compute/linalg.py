@@ -5,7 +5,7 @@ from scipy import sparse
 
 from x2vec.compute.jit import kernel
 from x2vec.compute.lanes import LANES, accumulate, fma, load, padded_rows, splat, zeros
-from x2vec.compute.threads import in_threads
+from x2vec.compute.threads import in_threads, row_spans
 from x2vec.core import progress
 
 # Singular values below this share of the largest are float32 rounding, not rank.
@@ -13,12 +13,6 @@ _RANK_TOLERANCE = 2e-6
 _DENSE_BELOW = 400
 _POWER_STEPS = 7
 _OVERSAMPLE = 10
-
-
-def row_spans(indptr: np.ndarray, entries: int) -> list[slice]:
-    """Runs of whole CSR rows that hold about `entries` each."""
-    cuts = np.unique([0, *indptr.searchsorted(np.arange(entries, indptr[-1], entries)), len(indptr) - 1])
-    return [slice(start, stop) for start, stop in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True)]
 
 
 @kernel

@@ -9,6 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -51,3 +53,9 @@ def in_threads(
 def spans(length: int, step: int) -> list[slice]:
     """Consecutive slices of at most `step` that cover `length`."""
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def row_spans(indptr: np.ndarray, entries: int) -> list[slice]:
+    """Runs of whole CSR rows, or of whole sequences, that hold about `entries` each."""
+    cuts = np.unique([0, *indptr.searchsorted(np.arange(entries, indptr[-1], entries)), len(indptr) - 1])
+    return [slice(start, stop) for start, stop in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True)]

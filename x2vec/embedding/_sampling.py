@@ -99,6 +99,16 @@ def draw_windows(
     return Windows(tokens[:used], first, starts[:count], stops[:count])
 
 
+def draw_basket_windows(
+    ids: np.ndarray, offsets: np.ndarray, span: slice, keep: np.ndarray, window: int, seed: int
+) -> Windows:
+    """`draw_windows` for a span of whole baskets, each in a new random order."""
+    first, last = offsets.searchsorted([span.start, span.stop])
+    items, bounds = ids[span].copy(), offsets[first : last + 1] - span.start
+    shuffle_within(items, bounds, seed + span.stop)
+    return draw_windows(items, bounds, slice(0, len(items)), keep, window, seed + span.start)
+
+
 @inline
 def _survives(ids: np.ndarray, position: int, keep: np.ndarray, salt: int) -> bool:
     # A hash of the position, so that neighbouring spans agree about the tokens they share.

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from x2vec.compute.linalg import row_spans
-from x2vec.compute.threads import in_threads, spans
+from x2vec.compute.threads import in_threads, row_spans, spans
 from x2vec.core import progress
 from x2vec.data.sequences import Sequences
 from x2vec.embedding._cooccurrence import count_rows, group_positions

@@ -49,11 +49,10 @@ def run_epochs(
     weights: Sequence[np.ndarray],
     untrained_loss: float,
     unit: str = "tokens",
-    before_epoch: Callable[[int], None] | None = None,
 ) -> list[float]:
     """Visit the spans in a new order in each epoch, lock-free on all threads; return each epoch's loss.
 
-    `weights` are the arrays being learnt. `before_epoch` gets the epoch's seed.
+    `weights` are the arrays being learnt.
     """
     random = np.random.default_rng(seed)
     total = epochs * sum(span.stop - span.start for span in spans)
@@ -75,8 +74,6 @@ def run_epochs(
     with progress.task("Training", total, unit) as task:
         for epoch in range(epochs):
             epoch_seed = int(random.integers(2**62))
-            if before_epoch:
-                before_epoch(epoch_seed)
             loss, examples = 0.0, 0
             for span_loss, span_examples in in_threads(run, schedule(epoch_seed), threads):
                 if not math.isfinite(span_loss):

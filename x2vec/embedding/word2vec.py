@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from x2vec.compute.lanes import padded_rows
-from x2vec.compute.threads import spans, thread_count
+from x2vec.compute.threads import row_spans, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
-from x2vec.embedding._sampling import draw_noise, draw_windows, keep_thresholds, noise_table, shuffle_within
+from x2vec.embedding._sampling import (
+    draw_basket_windows,
+    draw_noise,
+    draw_windows,
+    keep_thresholds,
+    noise_table,
+)
 from x2vec.embedding._word2vec import BLOCK, train_windows
 from x2vec.embedding.epochs import MOST_COPIES, private_copy, run_epochs
 from x2vec.embedding.result import Embedding
@@ -49,6 +55,17 @@ def default_subsample(tokens: int) -> float:
     return float(f"{np.clip(1500 / tokens, 1e-5, 1e-3):.1g}")
 
 
+def _spans(sequences: Sequences, size: int) -> list[slice]:
+    """Runs of tokens, which may cut a sequence anywhere but never a basket."""
+    if sequences.ordered:
+        return spans(len(sequences.ids), size)
+    runs = (
+        slice(*sequences.offsets[[run.start, run.stop]].tolist())
+        for run in row_spans(sequences.offsets, size)
+    )
+    return [span for span in runs if span.stop > span.start]
+
+
 def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None, cbow: bool) -> Embedding:
     ids, offsets, counts = sequences.ids, sequences.offsets, sequences.counts
     if np.diff(offsets).max(initial=0) < 2:
@@ -69,13 +86,13 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     table = noise_table(noise_weights)
     blocks = math.ceil((1 + negative) / BLOCK)
     shape = (0,) * math.ceil((1 + negative) / blocks)
-    if not sequences.ordered:
-        ids = ids.copy()
     threads = thread_count(settings.threads)
     private = threads > 1 and weights.size <= _SMALL_MODEL
 
+    draw = draw_windows if sequences.ordered else draw_basket_windows
+
     def step(span: slice, rate: float, seed: int) -> tuple[float, int]:
-        windows = draw_windows(ids, offsets, span, keep, window, seed)
+        windows = draw(ids, offsets, span, keep, window, seed)
         noise = np.empty((len(windows.starts), negative), np.int32)
         draw_noise(table, seed + span.start, 3 * window + 1, NOISE_USES, noise)
         with private_copy(weights) if private else nullcontext(weights) as own:
@@ -84,17 +101,16 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
     span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
     if private:  # short, so that the copies stay close, but long beside the cost of copying
-        span_size = min(span_size, max(16_384, 16 * len(counts)))
+        span_size = min(span_size, max(32_768, 16 * len(counts)))
     losses = run_epochs(
         step,
-        spans(len(ids), math.ceil(span_size)),
+        _spans(sequences, math.ceil(span_size)),
         epochs=epochs,
         learning_rate=settings.learning_rate,
         seed=settings.seed,
         threads=min(threads, MOST_COPIES) if private else threads,
         weights=(weights,),
         untrained_loss=(1 + negative) * math.log(2),
-        before_epoch=None if sequences.ordered else lambda seed: shuffle_within(ids, offsets, seed),
     )
     return Embedding(
         inputs[:, :dim].copy(),

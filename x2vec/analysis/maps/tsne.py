@@ -10,9 +10,8 @@ from x2vec.analysis.maps._tsne import attract, descend
 from x2vec.analysis.maps.affinities import conditional, joint
 from x2vec.analysis.maps.repulsion import Repulsion
 from x2vec.analysis.maps.settings import TsneSettings
-from x2vec.compute.linalg import row_spans
 from x2vec.compute.memory import require_memory
-from x2vec.compute.threads import thread_count
+from x2vec.compute.threads import row_spans, thread_count
 from x2vec.core import progress
 from x2vec.embedding._linear import leading_components
 from x2vec.embedding.result import Embedding
