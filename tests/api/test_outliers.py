@@ -159,3 +159,20 @@ def test_the_command_agrees_and_answers_each_row_before_the_next_comes(cli, stor
         errors = process.communicate("1,2,3\n")[1]
     assert process.returncode == 1
     assert "Line 4 of standard input should have 2 fields" in errors
+
+
+@pytest.mark.parametrize("method", ["kernel-pca", "isomap", "lle"])
+def test_a_wild_row_is_found_though_a_curved_method_places_it_among_the_rest(store, method):
+    away = 30 * np.linalg.svd(plane(300, 0))[2][-2:]  # at right angles to the plane
+    space = store.train_table("rows", np.r_[plane(300, 0), away[:1]], method=method, dim=2)
+    assert space.outliers().top(1)[0].key == "300"
+    assert space.score_outliers(np.r_[away[1:], -away]).flagged.all()
+    assert space.score_outliers(plane(300, 1)).flagged.mean() < 0.05
+    assert len(space.add("more", space["0"]).stored_outliers()) == 302
+
+
+def test_a_stream_leaves_out_a_row_of_totals_but_not_a_key_called_total(rows):
+    for last, keys in ("Total,6,1", ["x", "y", "z"]), ("Total,1,1", ["x", "y", "z", "Total"]):
+        text = f"id,a,b\nx,1,0\ny,2,0.5\nz,3,0.25\n{last}\n"
+        parts = list(rows.watch_outliers(io.BytesIO(text.encode())))
+        assert [key for part in parts for key in part.keys] == keys

@@ -173,3 +173,22 @@ def test_what_cannot_be_cut_is_explained(store):
     ]:
         with pytest.raises(error, match=message):
             store.train_series("bad", source, **options)
+
+
+@pytest.mark.parametrize("slip", ["2042-06-02 06:00:00", "2004-06-02 06:00:00"])
+def test_a_stream_goes_on_after_a_mistyped_time(store, slip):
+    space = store.train_series("load", hourly(10))
+    space.outliers()
+    new = hourly(3, seed=1, start="2024-06-01")
+    lines = new.to_csv(index=False).splitlines(True)
+    lines.insert(31, f"{slip},50\n")
+    keys = [key for part in space.watch_outliers(Trickle("".join(lines).encode())) for key in part.keys]
+    assert keys == space.score_outliers(new).keys
+
+
+def test_adding_embedded_windows_leaves_the_filters_working(store, cli, tmp_path):
+    space = store.train_series("load", hourly(5))
+    hourly(2, start="2024-06-01").to_csv(tmp_path / "new.csv", index=False)
+    assert cli("embed", "load", tmp_path / "new.csv", "-o", tmp_path / "new.parquet").status == 0
+    assert len(space.add(tmp_path / "new.parquet")) == 97 + 25
+    assert len(space.similar("2024-06-01 00:00:00", k=100, where="start < '2024-03-02'")) == 24

@@ -11,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.analysis.maps.layout import fingerprints
+from x2vec.analysis.outliers import remote
 from x2vec.analysis.outliers.reference import Detected
 from x2vec.analysis.outliers.settings import METHODS, parse_method
 from x2vec.api.analyses.outliers_result import Outliers
 from x2vec.api.kinds import features as shared
+from x2vec.api.kinds import tables
 from x2vec.api.kinds.features import Inputs
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
@@ -27,12 +29,8 @@ if TYPE_CHECKING:
 
 _NAME = "outliers"
 _FEWEST = 3
-
-
-def _counts_loss(loaded: Loaded, method: str) -> bool:
-    """An input unlike any in training can project among the ordinary vectors. So for the distance to
-    neighbours, the length of what the projection lost is one more coordinate."""
-    return method == "neighbours" and loaded.manifest.method == "pca" and shared.has_features(loaded)
+# The array of each curved method's model that has the rows that it learnt from.
+_LEARNT_ROWS = {"kernel-pca": "landmarks", "isomap": "features", "lle": "features"}
 
 
 def _as_new(loaded: Loaded) -> np.ndarray:
@@ -47,32 +45,60 @@ def _as_new(loaded: Loaded) -> np.ndarray:
     return errors / (1 - leverage.clip(max=0.9))
 
 
-def _points(loaded: Loaded, vectors: np.ndarray, errors: np.ndarray | None) -> np.ndarray:
+def _own_losses(loaded: Loaded) -> tuple[np.ndarray | None, dict[str, np.ndarray]]:
+    """An input unlike any in training can land among the ordinary vectors. So for the distance to neighbours,
+    the length of what its vector does not show is one more coordinate. Returns it, and what new ones need."""
+    manifest, losses = loaded.manifest, np.zeros(loaded.manifest.size)
+    if not shared.has_features(loaded) or manifest.method not in ("pca", *_LEARNT_ROWS):
+        return None, {}
+    if manifest.method == "pca":
+        model = {}
+        if not shared.is_lossless(manifest.method, manifest.report):
+            losses = _as_new(loaded) * np.sqrt(manifest.report["features"])
+    else:
+        rows = loaded.version.model[_LEARNT_ROWS[manifest.method]]
+        model = {"usual_distances": np.array(list(map(remote.usual_distance, (rows, loaded.vectors))))}
+        if manifest.kind == "table":  # the store keeps no other kind's inputs
+            features, known = shared.own_features(loaded, tables.encoding(loaded))
+            losses = np.where(known, remote.remoteness(rows, features[:], model["usual_distances"]), np.nan)
+    known = ~np.isnan(losses)
+    usual = np.median(losses[known]) if known.any() else 0
+    return np.where(known, losses, usual), model | {"usual_loss": np.array([usual])}
+
+
+def _new_losses(loaded: Loaded, model: Mapping[str, Any], new: Inputs) -> np.ndarray | None:
+    if "usual_loss" not in model:
+        return None
+    if new.features is None:
+        return np.full(len(new.vectors), model["usual_loss"][0])
+    if "usual_distances" not in model:
+        return _new_errors(loaded, new) * np.sqrt(loaded.manifest.report["features"])
+    rows = loaded.version.model[_LEARNT_ROWS[str(loaded.manifest.method)]]
+    return remote.remoteness(rows, new.features[:], model["usual_distances"])
+
+
+def _new_errors(loaded: Loaded, new: Inputs) -> np.ndarray:
+    if new.features is None:
+        raise UsageError("A vector alone has no reconstruction error. Give the inputs themselves.")
+    return shared.errors_of(shared.decoder(loaded), loaded.version.model, new.features, new.vectors)
+
+
+def _points(loaded: Loaded, vectors: np.ndarray, losses: np.ndarray | None) -> np.ndarray:
     points = loaded.metric.prepare(vectors)
-    if errors is None:
-        return points
-    return np.column_stack(
-        [points, (errors * np.sqrt(loaded.manifest.report["features"])).astype(np.float32)]
-    )
+    return points if losses is None else np.column_stack([points, losses.astype(np.float32)])
 
 
 def _detect(loaded: Loaded, method: str, settings: Any) -> Detected:
-    lossless = shared.is_lossless(loaded.manifest.method, loaded.manifest.report)
     if method == "reconstruction":
         shared.decoder(loaded)
-        if lossless:
+        if shared.is_lossless(loaded.manifest.method, loaded.manifest.report):
             raise UsageError(
                 f"The vectors of {loaded.name} lose nothing, so no key has an error. "
                 f"Train it with a --dim below {loaded.manifest.dim:,}, or use another --method."
             )
         return Detected(_as_new(loaded), {}, {})
-    errors, model = None, {}
-    if _counts_loss(loaded, method):
-        errors = np.zeros(loaded.manifest.size) if lossless else _as_new(loaded)
-        known = ~np.isnan(errors)
-        model["usual_error"] = np.array([np.median(errors[known]) if known.any() else 0])
-        errors[~known] = model["usual_error"][0]
-    points = _points(loaded, loaded.vectors, errors)
+    losses, model = _own_losses(loaded) if method == "neighbours" else (None, {})
+    points = _points(loaded, loaded.vectors, losses)
     found = load(f"analysis.outliers.{method}:fit")(points, shared.own_spans(loaded), settings)
     return found._replace(model=found.model | model)
 
@@ -163,16 +189,10 @@ def stored(loaded: Loaded) -> Outliers:
 
 def _scores(loaded: Loaded, new: Inputs) -> np.ndarray:
     facts, model, settings = detector(loaded)
-    method, errors = facts["method"], None
-    if method == "reconstruction" and new.features is None:
-        raise UsageError("A vector alone has no reconstruction error. Give the inputs themselves.")
-    if new.features is not None and (method == "reconstruction" or "usual_error" in model):
-        errors = shared.errors_of(shared.decoder(loaded), loaded.version.model, new.features, new.vectors)
-    elif "usual_error" in model:
-        errors = np.full(len(new.vectors), model["usual_error"][0])
-    if errors is not None and method == "reconstruction":
-        return errors
-    return load(f"analysis.outliers.{method}:score")(model, _points(loaded, new.vectors, errors), settings)
+    if facts["method"] == "reconstruction":
+        return _new_errors(loaded, new)
+    points = _points(loaded, new.vectors, _new_losses(loaded, model, new))
+    return load(f"analysis.outliers.{facts['method']}:score")(model, points, settings)
 
 
 def of_inputs(loaded: Loaded, new: Inputs) -> Outliers:

@@ -12,10 +12,12 @@ import pyarrow as pa
 
 from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed
+from x2vec.core.progress import notice
 from x2vec.data.sources import STDIN, decoding, display_name
 from x2vec.data.tables.batch import cell_text, column_names, folded
 from x2vec.data.tables.layout import DELIMITERS, filled
 from x2vec.data.tables.numbers import marks_shown
+from x2vec.data.tables.read import _TOTAL
 from x2vec.data.tables.records import MAX_RECORD, Dialect, split_lines
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
@@ -30,6 +32,12 @@ class Record(NamedTuple):
     line: int
     cells: list[str]
     fault: str = ""
+
+
+class _Line(NamedTuple):
+    cells: list[str] | None = None
+    fault: str = ""
+    says_total: bool = False
 
 
 class Arrivals:
@@ -47,6 +55,7 @@ class Arrivals:
         self._waiting: deque[str] = deque()
         self._line, self._marks = 0, ""
         self._names = list(needed)
+        self._sums, self._summed = np.zeros(len(needed)), -1  # of the rows up to this number
 
     def _lines(self) -> Iterator[str]:
         decoder, rest, data = codecs.getincrementaldecoder(self._settings.encoding)(), "", b" "
@@ -71,10 +80,17 @@ class Arrivals:
         if not (first := next(filter(str.strip, lines), "")):
             return
         parse = self._objects if first.lstrip().startswith("{") else self._delimited
-        batch, number = [], 0
-        for cells, fault in parse(chain([first], lines)):
-            if fault or cells is not None:
-                batch.append(Record(number, self._line, cells or [], fault))
+        batch: list[Record] = []
+        number = 0
+        for cells, fault, says_total in parse(chain([first], lines)):
+            record = Record(number, self._line, cells or [], fault)
+            if says_total and batch:
+                yield batch  # so that the sums hold every row above
+                batch = []
+            if says_total and self._adds_up(record):
+                notice(f"The row of totals on line {record.line:,} of {_ORIGIN} was left out.")
+            elif fault or cells is not None:
+                batch.append(record)
                 number += 1
             if batch and not self._waiting:
                 yield batch
@@ -82,35 +98,40 @@ class Arrivals:
         if batch:
             yield batch
 
+    def _adds_up(self, record: Record) -> bool:
+        last = self._numbers(self._table([record]))[:, 0]
+        return record.number > 1 and bool((np.isclose(self._sums, last, rtol=1e-4) & (last != 0)).any())
+
+    def _numbers(self, table: Table) -> np.ndarray:
+        return np.array([each.as_numbers.values[each.words[0]] for each in map(table.column, self._needed)])
+
     def _keep(self, names: Sequence[str]) -> None:
         present = set(map(folded, names))
         self._names = list(
             dict.fromkeys([*self._needed, *(n for n in self._optional if folded(n) in present)])
         )
 
-    def _objects(self, lines: Iterator[str]) -> Iterator[tuple[list[str] | None, str]]:
+    def _objects(self, lines: Iterator[str]) -> Iterator[_Line]:
         first = True
         for line in lines:
             try:
                 cells = {folded(name): cell_text(value) for name, value in json.loads(line).items()}
             except (ValueError, AttributeError, RecursionError):
-                yield None, f"Line {self._line:,} of {_ORIGIN} is not a JSON object." * bool(line.strip())
+                fault = f"Line {self._line:,} of {_ORIGIN} is not a JSON object."
+                yield _Line(fault=fault * bool(line.strip()))
                 continue
             if first:
                 self._keep(list(cells))
                 first = False
             if not cells.keys() & set(map(folded, self._needed)):
-                yield (
-                    None,
-                    f"Line {self._line:,} of {_ORIGIN} has none of the fields {listed(self._needed, 5)}.",
-                )
+                fault = f"Line {self._line:,} of {_ORIGIN} has none of the fields {listed(self._needed, 5)}."
+                yield _Line(fault=fault)
             else:
-                yield (
-                    [cells.get(folded(name), "").encode(errors="replace").decode() for name in self._names],
-                    "",
+                yield _Line(
+                    [cells.get(folded(name), "").encode(errors="replace").decode() for name in self._names]
                 )
 
-    def _delimited(self, lines: Iterator[str]) -> Iterator[tuple[list[str] | None, str]]:
+    def _delimited(self, lines: Iterator[str]) -> Iterator[_Line]:
         dialect, names, lines = self._header(lines)
         self._keep(names)
         self._marks = "?" * (dialect.delimiter == ";")
@@ -118,14 +139,14 @@ class Arrivals:
         picks, width = [places[folded(name)] for name in self._names], len(names)
         for cells in dialect.reader(lines):  # type: ignore[arg-type]
             if not filled(cells):
-                yield None, ""
+                yield _Line()
             elif len(cells) < width or filled(cells[width:]):
-                yield (
-                    None,
-                    f"Line {self._line:,} of {_ORIGIN} should have {width:,} fields, and has {len(cells):,}.",
-                )
+                counts = f"should have {width:,} fields, and has {len(cells):,}"
+                yield _Line(fault=f"Line {self._line:,} of {_ORIGIN} {counts}.")
             else:
-                yield [cells[at] for at in picks], ""
+                yield _Line(
+                    [cells[at] for at in picks], "", any(map(_TOTAL.fullmatch, map(str.strip, cells)))
+                )
 
     def _header(self, lines: Iterator[str]) -> tuple[Dialect, list[str], Iterator[str]]:
         """How the rows are split, the names of their columns, and the lines from the first row on."""
@@ -149,6 +170,12 @@ class Arrivals:
         """Some of the rows that have arrived. One that could not be split is an error."""
         if fault := next((record.fault for record in records if record.fault), None):
             raise DataError(fault)
+        table = self._table(records)
+        self._sums += np.nansum(self._numbers(table)[:, table.row_numbers > self._summed], axis=1)
+        self._summed = max(self._summed, records[-1].number)
+        return table
+
+    def _table(self, records: Sequence[Record]) -> Table:
         if self._marks in ("", "?"):  # one row that shows the decimal mark settles it for those that follow
             self._marks = (
                 marks_shown(cell for record in records[:200] for cell in record.cells) or self._marks

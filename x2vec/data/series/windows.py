@@ -128,7 +128,14 @@ def cut_whole(table: Table, grid: Grid, plan: Plan) -> Windows:
 
 
 def recent_rows(grid: Grid, plan: Plan) -> np.ndarray:
-    """The table's rows that a window of readings yet to come could need, in order."""
-    series = grid.first.series
-    last = grid.slots[series.searchsorted(series, "right") - 1]
-    return np.sort(grid.ordered.rows[(last - grid.slots <= plan.window + plan.max_gap)[grid.places]])
+    """The table's rows that a window of readings yet to come could need, in order.
+
+    They lie around each series' latest time and the two rows that came last, as any one time may be a slip.
+    """
+    series, ordered = grid.first.series, grid.ordered
+    ends = ordered.series.searchsorted(series, "right") - 1
+    by_arrival = np.lexsort((ordered.rows, ordered.series))
+    before = np.maximum(ends - 1, ordered.series.searchsorted(series))
+    anchors = grid.slots[grid.places[np.array([ends, by_arrival[ends], by_arrival[before]])]]
+    near = (np.abs(anchors - grid.slots) <= plan.window + plan.max_gap).any(axis=0)
+    return np.sort(ordered.rows[near[grid.places]])
