@@ -109,3 +109,20 @@ def test_what_cannot_be_predicted_is_explained(space):
     ]:
         with pytest.raises(error, match=message):
             space.predict(column, **options)
+
+
+def test_keys_with_nothing_to_go_by_are_counted(store):
+    space = store.train_table("rows", {"x": POINTS[:, 0], "y": POINTS[:, 1], "colour": gappy(NAMES)})
+    found = space.add("more", space["0"]).predict("colour")
+    assert len(found) == 30
+    assert "no prediction: 1 of them" in found.notices[1]
+
+
+def test_tags_stay_out_of_the_vectors_of_documents(store, topic_lines):
+    luck = np.random.default_rng(1).permutation(NAMES).tolist()
+    posts = {"body": topic_lines[:330], "luck": luck}
+    found = store.train_documents("posts", posts, text_column="body", tags="luck", method="tfidf").predict(
+        "luck"
+    )
+    assert found.score < 0.42
+    assert not found.notices

@@ -37,6 +37,7 @@ def predict(name: str, column: str, files: tuple[str, ...], save: bool, **option
     report = {name.replace("_", " "): value for name, value in found.report.items()}
     say(f"{found.column} by {found.method}: {cell(report)}.")
     if not len(found):
-        say("No key passes --where." if options["where"] else f"No key lacks {quoted(found.column)}.")
+        wanted = "passes --where" if options["where"] else f"lacks {quoted(found.column)}"
+        say(f"No key that could be predicted {wanted}.")
     if save:
         say(f"{name} is at version {space.version}, with the column predicted_{found.column}.")

@@ -104,6 +104,8 @@ def _fit(loaded: Loaded, column: str, method: str, where: str | None, settings: 
         notices.append(f"{quoted(column)} went into the vectors of {loaded.name}, so {outcome}.")
     mask = loaded.mask(where)
     wanted = ~known if where is None or mask is None else mask[loaded.live_rows]
+    if blind := np.count_nonzero(wanted & np.logical_not(sight.usable)):
+        notices.append(f"Keys with no other column to go by get no prediction: {blind:,} of them.")
     rows = np.flatnonzero(known & ~wanted & sight.usable)
     if len(rows) < _FEWEST or np.ptp(values[rows]) == 0:
         raise DataError(

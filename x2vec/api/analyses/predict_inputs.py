@@ -62,13 +62,9 @@ def target(loaded: Loaded, name: str, values: str | None) -> Target:
 
 
 def went_into_vectors(loaded: Loaded, name: str) -> bool:
-    settings = loaded.manifest.settings
+    used = loaded.manifest.settings["columns"] if loaded.manifest.kind == "series" else []
     if loaded.manifest.kind == "table" and shared.has_features(loaded):
         used = tables.encoding(loaded).columns
-    elif loaded.manifest.kind == "series":
-        used = settings["columns"]
-    else:
-        used = [settings.get(option) or "" for option in ("text_column", "tags")]
     return name.lower() in {each.lower() for each in used}
 
 
