@@ -189,3 +189,28 @@ def test_segmentation_finds_planted_discs(cli, tmp_path):
     rows = cli("image", "segment", tmp_path / "discs.png", *arguments).json
     assert [row["pixels"] for row in rows] == np.bincount(found.labels.ravel()).tolist()
     assert len(np.unique(Image.open(tmp_path / "out.png"))) == 3
+
+
+def test_levels_do_not_depend_on_the_type_of_an_array(store):
+    levels = np.random.default_rng(0).integers(256, size=(20, 6, 6), dtype=np.uint8)
+    space = store.train_images("mixed", levels, dim=4)
+    np.testing.assert_allclose(
+        space.embed([levels[0], levels[1] / 255]).vectors, space.vectors[:2], atol=0.01
+    )
+    for trained in np.uint8, bool, float:
+        space = store.train_images("masks", (levels > 127).astype(trained), dim=4)
+        for new in np.uint8, bool, float:
+            np.testing.assert_allclose(
+                space.embed((levels > 127).astype(new)).vectors, space.vectors, atol=1e-4
+            )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_tiffs_with_no_stated_range_share_one_scale(store, tmp_path, dtype):
+    (folder := tmp_path / "scans").mkdir()
+    scans = np.random.default_rng(0).integers(4, size=(5, 6, 6)) * np.arange(1, 6)[:, None, None]
+    for number, scan in enumerate(scans):
+        Image.fromarray(scan.astype(dtype)).save(folder / f"{number}.tif")
+    space = store.train_images("scans", folder)
+    np.testing.assert_allclose(space.reconstruct().values, scans, atol=1e-3)
+    np.testing.assert_allclose(space.embed(folder / "0.tif").vectors[0], space["0.tif"], atol=1e-3)

@@ -44,7 +44,7 @@ def segments(pixels: np.ndarray, settings: SegmentSettings) -> np.ndarray:
     shrink = min(math.sqrt(settings.pixels / (height * width)), 1)
     shape = max(round(height * shrink), 1), max(round(width * shrink), 1)
     if settings.k > (count := math.prod(shape)):
-        raise DataError(f"-k cannot be {settings.k:,}, as there are only {count:,} pixels to group.")
+        raise DataError(f"-k cannot be {settings.k:,}, as the pixels to group number only {count:,}.")
     small = resized(pixels, shape).astype(np.float32)
     vectors = lowest(_pixel_graph(small, settings.sigma), np.zeros(count, np.int32), settings.k, True, True)[
         1

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +54,17 @@ def shape_of(image: Image.Image) -> tuple[int, int]:
     return image.size if _on_its_side(image) else (image.height, image.width)
 
 
+def has_no_white(image: Image.Image) -> bool:
+    """Whether it holds 32-bit values, whose range the format does not state."""
+    return image.mode == "F" or (image.mode, image.format) == ("I", "TIFF")
+
+
 def decoded(image: Image.Image, shape: tuple[int, int] | None = None) -> np.ndarray:
-    """Levels from 0 to 255, the right way up and over white: uint8, or float32 from deeper formats."""
+    """The right way up and over white: uint8, or float32 from deeper formats.
+
+    Levels run from 0 to 255, unless it `has_no_white`: then they are as stored.
+    """
+    scale = 1 if has_no_white(image) else WHITE / 65_535
     if shape is not None:  # a JPEG decodes several times faster at a fraction of its size
         image.draft(None, (4 * max(shape),) * 2)
     image = ImageOps.exif_transpose(image)
@@ -62,7 +72,7 @@ def decoded(image: Image.Image, shape: tuple[int, int] | None = None) -> np.ndar
         levels = np.asarray(image, np.float32)[..., None]
         if not np.isfinite(levels).all():
             raise DataError("An image has pixels that are not finite.")
-        return resized(levels * (WHITE / (white_of(levels) if image.mode == "F" else 65_535)), shape)
+        return resized(levels * scale, shape)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("L" if image.mode in ("1", "L") else "RGB")
@@ -73,12 +83,20 @@ def decoded(image: Image.Image, shape: tuple[int, int] | None = None) -> np.ndar
 
 def white_of(pixels: np.ndarray, expected: float | None = None) -> float:
     """The value that stands for full brightness: `expected`, unless the pixels are far from it."""
-    if pixels.dtype == np.uint8:
-        return WHITE
     top = float(pixels.max(initial=0))
+    if pixels.dtype == np.uint8:  # bytes of 0 and 1 are a mask, unless they are a dark image among others
+        return 1.0 if top == 1 and expected in (None, 1) else WHITE
     if expected is not None and expected / 200 < top < expected * 8:
         return expected
     return 1.0 if top <= 8 else WHITE if top <= 8 * WHITE else 65_535.0
+
+
+def on_one_scale(images: list[np.ndarray], unscaled: list[bool]) -> list[np.ndarray]:
+    """Bring the `unscaled` images, all by one factor, to the levels of the others: 0 to 255."""
+    if all(unscaled) or not any(unscaled):
+        return images
+    scale = WHITE / max(map(white_of, compress(images, unscaled)))
+    return [image * scale if is_so else image for image, is_so in zip(images, unscaled, strict=True)]
 
 
 def levels_of(pixels: np.ndarray, white: float) -> tuple[float, float]:

@@ -85,7 +85,8 @@ def read_image(source: Any) -> tuple[np.ndarray, float]:
         if not arrays.holds_arrays(paths[0]):
             with pixels.opened(paths[0]) as image:
                 found = pixels.decoded(image)
-            return pixels.with_channels(found, 3 if pixels.has_colour(found) else 1), pixels.WHITE
+                white = pixels.white_of(found) if pixels.has_no_white(image) else pixels.WHITE
+            return pixels.with_channels(found, 3 if pixels.has_colour(found) else 1), white
         source = arrays.load_arrays(paths[0], None)[0]
     found = _one(source, None)[0]
     return found, pixels.white_of(found)
@@ -123,6 +124,9 @@ def _from_arrays(
     if not parts:
         raise DataError("No image was given.")
     stacks = [arrays.stacked(images, origin, shape) for images, _ in parts]
+    # Matplotlib reads a JPEG as bytes, and a PNG as floats from 0 to 1.
+    if any(stack.dtype == np.uint8 and stack.max() > 1 for stack in stacks):
+        stacks = pixels.on_one_scale(stacks, [stack.dtype != np.uint8 for stack in stacks])
     shapes: Counter[Any] = Counter()
     for stack in stacks:
         shapes[stack.shape[1:3]] += len(stack)
@@ -181,7 +185,9 @@ def _from_paths(
     keys = _relative(files, [path for path in named if path.is_dir()])
     folders = [key.rpartition("/")[0] or None for key in keys]
     attributes = pa.table([from_texts(folders)], ["folder"]) if any(folders) else None
-    return Images(from_texts(keys), _decode(files, shape, threads), pixels.WHITE, attributes)
+    levels, is_scaled = _decode(files, shape, threads)
+    white = pixels.WHITE if is_scaled else pixels.white_of(levels, form.white if form else None)
+    return Images(from_texts(keys), levels, white, attributes)
 
 
 def _text(name: str) -> str:
@@ -194,7 +200,8 @@ def _relative(files: list[Path], folders: list[Path]) -> list[str]:
     return [_text(name[len(root) :].lstrip(os.sep).replace(os.sep, "/")) for name in whole[: len(files)]]
 
 
-def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | None) -> np.ndarray:
+def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | None) -> tuple[np.ndarray, bool]:
+    """The pixels, and whether their levels run from 0 to 255."""
     if shape is None:
         shapes: Counter[tuple[int, int]] = Counter()
         for path in files[:: len(files) // _SIZE_SAMPLE + 1]:
@@ -204,12 +211,12 @@ def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | Non
         threads = 1 if math.prod(shapes.most_common(1)[0][0]) < _SMALL_IMAGE else threads
     _check_memory(len(files), shape)
 
-    def work(span: slice) -> list[tuple[np.ndarray, bool]]:
+    def work(span: slice) -> list[tuple[np.ndarray, bool, bool]]:
         found = []
         for path in files[span]:
             with pixels.opened(path) as image:
                 other = pixels.shape_of(image) != shape
-                found.append((pixels.decoded(image, shape), other))
+                found.append((pixels.decoded(image, shape), other, pixels.has_no_white(image)))
         return found
 
     decoded = []
@@ -217,6 +224,8 @@ def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | Non
         for batch in in_threads(work, spans(len(files), 8), threads):
             decoded += batch
             task.advance(len(batch))
-    _announce(sum(other for _, other in decoded), len(files), shape)
-    channels = max(image.shape[2] for image, _ in decoded)
-    return np.stack([pixels.with_channels(image, channels) for image, _ in decoded])
+    images, resized, unscaled = map(list, zip(*decoded, strict=True))
+    _announce(sum(resized), len(files), shape)
+    channels = max(image.shape[2] for image in images)
+    images = [pixels.with_channels(image, channels) for image in pixels.on_one_scale(images, unscaled)]
+    return np.stack(images), not all(unscaled)
