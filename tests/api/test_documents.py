@@ -160,3 +160,17 @@ store["posts"].recommend(text="t1w1")
 print(sorted(set(sys.modules) & {{"numba", "gensim", "scipy", "sklearn", "pandas"}}))
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_attachments_are_left_out_and_a_header_is_no_document(store, tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    for name, data in ("a.md", b"cats purr"), ("b.md", b"dogs bark"), ("cat.PNG", b"\x89PNG\0"):
+        (folder / name).write_bytes(data)
+    space = store.train_documents("notes", folder, method="tfidf")
+    assert space.keys == ["a.md", "b.md"]
+    assert "cat.PNG" in space.info()["notices"][0]
+    (table := tmp_path / "new.csv").write_text("body\ncats purr\n")
+    with pytest.raises(UsageError, match="--text-column"):
+        space.embed(table)
+    assert len(space.embed(table, text_column="body").vectors) == 1
+    assert len(space.embed(table, per="line").vectors) == 2

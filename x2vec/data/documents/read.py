@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, from_texts
-from x2vec.core.errors import DataError, UsageError
+from x2vec.core.errors import DataError, UsageError, listed
+from x2vec.core.progress import notice
 from x2vec.data.documents.settings import DocumentSettings
 from x2vec.data.features.matrix import row_keys
 from x2vec.data.sources import expand_paths, plain_suffix
@@ -23,6 +24,8 @@ from x2vec.data.tables.read import READERS, read_table
 from x2vec.data.text._inputs import LIST_END, Stream, are_paths, open_streams
 
 _LABEL_LENGTH = 80
+# What lies beside the texts in a folder of notes.
+_ATTACHED = re.compile(r"\.(png|jpe?g|gif|bmp|tiff?|webp|heic|svg|ico|mp[34]|m4a|wav|mov|pdf|docx?|pptx?)")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,11 @@ def read_documents(
         return _rows(sources, settings, settings.text_column, like or {})
     sources = list(sources) if isinstance(sources, Iterator) else sources
     if are_paths(sources):
+        if settings.per is None and is_table(sources):  # its header would become a document
+            raise UsageError(
+                "The input is a table. Name the column that holds its text with --text-column, "
+                "or read it as plain text with --per line or --per file."
+            )
         return _files(sources, settings)
     if is_table(sources):
         raise UsageError("The input is a table. Name the column that holds its text with text_column.")
@@ -91,8 +99,14 @@ def _records(stream: Stream) -> list[Any]:
 
 def _files(sources: Any, settings: DocumentSettings) -> Documents:
     paths = expand_paths(sources)
-    named = [sources] if isinstance(sources, str | os.PathLike) else sources
-    several = len(paths) > 1 or Path(named[0]).is_dir()
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    named = {Path(each).expanduser() for each in given}
+    several = len(paths) > 1 or any(map(Path.is_dir, named))
+    if attached := {path for path in paths if path not in named and _ATTACHED.fullmatch(plain_suffix(path))}:
+        names = listed(sorted(_text(path.name) for path in attached), 5)
+        if not (paths := [path for path in paths if path not in attached]):
+            raise DataError(f"None of these is plain text: {names}.")
+        notice(f"Left out, as they are not plain text: {names}.")
     per_file = settings.per == "file" or (settings.per is None and several)
     texts = [text for stream in open_streams(paths, settings, per_file)[0] for text in _records(stream)]
     if not per_file:
@@ -102,10 +116,12 @@ def _files(sources: Any, settings: DocumentSettings) -> Documents:
         return numbered([texts[number] for number in numbers], numbers)
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
     root = os.path.commonpath([path.parent for path in whole])
-    names = [
-        os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace") for path in whole
-    ]
-    return Documents(from_texts(names), texts, _openings(texts), per="file")
+    keys = from_texts([_text(path.relative_to(root).as_posix()) for path in whole])
+    return Documents(keys, texts, _openings(texts), per="file")
+
+
+def _text(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _rows(sources: Any, settings: DocumentSettings, text_column: str, like: Mapping[str, Any]) -> Documents:
