@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -107,7 +109,7 @@ def test_bad_queries(space):
     for query in ([1.0, 2.0], [np.nan] * 12, [1e99] * 12, ["k1", 2.0]):
         with pytest.raises(DataError):
             space.similar(query)
-    for options in ({"k": 0}, {"k": 2.5}, {"where": "nope = 1"}, {"threshold": np.nan}):
+    for options in ({"k": 0}, {"k": 2.5}, {"where": "nope = 1"}, {"where": ["n"]}, {"threshold": np.nan}):
         with pytest.raises(UsageError):
             space.similar("k1", **options)
     with pytest.raises(UsageError, match="items"):
@@ -117,3 +119,22 @@ def test_bad_queries(space):
 def test_notebook_output_keeps_text_as_text(store):
     hits = store.import_vectors("s", (["a", "<b>"], np.eye(2))).similar("a")
     assert "<td>&lt;b&gt;</td>" in hits._repr_html_()
+
+
+def test_callers_cannot_reorder_the_keys(space):
+    with pytest.raises(TypeError, match="read-only"):
+        space.keys.sort()
+    assert space.keys == pickle.loads(pickle.dumps(space.keys)) == KEYS
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("metric", "scale"), [("cosine", 1e34), ("dot", 1e15), ("euclidean", 1e15), ("euclidean", 1e-25)]
+)
+def test_extreme_values_are_searched_rightly_or_refused(store, metric, scale):
+    expected = store.import_vectors("s", VECTORS, metric=metric).analogy("1", "2", "3")
+    space = store.import_vectors("s", VECTORS * scale, metric=metric)
+    assert [hit.key for hit in space.analogy("1", "2", "3")] == [hit.key for hit in expected]
+    assert len(space.similar("1", threshold=1e300)) == (199 if metric == "euclidean" else 0)
+    with pytest.raises(DataError, match="overflow"):
+        store.import_vectors("s", VECTORS * (1e36 if metric == "cosine" else 1e17), metric=metric)

@@ -146,3 +146,45 @@ def test_evaluate_agrees_with_gensim(store, tmp_path):
     )
     assert (whole["questions"], whole["skipped"], rated["skipped"]) == (29, 1, 1)
     assert rated["score"] == pytest.approx(peer.evaluate_word_pairs(pairs)[1].statistic)
+
+
+def test_an_svd_update_does_not_depend_on_a_rotation(store, topic_lines):
+    lines = [*topic_lines, *topic_lines[4::6] * 3]
+    store.train_words("turned", topic_lines, **{**QUICK, "dim": 8})
+    more = [line.replace("t4w0", "novel") for line in topic_lines[4::6]]
+    plain, turned = (
+        store.train_words(n, lines, method="svd", dim=8).update(more) for n in ("plain", "turned")
+    )
+    assert not np.allclose(plain["t4w1"], turned["t4w1"], atol=0.01)
+    assert turned.vectors @ turned["novel"] == pytest.approx(plain.vectors @ plain["novel"], abs=1e-3)
+
+
+def test_attributes_are_normalised_and_outlast_a_retrain(store, topic_lines):
+    space = store.train_words("w", topic_lines, **QUICK)
+    space.set_attributes({"key": ["T0W1", "t0w2", "T0W2"], "tag": ["x", "y", "z"]})
+    space.add("t0w3", space["t0w3"], "Three")
+    found = store.train_words("w", topic_lines[:1000], **QUICK).attributes(["t0w1", "t0w2", "Three"])
+    assert found["tag"].to_pylist() == ["x", "y", None]
+
+
+def test_plain_text_updates_a_space_trained_on_a_column(store, topic_lines):
+    space = store.train_words("w", {"body": topic_lines}, text_column="body", rows="body <> 'x'", **QUICK)
+    assert "novel" in space.update(["novel t0w1"] * 5, text_column="")
+
+
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("Word 1,Word 2,Human (mean)", "{a},{b},{score}"),
+        ("Some pairs of words\n", "{a} {b} {score}"),
+        (",word1,word2,similarity", "{n},{a},{b},{score}"),
+        ("word1\tword2\tPOS\tSimLex999\tconc(w1)", "{a}\t{b}\tN\t{score}\t3"),
+        ('"# rated";;', '"{a}";"{b}";{score},0'),
+    ],
+)
+def test_pairs_as_they_are_published(store, tmp_path, head, line):
+    space = store.import_vectors("w", (list("abcd"), [[1, 0], [3, 1], [1, 1], [0, 1]]))
+    rows = [line.format(n=n, a="a", b=b, score=9 - n) for n, b in enumerate("bcd")]
+    (tmp_path / "pairs.csv").write_text("\n".join([head, *rows]))
+    (row,) = space.evaluate(tmp_path / "pairs.csv")
+    assert (row["measure"], row["questions"], row["score"]) == ("spearman", 3, pytest.approx(1))

@@ -137,3 +137,11 @@ def test_errors_are_one_line_with_a_status(cli, space, line, status, message):
     assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
     assert result.err.startswith("Error: ")
     assert message in result.err
+
+
+def test_sql_shows_every_column(cli, space):
+    query = "SELECT min(key) AS a, 'x' AS a, sum(1) AS total, NULL AS nothing FROM s WHERE key = 'first'"
+    assert cli("sql", query, "--format", "json").json == [
+        {"a": "first", "a_1": "x", "total": 1, "nothing": None}
+    ]
+    assert cli("sql", query).out.split() == ["a", "a_1", "total", "nothing", "first", "x", "1"]

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -72,3 +73,8 @@ def test_ctrl_c_leaves_the_store_as_it_was(store, tmp_path, topic_lines):
         assert (process.stderr.read().splitlines()[-1], process.wait()) == ("Interrupted.", 130)
     assert all(part in progress for part in ("epoch", "loss", "tokens/s", "s left"))
     assert sorted(store.path.rglob("*")) == before
+
+
+def test_ctrl_c_stops_a_long_sql_query(cli):
+    threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+    assert cli("sql", "SELECT max(hash(range)) FROM range(1e13::BIGINT)").status == 130

@@ -120,6 +120,9 @@ def test_bad_edits_change_nothing(store):
     for edit in (
         lambda: space.add(["x"], np.ones((1, 5))),
         lambda: space.add(["x"], np.full((1, 16), np.nan)),
+        lambda: space.add(["x"], np.full((1, 16), -1e36)),
+        lambda: space.add([""], vectors(1)),
+        lambda: space.add(["x"], vectors(1), labels=["\udc80"]),
         lambda: space.add(["x"], vectors(1), labels=["one", "two"]),
         lambda: space.set_attributes({"key": ["nope"], "n": [1]}),
         lambda: space.set_attributes({"key": ["1", "1"], "n": [1, 2]}),
@@ -175,6 +178,40 @@ def test_a_damaged_manifest_loses_no_part(store):
     assert [row["status"] for row in store.check()] == ["ok", "damaged"]
     assert len(store.rollback("s")) == 4
     assert set(store.path.glob("spaces/s/parts/*")) == files
+    assert [row["version"] for row in store.versions("s")] == [1, 3]
+    store.compact(keep=1)
+    assert [row["status"] for row in store.check()] == ["ok"]
+
+
+def test_a_fold_does_not_copy_damage_from_the_lookup(store):
+    store.import_vectors("s", vectors(40)).remove("39")
+    path = part(store, "lookup")
+    data = path.read_bytes().replace(vectors(40)[3].tobytes(), bytes(64))
+    path.unlink()
+    path.write_bytes(data)
+    assert not store["s"]["3"].any()
+    store.compact()
+    assert np.array_equal(store["s"].vectors, vectors(40)[:39])
+
+
+def test_an_unreadable_lookup_names_the_remedy(store):
+    store.import_vectors("s", vectors(4))
+    path = part(store, "lookup")
+    size = path.stat().st_size
+    path.unlink()
+    path.write_bytes(bytes(size))
+    with pytest.raises(StoreError, match="x2vec check"):
+        store["s"]
+    assert len(store.versions("s")) == 1
+
+
+def test_a_read_only_store_is_checked_without_writing(store, monkeypatch):
+    store.import_vectors("s", vectors(4))
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions would not bind root
+    monkeypatch.delattr("x2vec.api.upkeep.writing")
+    assert [row["status"] for row in store.check()] == ["ok"]
+    damage(part(store, "lookup"), "flipped")
+    assert [row["status"] for row in store.check()] == ["damaged"]
 
 
 def test_a_stock_client_opens_the_parts(store):

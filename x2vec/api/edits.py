@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from x2vec.api import parts
 from x2vec.api.loaded import Loaded
-from x2vec.compute.arrow import from_numpy
+from x2vec.api.own_columns import split_own
+from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core import progress
 from x2vec.core.errors import DataError, StoreError, listed, quoted
 from x2vec.data.vectors.vector_set import VectorSet
+from x2vec.indexing.settings import IndexSettings
 from x2vec.storage.contents import Contents, concatenate, overlay
 from x2vec.storage.database import model_tables
 from x2vec.storage.folder import SpaceFolder
@@ -36,6 +38,12 @@ def edit(folder: SpaceFolder, action: str, change: Callable[[Writer, Loaded], Ma
         return Loaded.open(folder)
 
 
+def _rows_of(current: Loaded, keys: Iterable[str | None]) -> np.ndarray:
+    """The row with exactly each key, or -1."""
+    found = (None if key is None else current.row_of_key(key) for key in keys)
+    return np.array([-1 if row is None else row for row in found], np.int64)
+
+
 def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
     """Insert or replace. A replaced key keeps its label and every column that `new` does not give."""
     version, size = current.version, len(new.keys)
@@ -44,9 +52,13 @@ def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
             f"The vectors have {new.vectors.shape[1]:,} numbers, and those of {current.name} have "
             f"{current.manifest.dim:,}."
         )
-    found = [current.row_of_key(key) for key in new.keys.to_pylist()]
-    rows = np.array([-1 if row is None else row for row in found])
-    added, replaced = Contents(new.keys, new.vectors, new.labels, new.attributes), np.sort(rows[rows >= 0])
+    current.metric.check_range(new.vectors, "The vectors have")
+    keys = new.keys.to_pylist()
+    rows = _rows_of(current, keys)
+    if "" in keys and rows[keys.index("")] < 0:
+        raise DataError(f"Vector {keys.index('') + 1:,} has an empty key.")
+    added = Contents(new.keys, new.vectors, new.labels, *split_own(current, new.keys, rows, new.attributes))
+    replaced = np.sort(rows[rows >= 0])
     if len(replaced):
         old = version.stored(rows=replaced[replaced < len(version.base)])
         if version.delta is not None:
@@ -58,7 +70,8 @@ def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
         )
         if labels is not None and new.labels is not None:
             labels = pc.coalesce(new.labels, labels)
-        attributes = overlay(attributes, new.attributes, np.arange(size), size)
+        attributes = overlay(attributes, added.attributes, np.arange(size), size)
+        statistics = overlay(statistics, added.statistics, np.arange(size), size)
         added = Contents(
             new.keys, new.vectors, new.labels if labels is None else labels, attributes, statistics
         )
@@ -81,7 +94,7 @@ def _with_changes(writer: Writer, current: Loaded, removed: np.ndarray, added: C
     if added is not None:
         delta = concatenate(delta, added)
     if len(delta) + len(tombstones) > max(_DELTA_SHARE * first, _DELTA_FLOOR):
-        base = version.stored().take(np.setdiff1d(np.arange(first), tombstones))
+        base = version.stored(truth=True).take(np.setdiff1d(np.arange(first), tombstones))
         return parts.with_contents(
             writer, current.manifest, concatenate(base, delta), parts.index_settings(current.manifest)
         )
@@ -99,7 +112,7 @@ def fold(writer: Writer, current: Loaded) -> Manifest:
     )
 
 
-def reindex(writer: Writer, current: Loaded, settings: Any) -> Manifest:
+def reindex(writer: Writer, current: Loaded, settings: IndexSettings) -> Manifest:
     if current.version.delta is not None:
         return parts.with_contents(writer, current.manifest, current.version.contents(), settings)
     return parts.with_index(writer, current.manifest, current.searcher.indexes[0].points, settings)
@@ -107,21 +120,28 @@ def reindex(writer: Writer, current: Loaded, settings: Any) -> Manifest:
 
 def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], columns: pa.Table) -> Manifest:
     """Write `columns` over those of `keys`. Other keys and other columns keep their values."""
-    found = [None if key is None else current.row_of_key(key) for key in keys]
-    rows = np.array([-1 if row is None else row for row in found])
-    unknown = [key or "" for key, row in zip(keys, found, strict=True) if row is None]
+    rows = _rows_of(current, keys)
+    others = np.flatnonzero(rows < 0)
+    respelt = _rows_of(current, (key and current.normalized(key) for key in (keys[at] for at in others)))
+    rows[others] = np.where(np.isin(respelt, rows), -1, respelt)  # beside "apple", "Apple" is another word
+    unknown = [keys[at] or "" for at in np.flatnonzero(rows < 0)]
     if len(unknown) == len(keys):
         raise DataError(f"None of these keys is in {current.name}: {listed(unknown, 3)}. Check --key.")
     if unknown:
         progress.notice(
             f"{len(unknown):,} rows have keys that are not in {current.name}: {listed(unknown, 3)}."
         )
-    _refuse_conflicts(keys, columns)
+    known = np.flatnonzero(rows >= 0)
+    rows, columns = rows[known], columns.take(from_numpy(known))
+    _refuse_conflicts(current, rows, columns)
     version, manifest = current.version, current.manifest
+    exact = from_texts([current.key(row) for row in rows.tolist()])
+    if (theirs := split_own(current, exact, rows, columns)[0]) is None:
+        return manifest
 
     def changed(contents: Contents, first: int) -> Contents:
         own = np.flatnonzero((rows >= first) & (rows < first + len(contents)))
-        table = overlay(contents.attributes, columns.take(from_numpy(own)), rows[own] - first, len(contents))
+        table = overlay(contents.attributes, theirs.take(from_numpy(own)), rows[own] - first, len(contents))
         return replace(contents, attributes=table)
 
     base = changed(version.stored(), 0)
@@ -135,12 +155,13 @@ def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], colu
     return parts.with_parts(manifest, written)
 
 
-def _refuse_conflicts(keys: list[str | None], columns: pa.Table) -> None:
-    first_rows: dict[str | None, int] = {}
-    for row, key in enumerate(keys):
-        earlier = first_rows.setdefault(key, row)
-        if key is not None and earlier != row and not columns.slice(earlier, 1).equals(columns.slice(row, 1)):
-            raise DataError(f"The key {quoted(key)} has two rows with different values. Keep one.")
+def _refuse_conflicts(current: Loaded, rows: np.ndarray, columns: pa.Table) -> None:
+    firsts: dict[int, int] = {}
+    for at, row in enumerate(rows.tolist()):
+        if (first := firsts.setdefault(row, at)) != at and columns.slice(first, 1) != columns.slice(at, 1):
+            raise DataError(
+                f"The key {quoted(current.key(row))} has two rows with different values. Keep one."
+            )
 
 
 def put_analysis(

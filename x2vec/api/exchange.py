@@ -28,7 +28,11 @@ def read_source(source: Any, labels: Any, attributes: Any, options: Mapping[str,
     found = source if isinstance(source, VectorSet) else read_vectors(source, settings)
     if labels is not None:
         labels = [labels] if isinstance(labels, str) else labels
-        found = found._replace(labels=from_texts([None if x is None or x != x else str(x) for x in labels]))
+        try:
+            texts = from_texts([None if x is None or x != x else str(x) for x in labels])
+        except UnicodeEncodeError as error:
+            raise DataError(f"The label {error.object!a} holds half a surrogate pair.") from None
+        found = found._replace(labels=texts)
     if attributes is not None:
         from x2vec.data.tables.read import read_table
         from x2vec.data.tables.settings import TableSettings

@@ -11,7 +11,7 @@ import numpy as np
 
 from x2vec.core.errors import NotFoundError, UsageError, did_you_mean, listed, quoted
 from x2vec.core.metric import Metric
-from x2vec.core.results import Hit, Hits
+from x2vec.core.results import Hit, Hits, Keys
 from x2vec.indexing.index import Index
 from x2vec.indexing.points import Points
 from x2vec.query.search import Searcher, Selection
@@ -84,7 +84,7 @@ class Loaded:
         rows = self._rows_with("keys", key)
         return rows[0] if rows else None
 
-    def lookup(self, key: str | int) -> int | None:
+    def lookup(self, key: str | int | np.integer) -> int | None:
         """The row of a key, of a unique label, or of a word as the corpus would have spelt it."""
         if not isinstance(key, _KEY_TYPES):
             raise UsageError(f"A key is text, and {quoted(key)} is a {type(key).__name__}.")
@@ -95,9 +95,10 @@ class Loaded:
             raise NotFoundError(
                 f"{quoted(key)} labels several keys in {self.name}. Use one of {listed(keys)}.", keys
             )
-        return rows[0] if rows else self.row_of_key(self._normalized(key))
+        return rows[0] if rows else self.row_of_key(self.normalized(key))
 
-    def _normalized(self, key: str) -> str:
+    def normalized(self, key: str) -> str:
+        """A word as the corpus would have spelt it; any other key as it is."""
         if self.manifest.kind != "words":
             return key
         from x2vec.data.text.tokens import normalize_key
@@ -115,7 +116,7 @@ class Loaded:
 
         reason, close = "", spelt_like(self.version, key)
         if "rare" in self.version.model:
-            count = self.version.rare_count([key, self._normalized(key)])
+            count = self.version.rare_count([key, self.normalized(key)])
             least = self.manifest.settings.get("min_count", 1)
             if count:
                 reason = (
@@ -140,7 +141,7 @@ class Loaded:
 
     @cached_property
     def keys(self) -> list[str]:
-        return self.row_keys[self.live_rows].tolist()
+        return Keys(self.row_keys[self.live_rows].tolist())
 
     @cached_property
     def key_column(self) -> pa.Array:
@@ -172,6 +173,8 @@ class Loaded:
         return found
 
     def _filter(self, where: str) -> tuple[np.ndarray, Selection]:
+        if not isinstance(where, str):
+            raise UsageError(f"A filter is text, such as price > 10, not a {type(where).__name__}.")
         if (found := self._filters.get(where)) is None:
             mask = self.version.matching(where)
             found = mask, self.searcher.select(mask)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,11 @@ def checked_k(k: int | None, threshold: float | None = None) -> int | None:
     return min(int(k), 2**31)
 
 
+def several(keys: Any) -> list[Any]:
+    """One key or many, as a list."""
+    return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
+
+
 def as_vectors(loaded: Loaded, values: Any) -> np.ndarray:
     """Finite (m, dim) float32 vectors."""
     try:
@@ -47,8 +52,7 @@ def as_vectors(loaded: Loaded, values: Any) -> np.ndarray:
             f"The query has {vectors.shape[-1]:,} numbers, and the vectors of {loaded.name} have "
             f"{loaded.manifest.dim:,}. If they are keys, give them as text."
         )
-    if not np.isfinite(vectors).all():
-        raise DataError("The query has a value that is not a finite float32.")
+    loaded.metric.check_range(vectors, "The query has")
     return vectors
 
 
@@ -147,11 +151,11 @@ def similar_blocks(
     k, selection, matrix = checked_k(k, threshold), loaded.selection(where), None
     if queries is None:
         numbers = loaded.live_rows
-    elif _is_matrix(queries := [queries] if isinstance(queries, str) else queries):
+    elif _is_matrix(queries):
         matrix = as_vectors(loaded, queries)
         numbers = np.arange(len(matrix))
     else:
-        numbers = np.array([loaded.row(key) for key in queries], np.int64)
+        numbers = np.array([loaded.row(key) for key in several(queries)], np.int64)
 
     def work(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         block = numbers[span]

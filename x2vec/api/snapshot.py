@@ -15,6 +15,7 @@ from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.results import Hits, Neighbours, html_table
+from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -33,6 +34,20 @@ def summary(name: str, manifest: Manifest) -> dict[str, Any]:
     facts = {field: getattr(manifest, field) for field in ("version", "kind", "method", "dim", "metric")}
     index = manifest.indexes["index"]["kind"]
     return {"name": name, "keys": manifest.size, **facts, "index": index, "created": manifest.created}
+
+
+def history(folder: SpaceFolder) -> list[dict[str, Any]]:
+    """A row for each kept version that can be read, oldest first."""
+    return [
+        {
+            "version": m.version,
+            "action": m.action,
+            "keys": m.size,
+            "training": m.training,
+            "created": m.created,
+        }
+        for m in folder.manifests(skip_damaged=True)
+    ]
 
 
 class Snapshot:
@@ -68,7 +83,7 @@ class Snapshot:
 
     @property
     def keys(self) -> list[str]:
-        """The keys, in the order of `vectors`: trained words and items by falling count."""
+        """The read-only keys, in the order of `vectors`: trained words and items by falling count."""
         return self._loaded.keys
 
     @property
@@ -90,7 +105,7 @@ class Snapshot:
 
     def __contains__(self, key: object) -> bool:
         try:
-            return isinstance(key, str | int) and self._loaded.lookup(key) is not None
+            return isinstance(key, str | int | np.integer) and self._loaded.lookup(key) is not None
         except NotFoundError:  # a label that several keys share
             return False
 
@@ -229,7 +244,7 @@ class Snapshot:
         columns = list(loaded.version.columns)
         if keys is None:
             return loaded.version.table(columns)
-        wanted = [loaded.row(key) for key in ([keys] if isinstance(keys, str) else keys)]
+        wanted = [loaded.row(key) for key in queries.several(keys)]
         rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
         return loaded.version.table(columns, rows.tolist()).take(from_numpy(order))
 

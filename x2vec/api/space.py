@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from x2vec.api.loaded import Loaded
-from x2vec.api.snapshot import Snapshot
+from x2vec.api.queries import checked_k, several
+from x2vec.api.snapshot import Snapshot, history
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 
@@ -54,16 +56,12 @@ class Space(Snapshot):
         from x2vec.api.exchange import read_source
 
         if vectors is not None:
-            source = ([source], [vectors]) if isinstance(source, str) else (source, vectors)
+            source = ([source], [vectors]) if isinstance(source, str | Integral) else (source, vectors)
         return self._edit("add", "add", read_source(source, labels, attributes, options))
 
     def remove(self, keys: str | Iterable[str]) -> Self:
         """Take keys away. If one of them is unknown, nothing is removed."""
-        return self._edit(
-            "remove",
-            "remove",
-            list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys],
-        )
+        return self._edit("remove", "remove", several(keys))
 
     def set_attributes(self, source: Any, key: str | None = None, **options: Any) -> Self:
         """Refresh columns from a table, without retraining. Keys and columns that it lacks are left alone.
@@ -101,7 +99,7 @@ class Space(Snapshot):
         return self._follow(load("api.training:update"), sources, options)
 
     def cluster(self, method: str = "kmeans", **options: Any) -> Clustering:
-        """Group the keys, and store that as the column `cluster`. The options are those of `x2vec cluster`."""
+        """Group the keys, and store that as the column `cluster`. Options are as in `x2vec cluster`."""
         return self._store_clustering(load("api.analyses.clustering:compute")(self._loaded, method, options))
 
     def recut(self, k: int | str | None = None, **options: Any) -> Clustering:
@@ -143,16 +141,7 @@ class Space(Snapshot):
 
     def versions(self) -> list[dict[str, Any]]:
         """The kept versions, oldest first."""
-        return [
-            {
-                "version": m.version,
-                "action": m.action,
-                "keys": m.size,
-                "training": m.training,
-                "created": m.created,
-            }
-            for m in self._folder.manifests()
-        ]
+        return history(self._folder)
 
     def snapshot(self, version: int | None = None) -> Snapshot:
         """A view pinned to this version or to another that is kept, for threads and long jobs."""
@@ -168,4 +157,4 @@ class Space(Snapshot):
                     f"{self.name} has no version before {after.manifest.version} to compare with."
                 )
             old = earlier[-1]
-        return load("api.diff:diff")(Loaded.open(self._folder, old), after, k)
+        return load("api.diff:diff")(Loaded.open(self._folder, old), after, checked_k(k))

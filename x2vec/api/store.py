@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from x2vec.api.loaded import Loaded
-from x2vec.api.snapshot import summary
+from x2vec.api.snapshot import history, summary
 from x2vec.api.space import Space
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError
@@ -152,6 +152,12 @@ class Store:
             if not folder.versions():
                 raise folder.missing()
             writer.drop()
+
+    def versions(self, name: str) -> list[dict[str, Any]]:
+        """`Space.versions`, for a space whose current version may be too damaged to open."""
+        if not (folder := self._space(name)).versions():
+            raise folder.missing()
+        return history(folder)
 
     def rollback(self, name: str, version: int | None = None) -> Space:
         """`Space.rollback`, for a space whose current version may be too damaged to open."""

@@ -18,6 +18,7 @@ from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, StoreError
 from x2vec.core.lazy import load
+from x2vec.core.metric import Metric
 from x2vec.embedding.registry import METHODS, method_name
 from x2vec.embedding.result import Embedding
 from x2vec.embedding.rotation import rotate_onto
@@ -26,6 +27,7 @@ from x2vec.storage.contents import Contents
 from x2vec.storage.database import model_tables
 from x2vec.storage.folder import SpaceFolder, StoreFolder
 from x2vec.storage.manifest import Manifest
+from x2vec.storage.version import Version
 from x2vec.storage.writer import Writer, writing
 
 # A retrain that keeps less than this share of the current version's figure has collapsed.
@@ -77,6 +79,7 @@ class Trained:
     report: dict[str, Any] = field(default_factory=dict)
     searchable: tuple[str, ...] = ()  # model arrays to index; see `parts.with_model_index`
     options: dict[str, Any] = field(default_factory=dict)  # changes to `Manifest.options`
+    keeps_columns: bool = False  # whether each key takes its label and attributes from the current version
 
 
 def rare_table(rare: Mapping[str, int]) -> pa.Table:
@@ -136,8 +139,9 @@ def publish(
     if current is not None and current.kind != kind:
         progress.notice(f"{writer.folder.name} held {current.kind}; `x2vec rollback` would bring that back.")
         current = None
-    if not np.isfinite(contents.vectors).all():
-        raise DataError("Training gave values that are not finite, so nothing was stored.")
+    Metric(trained.metric).check_range(contents.vectors, "Nothing was stored: the vectors have")
+    if current is not None and trained.keeps_columns:
+        contents = _with_columns_of(writer.folder, current, contents)
     dim = contents.vectors.shape[1]
     options = {**(current.options if current else {}), **trained.options}
     manifest = Manifest(kind, method, trained.metric, dim, len(contents), trained.settings, trained.report)
@@ -152,6 +156,23 @@ def publish(
         manifest = parts.with_model_index(writer, manifest, trained.model, name)
     writer.publish(replace(manifest, notices=list(notices), options=options), action)
     return Loaded.open(writer.folder)
+
+
+def _with_columns_of(folder: SpaceFolder, current: Manifest, contents: Contents) -> Contents:
+    import pyarrow.compute as pc
+
+    try:
+        version = Version(folder, current)
+        if version.base.labels is None and not current.parts.keys() & {"attributes", "delta"}:
+            return contents
+        old = version.contents()
+    except StoreError:  # a damaged space can still be trained anew
+        return contents
+    places = pc.index_in(contents.keys, old.keys)
+    labels, attributes = (
+        None if part is None else part.take(places) for part in (old.labels, old.attributes)
+    )
+    return replace(contents, labels=labels, attributes=attributes)
 
 
 def _refuse_collapse(name: str, current: Manifest, new: Manifest) -> None:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from functools import partial
+from itertools import count
 from typing import Any
 
 import duckdb
@@ -74,7 +78,8 @@ def check(folder: SpaceFolder) -> list[dict[str, Any]]:
     def record(version: int, status: str, detail: str = "") -> None:
         rows.append({"space": folder.name, "version": version, "status": status, "detail": detail})
 
-    with writing(folder) as writer:
+    read_only = folder.path.exists() and not os.access(folder.path, os.W_OK)
+    with nullcontext() if read_only else writing(folder) as writer:
         versions = folder.versions()
         for version in versions:
             try:
@@ -85,16 +90,19 @@ def check(folder: SpaceFolder) -> list[dict[str, Any]]:
             roles = _damaged(folder, manifest, verdicts)
             if lost := [role for role in roles if not is_derived(role)]:
                 record(version, "damaged", f"cannot rebuild {', '.join(lost)}: roll back, or train again")
-            elif roles and version == versions[-1]:
+            elif not roles or version != versions[-1]:
+                record(version, "ok", f"{', '.join(roles)} will be rebuilt by a rollback" if roles else "")
+            elif writer is None:
+                record(version, "damaged", f"cannot rebuild {', '.join(roles)} in a read-only store")
+            else:
                 new = writer.publish(_rebuilt(writer, manifest, roles), "repair")
                 record(version, "repaired", f"rebuilt {', '.join(roles)} as version {new.version}")
-            else:
-                record(version, "ok", f"{', '.join(roles)} will be rebuilt by a rollback" if roles else "")
     return rows
 
 
 def folder_bytes(folder: SpaceFolder) -> int:
-    return sum(part.size for part in {p for manifest in folder.manifests() for p in manifest.parts.values()})
+    manifests = folder.manifests(skip_damaged=True)
+    return sum(part.size for part in {part for manifest in manifests for part in manifest.parts.values()})
 
 
 def compact(folder: SpaceFolder, keep: int | None) -> dict[str, Any] | None:
@@ -125,6 +133,8 @@ def _add_view(connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manife
 
 def sql(store: StoreFolder, query: str) -> pa.Table:
     """Run one SELECT, with each space as a view and no file within reach."""
+    if any("\ud800" <= character <= "\udfff" for character in query):
+        raise UsageError("The query holds a character that is not text.")
     with connect() as connection:
         try:
             statements = connection.extract_statements(query)
@@ -137,6 +147,28 @@ def sql(store: StoreFolder, query: str) -> pa.Table:
                 except (NotFoundError, StoreError) as error:  # the other spaces can still be queried
                     progress.notice(str(error))
             seal(connection)
-            return connection.sql(query).to_arrow_table()
+            table = _interruptible(connection, query)
         except duckdb.Error as error:
             raise UsageError(" ".join(str(error).split("\n\nLINE")[0].split())) from None
+    return table.rename_columns(_distinct(table.column_names))
+
+
+def _interruptible(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
+    """On a thread of its own, since DuckDB hears no Ctrl-C while it fills an Arrow table."""
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(lambda: connection.sql(query).to_arrow_table())
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                connection.interrupt()
+                wait([running], timeout=0.05)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """`key, key` as `key, key_1`: in JSON and Parquet, one would hide the other."""
+    found: list[str] = []
+    for name in names:
+        spellings = (f"{name}_{number}" for number in count(1))
+        found.append(next(s for s in spellings if s not in names + found) if name in found else name)
+    return found

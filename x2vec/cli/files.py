@@ -107,6 +107,9 @@ def _write_parquet(reader: pa.RecordBatchReader, out: IO[bytes]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    for field in reader.schema:
+        if "interval" in str(field.type):
+            raise UsageError(f"Parquet cannot hold the intervals of {quoted(field.name)}. Cast them to text.")
     with pq.ParquetWriter(out, reader.schema) as writer:
         group: list[pa.RecordBatch] = []
         for batch in reader:

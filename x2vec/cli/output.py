@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from x2vec.core import progress
 from x2vec.core.results import Hits
-from x2vec.core.terminal import printable
+from x2vec.core.terminal import printable, show_progress
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,12 +51,12 @@ def cell(value: Any) -> str:
     return "" if value is None else printable(str(value))
 
 
-def print_table(rows: Rows, indent: str = "", header: bool = True) -> None:
-    """Aligned columns, numbers to the right. A column with no values is left out."""
+def print_table(rows: Rows, indent: str = "", header: bool = True, every_column: bool = False) -> None:
+    """Aligned columns, numbers to the right. Without `every_column`, one with no values is left out."""
     names = [
         name
         for name in dict.fromkeys(n for row in rows for n in row)
-        if any(row.get(name) is not None for row in rows)
+        if every_column or any(row.get(name) is not None for row in rows)
     ]
     lines = [[printable(name) for name in names]] * header + [
         [cell(row.get(name)) for name in names] for row in rows
@@ -65,7 +66,7 @@ def print_table(rows: Rows, indent: str = "", header: bool = True) -> None:
     else:
         from rich.cells import cell_len as width
     widths = [min(max(map(width, column)), _WIDEST_CELL) for column in zip(*lines, strict=True)]
-    numeric = [all(isinstance(row.get(name), int | float | None) for row in rows) for name in names]
+    numeric = [all(isinstance(row.get(name), int | float | Decimal | None) for row in rows) for name in names]
     for line in lines if names else ():
         gaps = [" " * (most - width(text)) for text, most in zip(line, widths, strict=True)]
         cells = [
@@ -74,9 +75,15 @@ def print_table(rows: Rows, indent: str = "", header: bool = True) -> None:
         print((indent + "  ".join(cells)).rstrip())
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):  # as SQL's sum of whole numbers is
+        return int(value) if value == int(value) else float(value)
+    return str(value)
+
+
 def json_text(document: Any, indent: int | None = None) -> str:
     """Valid JSON, in which a value that is not finite is null and no character can drive a terminal."""
-    plain = json.loads(json.dumps(document, default=str), parse_constant=lambda _: None)
+    plain = json.loads(json.dumps(document, default=_plain), parse_constant=lambda _: None)
     return json.dumps(plain, indent=indent)
 
 
@@ -102,11 +109,13 @@ def emit_batches(reader: pa.RecordBatchReader) -> None:
     from x2vec.cli import files
 
     kind, path = destination()
-    if kind == "table":
-        for number, batch in enumerate(reader):
-            print_table(batch.to_pylist(), header=number == 0)
-    else:
-        files.write_batches(reader, kind, path)
+    # A bar would be drawn over the rows.
+    with show_progress(bars=path is not None or not sys.stdout.isatty()):
+        if kind == "table":
+            for number, batch in enumerate(filter(len, reader)):
+                print_table(batch.to_pylist(), header=number == 0)
+        else:
+            files.write_batches(reader, kind, path)
 
 
 def emit_hits(hits: Hits) -> None:

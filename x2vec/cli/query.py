@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from x2vec.cli.options import command, exact_option, open_store, where_option
-from x2vec.cli.output import emit, emit_batches, emit_hits, wants_table
+from x2vec.cli.output import cell, emit, emit_batches, emit_hits, wants_table
 from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
 
@@ -62,7 +62,7 @@ def similarity(name: str, first: str, second: str) -> None:
     space = open_store()[name]
     row = {"first": first, "second": second, "metric": space.metric, "score": space.similarity(first, second)}
     if wants_table():
-        print(f"{row['score']:.4f}")
+        print(cell(row["score"]))
     else:
         emit([row], {"space": name, "version": space.version, **row})
 

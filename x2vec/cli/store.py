@@ -4,7 +4,7 @@ import click
 
 from x2vec.cli.info import announce
 from x2vec.cli.options import command, open_store
-from x2vec.cli.output import emit, emit_batches, say, wants_table
+from x2vec.cli.output import emit, emit_batches, print_table, say, wants_table
 from x2vec.core.errors import StoreError
 
 
@@ -21,7 +21,7 @@ def list_() -> None:
 @click.argument("name")
 def versions(name: str) -> None:
     """The kept versions of a space."""
-    emit(open_store()[name].versions())
+    emit(open_store().versions(name))
 
 
 @command()
@@ -81,4 +81,10 @@ def check(name: str | None) -> None:
 @click.argument("query")
 def sql(query: str) -> None:
     """Run a SELECT in which each space is a view."""
-    emit_batches(open_store().sql(query).combine_chunks().to_reader())
+    table = open_store().sql(query)
+    if not wants_table():
+        emit_batches(table.to_reader())
+    elif len(table):
+        print_table(table.to_pylist(), every_column=True)
+    else:
+        say("No rows.")

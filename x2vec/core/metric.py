@@ -4,6 +4,8 @@ from enum import StrEnum
 
 import numpy as np
 
+from x2vec.core.errors import DataError
+
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
     """Euclidean lengths along the last axis, in float64, where no float32 value overflows."""
@@ -29,6 +31,16 @@ class Metric(StrEnum):
     def sign(self) -> int:
         """Scores times this are larger for nearer keys: similarities fall with rank, distances rise."""
         return -1 if self is Metric.EUCLIDEAN else 1
+
+    def check_range(self, vectors: np.ndarray, what: str) -> None:
+        """Refuse values that are not finite, or so large that a float32 score could overflow at some dim."""
+        limit = 1e35 if self is Metric.COSINE else 1e16
+        peak = max(float(vectors.max(initial=0)), -float(vectors.min(initial=0)))
+        if not peak <= limit:
+            raise DataError(
+                f"{what} a value of size {peak:.3g}. Under the {self} metric, values must be finite and at "
+                f"most {limit:g}, or scores would overflow."
+            )
 
     def prepare(self, vectors: np.ndarray) -> np.ndarray:
         """Vectors in the form in which they are compared and combined: of unit length for cosine."""

@@ -16,6 +16,19 @@ class Hit(NamedTuple):
     label: str | None = None
 
 
+class Keys(list[str]):
+    """A space's keys. Every caller is given the same list, which must stay in the order of the vectors."""
+
+    def _refuse(self, *_: Any, **__: Any) -> Any:
+        raise TypeError("A space's keys are read-only. Change a copy: list(space.keys).")
+
+    append = extend = insert = remove = pop = clear = sort = reverse = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
 def html_table(rows: Sequence[Mapping[str, Any]]) -> str:
     """Rows as a notebook shows them."""
 

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from x2vec.core.progress import Reporter, Task, reporting
@@ -68,7 +68,9 @@ class _Stage(Task):
 class TerminalReporter(Reporter):
     """Bars on a terminal; in a log, a line for each milestone and for each stage that took a while."""
 
-    def __init__(self) -> None:
+    def __init__(self, bars: bool = True) -> None:
+        self._bars = bars
+        self.display = ExitStack()
         self._stages: list[_Stage] = []
 
     @contextmanager
@@ -76,12 +78,14 @@ class TerminalReporter(Reporter):
         stage = _Stage(title, total, unit)
         self._stages.append(stage)
         try:
-            if len(self._stages) == 1 and sys.stderr.isatty():
+            if self._bars and len(self._stages) == 1 and sys.stderr.isatty():
                 from rich.console import Console, Group
                 from rich.live import Live
 
                 shown = {"get_renderable": lambda: Group(*self._stages), "console": Console(stderr=True)}
-                with Live(transient=True, redirect_stdout=False, **shown):  # type: ignore[arg-type]
+                live = Live(transient=True, redirect_stdout=False, **shown)  # type: ignore[arg-type]
+                with self.display:
+                    self.display.enter_context(live)
                     yield stage
             else:
                 yield stage
@@ -94,6 +98,9 @@ class TerminalReporter(Reporter):
         print(printable(text), file=sys.stderr)
 
 
-def show_progress() -> AbstractContextManager[None]:
+@contextmanager
+def show_progress(bars: bool = True) -> Iterator[None]:
     """Show progress bars and notices on standard error for the enclosed calls, as the CLI does."""
-    return reporting(TerminalReporter())
+    reporter = TerminalReporter(bars)
+    with reporting(reporter), reporter.display:  # an error can leave a generator's stage open
+        yield

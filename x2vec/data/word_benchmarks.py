@@ -5,8 +5,14 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
+from x2vec.core import progress
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.sources import display_name, open_text
+
+_MARKS = "\t;|, "
+_LONGEST_LINE = 10_000
+_MOST_HEADINGS = 3
+_SAMPLE = 50  # lines that settle the layout
 
 
 class WordBenchmark(NamedTuple):
@@ -22,34 +28,57 @@ def _rating(text: str) -> float:
         return math.nan
 
 
-def _fields(line: str) -> list[str]:
-    delimiter = next((mark for mark in "\t;|" if mark in line), None)
-    if delimiter is None and len(line.split()) in (3, 4) and ", " not in line and '"' not in line:
-        return line.split()
-    fields = next(csv.reader([line], delimiter=delimiter or ",", skipinitialspace=True))
+def _fields(line: str, mark: str) -> list[str]:
+    line = line[:_LONGEST_LINE]
+    fields = line.split() if mark == " " else next(csv.reader([line], delimiter=mark, skipinitialspace=True))
     return [field.strip() for field in fields if field.strip()]
 
 
+def _ratings(fields: list[str]) -> list[float]:
+    """The numbers that follow the first two fields."""
+    return [rating for rating in map(_rating, fields[2:]) if math.isfinite(rating)]
+
+
+def _layout(lines: list[str]) -> tuple[str, bool]:
+    """The separator, and whether the lines are pairs: whichever explains the most of them."""
+
+    def fits(layout: tuple[str, bool]) -> int:
+        mark, pairs = layout
+        rows = [_fields(line, mark) for line in lines]
+        return sum(bool(_ratings(row)) if pairs else len(row) == 4 for row in rows)
+
+    return max(((mark, pairs) for mark in _MARKS for pairs in (True, False)), key=fits)
+
+
 def read_word_benchmark(path: Path, encoding: str) -> WordBenchmark:
-    """Lines that start with # are comments, and a file of pairs may have a header."""
-    found, section, strays = WordBenchmark([], [], []), "", 0
-    with open_text(path, encoding) as lines:
-        for number, line in enumerate(map(str.strip, lines), 1):
-            if line.startswith(":"):
-                section = line[1:].strip()
-            if line.startswith((":", "#")) or not (fields := _fields(line[:10_000])):
-                continue
-            if len(fields) == 4 and not found.ratings:
-                found.questions.append(fields)
-                found.sections.append(section)
-            elif len(fields) == 3 and not found.sections and math.isfinite(_rating(fields[2])):
-                found.questions.append(fields[:2])
-                found.ratings.append(_rating(fields[2]))
-            elif found.questions or (strays := strays + 1) > 3:
-                raise DataError(
-                    f"Line {number:,} of {display_name(path)} is {quoted(line)}. Every line should be an "
-                    "analogy of four words, or every line two words and a score."
-                )
+    """Lines that start with # are comments. Pairs may have a header, row numbers and further columns."""
+    lines, section, name = [], "", display_name(path)
+    with open_text(path, encoding) as text:
+        for number, line in enumerate(map(str.strip, text), 1):
+            if (bare := line.strip(_MARKS + '"')).startswith(":"):
+                section = bare[1:].strip()
+            elif bare and not bare.startswith("#"):
+                lines.append((number, line, section))
+    mark, pairs = _layout([line for _, line, _ in lines[:: len(lines) // _SAMPLE + 1]])
+    rows = [_fields(line, mark) for _, line, _ in lines]
+    rated = [row for row in rows if _ratings(row)]
+    if pairs and all(row[0].isdigit() and _ratings(row[1:]) for row in rated):
+        rows = [row[1:] for row in rows]
+    found = WordBenchmark([], [], [])
+    for at, ((number, line, section), row) in enumerate(zip(lines, rows, strict=True)):
+        if pairs and (ratings := _ratings(row)):
+            if len(ratings) > 1 and not found.questions:
+                progress.notice(f"{name} has several numbers on a line. The first is taken as the rating.")
+            found.questions.append(row[:2])
+            found.ratings.append(ratings[0])
+        elif not pairs and len(row) == 4:
+            found.questions.append(row)
+            found.sections.append(section)
+        elif found.questions or at >= _MOST_HEADINGS:
+            raise DataError(
+                f"Line {number:,} of {name} is {quoted(line)}. Every line should be an analogy of four "
+                "words, or every line two words and a score."
+            )
     if not found.questions:
-        raise DataError(f"{display_name(path)} has no analogies and no word pairs.")
+        raise DataError(f"{name} has no analogies and no word pairs.")
     return found

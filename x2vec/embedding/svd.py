@@ -72,7 +72,7 @@ def fold_in(sequences: Sequences, settings: SvdSettings, start: Embedding, count
     outputs, new = start.model["outputs"], np.flatnonzero(~start.vectors.any(axis=1))
     pairs = count_pairs(sequences, settings.window, settings.seed, settings.threads)[new]
     rows = weigh(pairs, settings.weighting, settings.smoothing, counts)
-    # Each row of the matrix is its vector times the outputs, whose columns are orthogonal.
-    vectors = start.vectors.copy()
-    vectors[new] = rows @ outputs / np.maximum(np.einsum("ij,ij->j", outputs, outputs), 1e-30)
+    # Each row of the matrix is its vector times the outputs, which a retraining may have rotated.
+    vectors, precise = start.vectors.copy(), outputs.astype(np.float64)
+    vectors[new] = rows @ outputs @ np.linalg.pinv(precise.T @ precise, hermitian=True)
     return Embedding(vectors, start.model)

@@ -14,6 +14,7 @@ Found = tuple[np.ndarray, np.ndarray]
 _QUERY_BLOCK = 128
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
 _GROUP = 8
+_UNDERFLOW = 1e-36  # float32 products below this lose their digits
 _SPARE = 6  # candidates beyond k, for those that rounding has put in the wrong order
 
 
@@ -84,7 +85,7 @@ class Points:
             # Distances from products lose digits when neighbours are close beside the spread of the whole.
             last, spare = scores[:, k - 1].astype(np.float64), scores[:, -1].astype(np.float64)
             away = lengths(queries - self.summary["centre"])
-            error = 1e-6 * (away + spare) * (away + spare + lengths(self.summary["centre"]))
+            error = 1e-6 * (away + spare) * (away + spare + lengths(self.summary["centre"])) + _UNDERFLOW
             unsure = np.flatnonzero((last > 0) & ~(spare**2 - last**2 > error))
             if len(unsure):
                 candidates = self._shortlist(queries[unsure], k + _SPARE, allowed, np.float64)

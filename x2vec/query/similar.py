@@ -34,7 +34,7 @@ def nearest(
         rows, scores = searcher.search(queries, depth + own.shape[1], selection, far, exact)
         unwanted = (rows[:, :, None] == own[:, None, :]).any(axis=2)
         if threshold is not None:
-            below = scores * sign < np.float32(threshold * sign)
+            below = scores * sign < np.float32(min(max(threshold * sign, -3e38), 3e38))
             unwanted |= below
             if k is None and rows.shape[1] == depth + own.shape[1] and not below[:, -1].all():
                 depth *= 4

@@ -40,7 +40,7 @@ def spelt_like(version: Version, text: str) -> list[str]:
     distance = f"damerau_levenshtein(lower(name), {_lowered(text)})"
     found = version.fetch(
         f"SELECT name FROM (SELECT place, unnest([key, label]) AS name FROM {_texts(version)}) "
-        f"WHERE abs(length(name) - {len(text)}) <= {edits} GROUP BY name HAVING {distance} <= {edits} "
-        f"ORDER BY {distance}, min(place) LIMIT 3"
+        f"WHERE name <> '' AND abs(length(name) - {len(text)}) <= {edits} "
+        f"GROUP BY name HAVING {distance} <= {edits} ORDER BY {distance}, min(place) LIMIT 3"
     )
     return list(found["name"].to_pylist())

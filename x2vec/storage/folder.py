@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError, closest, did_you_mean, listed, quoted
 from x2vec.data.files import replacing
 from x2vec.storage.manifest import FORMAT, Manifest, Part, read_json
@@ -91,10 +92,15 @@ class SpaceFolder:
             tried = versions
         raise NotFoundError(f"{self.name} has no version {version}. Those kept are {listed(versions)}.")
 
-    def manifests(self) -> list[Manifest]:
+    def manifests(self, skip_damaged: bool = False) -> list[Manifest]:
         """Every kept version, oldest first."""
         kept = []
         for version in self.versions():
-            with suppress(FileNotFoundError):
-                kept.append(Manifest.read(self.manifest_path(version)))
+            try:
+                with suppress(FileNotFoundError):
+                    kept.append(Manifest.read(self.manifest_path(version)))
+            except StoreError as error:
+                if not skip_damaged:
+                    raise
+                progress.notice(str(error))
         return kept

@@ -52,11 +52,14 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 def map_arrays(path: Path) -> dict[str, np.ndarray]:
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    layout, at, arrays = json.loads(mapped.readline()), mapped.tell(), {}
-    for name, (dtype, shape) in layout.items():
-        at += -at % _ALIGNMENT
-        arrays[name] = np.ndarray(shape, dtype, mapped, at)
-        at += arrays[name].nbytes
+    try:
+        layout, at, arrays = json.loads(mapped.readline()), mapped.tell(), {}
+        for name, (dtype, shape) in layout.items():
+            at += -at % _ALIGNMENT
+            arrays[name] = np.ndarray(shape, dtype, mapped, at)
+            at += arrays[name].nbytes
+    except (ValueError, TypeError) as error:
+        raise OSError(f"{path.name} cannot be read") from error
     return arrays
 
 

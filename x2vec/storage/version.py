@@ -156,8 +156,11 @@ class Version:
             f"SELECT {', '.join(map(identifier, columns))} FROM ({self.view.sql}) {where} ORDER BY {row}"
         )
 
-    def stored(self, delta: bool = False, rows: np.ndarray | None = None) -> Contents:
-        """The base or the delta as it was written, tombstoned rows included; or some sorted `rows` of it."""
+    def stored(self, delta: bool = False, rows: np.ndarray | None = None, truth: bool = False) -> Contents:
+        """The base or the delta as it was written, tombstoned rows included; or some sorted `rows` of it.
+
+        With `truth`, the vectors too are read from DuckDB, which checks its blocks, and not from the lookup.
+        """
         from x2vec.storage.contents import Contents
 
         segment = self.segments[delta]
@@ -166,21 +169,23 @@ class Version:
         for found in self.fetch(listing.format("=" if delta else "<>")).to_pylist():
             database, name = found.values()
             if name in ("rows", *COLUMN_TABLES) and database in (name, "delta"):
-                query = f"SELECT * {'EXCLUDE (vector)' if name == 'rows' else ''} FROM {database}.{name}"
+                picked = "* EXCLUDE (vector)" if name == "rows" and not truth else "*"
+                query = f"SELECT {picked} FROM {database}.{name}"
                 if rows is not None:
                     query += f" WHERE #1 IN (SELECT unnest({literal(rows.tolist())}::INTEGER[])) ORDER BY 1"
                 tables[name] = self.fetch(query)
+        if truth:
+            return Contents.from_tables(tables)
         first = len(self.base) if delta else 0
         return Contents.from_tables(
             tables, segment.vectors if rows is None else segment.vectors[rows - first]
         )
 
     def contents(self) -> Contents:
-        """Every live row."""
+        """Every live row, fit to be written anew: damage to a derived part does not reach it."""
         from x2vec.storage.contents import concatenate
 
+        base = self.stored(truth=True)
         if self.alive is None:
-            return self.stored()
-        return concatenate(
-            self.stored().take(np.flatnonzero(self.alive[: len(self.base)])), self.stored(True)
-        )
+            return base
+        return concatenate(base.take(np.flatnonzero(self.alive[: len(base)])), self.stored(delta=True))

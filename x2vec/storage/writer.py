@@ -5,14 +5,15 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+from x2vec.core import progress
 from x2vec.core.errors import StoreError, UsageError, quoted
 from x2vec.data.files import replacing, sync
 from x2vec.storage.folder import SpaceFolder, names_in
@@ -102,6 +103,14 @@ class Writer:
             shutil.rmtree(path, ignore_errors=True)
 
 
+def _lock(folder: SpaceFolder) -> AbstractContextManager[object]:
+    lock = FileLock(folder.store.path / "locks" / f"{folder.name.casefold()}.lock")
+    with suppress(Timeout):
+        return lock.acquire(blocking=False)
+    with progress.task(f"Waiting for another writer of {folder.name}"):
+        return lock.acquire()
+
+
 @contextmanager
 def writing(folder: SpaceFolder, create: bool = False) -> Iterator[Writer]:
     """Wait for the space's writer lock. However the block ends, only published versions remain."""
@@ -109,7 +118,7 @@ def writing(folder: SpaceFolder, create: bool = False) -> Iterator[Writer]:
         raise folder.missing()
     try:
         folder.store.create()
-        with FileLock(folder.store.path / "locks" / f"{folder.name.casefold()}.lock"):
+        with _lock(folder):
             for other in folder.store.names():
                 if other != folder.name and other.casefold() == folder.name.casefold():
                     raise UsageError(

@@ -16,6 +16,7 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.settings import flag
 from x2vec.data.sequences import Sequences
+from x2vec.data.tables.settings import TableSettings
 from x2vec.data.text.read import encode_text
 from x2vec.embedding.result import Embedding
 from x2vec.storage.contents import Contents, concatenate
@@ -37,6 +38,11 @@ def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
         if name in given and given[name] != manifest.settings.get(name):
             raise UsageError(f"An update cannot change {flag(name)}. Train anew for that.")
     inherited = {name: value for name, value in manifest.settings.items() if name not in _NOT_INHERITED}
+    if given.get("text_column") == "":  # plain text, for a space that was trained on a column
+        inherited = {
+            name: value for name, value in inherited.items() if name not in TableSettings.model_fields
+        }
+        given["text_column"] = None
     *readers, settings = parse_training("words", str(manifest.method), inherited | given)
     job = Job("words", str(manifest.method), sources, readers, settings)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from x2vec.core.errors import UsageError, quoted
+from x2vec.core.errors import NotFoundError, UsageError, quoted
 
 if TYPE_CHECKING:
     from x2vec.api.loaded import Loaded
@@ -63,6 +64,7 @@ def train(job: Job, sequences: Sequences | None = None) -> Trained:
         job.stored_settings(embedding.resolved),
         {**embedding.model, "keys": pa.table([keys], ["key"]), "rare": rare_table(sequences.rare)},
         {"rows": tokens, "sequences": len(sequences), "rare_keys": len(sequences.rare), **embedding.report},
+        keeps_columns=True,
     )
 
 
@@ -113,13 +115,14 @@ def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[d
     (settings,) = split_options(options, WordEvaluationSettings)
     if not sources:
         raise UsageError(f"Name a file of analogies or of word pairs to evaluate {quoted(loaded.name)} on.")
-    places = np.full(loaded.version.row_count + 1, -1)
+    places = np.full(loaded.version.row_count, -1)
     places[loaded.live_rows] = np.arange(len(loaded.live_rows))
 
     def place(word: str) -> int:
         for spelling in (word, word.lower()):  # benchmarks are cased, and many vocabularies are not
-            if (row := loaded.lookup(spelling)) is not None:
-                return int(places[row])
+            with suppress(NotFoundError):  # a label that several keys share
+                if (row := loaded.lookup(spelling)) is not None:
+                    return int(places[row])
         return -1
 
     return [
