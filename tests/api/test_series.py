@@ -192,3 +192,4 @@ def test_adding_embedded_windows_leaves_the_filters_working(store, cli, tmp_path
     assert cli("embed", "load", tmp_path / "new.csv", "-o", tmp_path / "new.parquet").status == 0
     assert len(space.add(tmp_path / "new.parquet")) == 97 + 25
     assert len(space.similar("2024-06-01 00:00:00", k=100, where="start < '2024-03-02'")) == 24
+    assert len(space.similar("2024-03-01 00:00:00", k=100, where="start >= '2024-06-01'")) == 25

@@ -42,8 +42,7 @@ class Inputs(NamedTuple):
     spans: Spans | None = None
 
     def vector_set(self, loaded: Loaded) -> VectorSet:
-        """Without `when`: given to `add`, those columns would take the names of the space's own."""
-        return VectorSet(self.keys, self.vectors, self.labels, metric=loaded.manifest.metric)
+        return VectorSet(self.keys, self.vectors, self.labels, self.when, loaded.manifest.metric)
 
 
 def json_table(document: Any) -> pa.Table:
