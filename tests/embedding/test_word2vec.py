@@ -195,3 +195,22 @@ def test_less_data_gets_more_epochs():
 def test_kernels_import_without_the_rest_of_the_stack():
     code = "import sys, x2vec.embedding.word2vec; print({'duckdb', 'faiss', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("words", [3, 36])
+def test_wide_windows_on_few_words_stay_stable(words):
+    random = np.random.default_rng(0)
+    ids = random.integers(min(words, 12), size=(100, 160)) + 12 * random.integers(
+        words // 12 or 1, size=(100, 1)
+    )
+    ids = ids.ravel().astype(np.int32)
+    text = Sequences(ids, np.arange(0, len(ids) + 1, 160), list(map(str, range(words))), np.bincount(ids))
+    settings = Word2VecSettings(window=20, learning_rate=0.1, subsample=0, epochs=5)
+    assert word2vec.skipgram(text, settings).report["loss"][-1] < 2.5
+
+
+def test_threads_with_private_copies_learn_as_one_does(monkeypatch):
+    monkeypatch.setattr(word2vec, "_MANY_TOKENS", 0)
+    learnt = [word2vec.skipgram(topics(), Word2VecSettings(dim=16, epochs=20, threads=n)) for n in (1, 2)]
+    assert purity(learnt[1].vectors) == 1
+    assert learnt[1].report["loss"][-1] < 1.25 * learnt[0].report["loss"][-1]

@@ -29,8 +29,10 @@ from x2vec.compute.lanes import (
 
 # Outputs in one block: three blocks of 8 fill most of AVX-512's 32 registers.
 BLOCK = 8
-# Inputs in one step. Their gradients add up unchecked, so a wide window in one step would overshoot.
+# Inputs in one step, at most. Their gradients add up unchecked, and past a summed rate of about
+# `_SUMMED_RATE` the step overshoots and training diverges, so a high rate takes fewer at once.
 BATCH = 16
+_SUMMED_RATE = 0.4
 # The loss costs a logarithm for each pair, so it is measured on every so many windows.
 LOSS_EVERY = 64
 
@@ -131,7 +133,7 @@ def train_windows(
     origin = np.zeros(1, np.int64)
     scores, hidden = np.zeros(BATCH * BLOCK, np.float32), np.zeros(2 * stride, np.float32)
     pull, push = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
-    loss, examples = 0.0, 0
+    loss, examples, most = 0.0, 0, max(int(min(_SUMMED_RATE / rate, BATCH)), 1)
     for w in range(windows):
         centre, count = first + w, 0
         for p in range(starts[w], stops[w]):
@@ -170,8 +172,8 @@ def train_windows(
                     loss += _loss(scores, 1, pull, push)
                 _descend(hidden, origin, 1, outputs, block, stride, scores, pull, push)
                 continue
-            for done in range(0, count, BATCH):
-                batch, size = rows[done:], min(BATCH, count - done)
+            for done in range(0, count, most):
+                batch, size = rows[done:], min(most, count - done)
                 _score(inputs, batch, size, outputs, block, stride, scores)
                 if measured:
                     loss += _loss(scores, size, pull, push)

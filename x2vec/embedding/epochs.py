@@ -19,8 +19,7 @@ Step = Callable[[slice, float, int], tuple[float, int]]
 # The rate falls linearly to this share of its first value.
 _FINAL_RATE = 0.004
 
-# Threads that may use `private_copy` at once. Each may move a row all the way to its best place, and the
-# moves add up: two overshoot and recover, but more could swing ever wider.
+# Threads that may use `private_copy` at once. With more, each one's moves would be too stale to add up.
 MOST_COPIES = 2
 _merging = threading.Lock()
 
@@ -35,6 +34,10 @@ def private_copy(weights: np.ndarray) -> Iterator[np.ndarray]:
     yield own
     with _merging, np.errstate(all="ignore"):  # divergence is reported by its loss
         own -= before
+        others = np.subtract(weights, before, out=before)
+        # Where another thread has meanwhile moved a row the same way, both moves in full would overshoot.
+        shared = np.vecdot(own, others) / (np.vecdot(own, own) + np.float32(1e-30))
+        own *= 1 - np.clip(shared, 0, 0.75)[:, None]
         weights += own
 
 

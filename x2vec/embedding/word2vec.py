@@ -33,6 +33,8 @@ NOISE_USES = 4
 _SPAN_WORK = 2e8
 # Floats below which threads would keep taking the same rows from each other's caches, and so use copies.
 _SMALL_MODEL = 2**21
+# Copies overshoot while the rate is high, and only many spans at a low rate settle them again.
+_MANY_TOKENS = 2_000_000
 
 
 def skipgram(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None = None) -> Embedding:
@@ -87,7 +89,7 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     blocks = math.ceil((1 + negative) / BLOCK)
     shape = (0,) * math.ceil((1 + negative) / blocks)
     threads = thread_count(settings.threads)
-    private = threads > 1 and weights.size <= _SMALL_MODEL
+    private = threads > 1 and weights.size <= _SMALL_MODEL and len(ids) >= _MANY_TOKENS
 
     draw = draw_windows if sequences.ordered else draw_basket_windows
 
@@ -101,7 +103,7 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
     span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
     if private:  # short, so that the copies stay close, but long beside the cost of copying
-        span_size = min(span_size, max(32_768, 16 * len(counts)))
+        span_size = min(span_size, max(16_384, 16 * len(counts)))
     losses = run_epochs(
         step,
         _spans(sequences, math.ceil(span_size)),
