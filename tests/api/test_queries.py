@@ -138,3 +138,8 @@ def test_extreme_values_are_searched_rightly_or_refused(store, metric, scale):
     assert len(space.similar("1", threshold=1e300)) == (199 if metric == "euclidean" else 0)
     with pytest.raises(DataError, match="overflow"):
         store.import_vectors("s", VECTORS * (1e36 if metric == "cosine" else 1e17), metric=metric)
+
+
+def test_decomposed_accents_find_a_composed_key(store):
+    space = store.import_vectors("s", (["caf\u00e9", "tea"], np.eye(2)))
+    assert space["cafe\u0301"].tolist() == [1, 0]

@@ -177,6 +177,8 @@ def test_plain_text_updates_a_space_trained_on_a_column(store, topic_lines):
     [
         ("Word 1,Word 2,Human (mean)", "{a},{b},{score}"),
         ("Some pairs of words\n", "{a} {b} {score}"),
+        ("score,word1,word2", "{score},{a},{b}"),
+        ("word1,word2,score,remark", "{a},{b},{score},checked"),
         (",word1,word2,similarity", "{n},{a},{b},{score}"),
         ("word1\tword2\tPOS\tSimLex999\tconc(w1)", "{a}\t{b}\tN\t{score}\t3"),
         ('"# rated";;', '"{a}";"{b}";{score},0'),

@@ -77,6 +77,8 @@ def test_a_bad_output_is_refused_before_the_work(cli, space, tmp_path, name):
         ("q.txt", "\ufefffirst \r\n\r\n猫\r\n"),
         ("q.csv", "n;Key\n1;first\n2;猫\n"),
         ("q.csv", "first\n猫\n"),
+        ("q.csv", "My report\nMarch\nkey\nfirst\n猫\n"),
+        ("q.txt", "Key\nfirst\n猫\n"),
         ("q.csv", "sku\nfirst\n猫\n"),
     ],
 )

@@ -100,10 +100,11 @@ def test_a_small_add_writes_only_a_delta(store):
     assert [row["key"] for row in space.diff(1)["moved"]] == ["7"]
 
 
-def test_replacing_keeps_what_is_not_given(store):
+def test_replacing_keeps_what_is_not_given(store, caplog):
     columns = {"price": [1, 2], "code": ["007", "x"]}
     space = store.import_vectors("s", (["a", "b"], vectors(2)), labels=["Apple", "Bean"], attributes=columns)
     space.add(["a", "c"], vectors(2, 1), attributes={"Price": ["ask", "3"], "stock": [5, 6]})
+    assert '"Price" is a bigint, so that column is now text' in caplog.text
     assert space.attributes(["a", "b", "c"]).to_pydict() == {
         "key": ["a", "b", "c"],
         "label": ["Apple", "Bean", None],

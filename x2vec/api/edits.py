@@ -44,6 +44,21 @@ def _rows_of(current: Loaded, keys: Iterable[str | None]) -> np.ndarray:
     return np.array([-1 if row is None else row for row in found], np.int64)
 
 
+def _note_columns_turned_to_text(current: Loaded, columns: pa.Table | None) -> None:
+    if columns is None:
+        return
+    kinds = {
+        name.lower(): current.version.columns.get(name, "VARCHAR") for name in current.version.view.attributes
+    }
+    for name, column in zip(columns.column_names, columns.columns, strict=True):
+        is_text = "string" in str(column.type) and column.null_count < len(column)
+        if is_text and (kind := kinds.get(name.lower(), "VARCHAR")) != "VARCHAR":
+            progress.notice(
+                f"Not every new value of {quoted(name)} is a {kind.lower()}, so that column is now text. "
+                "If a word stands for a gap, name it with --missing."
+            )
+
+
 def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
     """Insert or replace. A replaced key keeps its label and every column that `new` does not give."""
     version, size = current.version, len(new.keys)
@@ -58,6 +73,7 @@ def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
     if "" in keys and rows[keys.index("")] < 0:
         raise DataError(f"Vector {keys.index('') + 1:,} has an empty key.")
     added = Contents(new.keys, new.vectors, new.labels, *split_own(current, new.keys, rows, new.attributes))
+    _note_columns_turned_to_text(current, added.attributes)
     replaced = np.sort(rows[rows >= 0])
     if len(replaced):
         old = version.stored(rows=replaced[replaced < len(version.base)])
@@ -138,6 +154,7 @@ def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], colu
     exact = from_texts([current.key(row) for row in rows.tolist()])
     if (theirs := split_own(current, exact, rows, columns)[0]) is None:
         return manifest
+    _note_columns_turned_to_text(current, theirs)
 
     def changed(contents: Contents, first: int) -> Contents:
         own = np.flatnonzero((rows >= first) & (rows < first + len(contents)))

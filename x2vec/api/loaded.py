@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -98,9 +99,9 @@ class Loaded:
         return rows[0] if rows else self.row_of_key(self.normalized(key))
 
     def normalized(self, key: str) -> str:
-        """A word as the corpus would have spelt it; any other key as it is."""
+        """A word as the corpus would have spelt it; any other key with its accents composed."""
         if self.manifest.kind != "words":
-            return key
+            return unicodedata.normalize("NFC", key)
         from x2vec.data.text.tokens import normalize_key
 
         return normalize_key(key, self.manifest.settings)

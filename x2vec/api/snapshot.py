@@ -11,12 +11,11 @@ import numpy as np
 
 from x2vec.api import queries
 from x2vec.api.kinds.registry import ability
+from x2vec.api.listing import summary
 from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.results import Hits, Neighbours, html_table
-from x2vec.storage.folder import SpaceFolder
-from x2vec.storage.manifest import Manifest
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,27 +26,6 @@ if TYPE_CHECKING:
     from x2vec.api.analyses.predict import Prediction
     from x2vec.api.analyses.reconstruct import Reconstruction
     from x2vec.data.vectors.vector_set import VectorSet
-
-
-def summary(name: str, manifest: Manifest) -> dict[str, Any]:
-    """A space in one row."""
-    facts = {field: getattr(manifest, field) for field in ("version", "kind", "method", "dim", "metric")}
-    index = manifest.indexes["index"]["kind"]
-    return {"name": name, "keys": manifest.size, **facts, "index": index, "created": manifest.created}
-
-
-def history(folder: SpaceFolder) -> list[dict[str, Any]]:
-    """A row for each kept version that can be read, oldest first."""
-    return [
-        {
-            "version": m.version,
-            "action": m.action,
-            "keys": m.size,
-            "training": m.training,
-            "created": m.created,
-        }
-        for m in folder.manifests(skip_damaged=True)
-    ]
 
 
 class Snapshot:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
+from x2vec.api.listing import history
 from x2vec.api.loaded import Loaded
 from x2vec.api.queries import checked_k, several
-from x2vec.api.snapshot import Snapshot, history
+from x2vec.api.snapshot import Snapshot
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 

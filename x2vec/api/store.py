@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from x2vec.api.listing import history, summary
 from x2vec.api.loaded import Loaded
-from x2vec.api.snapshot import history, summary
 from x2vec.api.space import Space
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError

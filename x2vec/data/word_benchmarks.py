@@ -35,8 +35,7 @@ def _fields(line: str, mark: str) -> list[str]:
 
 
 def _ratings(fields: list[str]) -> list[float]:
-    """The numbers that follow the first two fields."""
-    return [rating for rating in map(_rating, fields[2:]) if math.isfinite(rating)]
+    return [rating for rating in map(_rating, fields) if math.isfinite(rating)]
 
 
 def _layout(lines: list[str]) -> tuple[str, bool]:
@@ -44,8 +43,8 @@ def _layout(lines: list[str]) -> tuple[str, bool]:
 
     def fits(layout: tuple[str, bool]) -> int:
         mark, pairs = layout
-        rows = [_fields(line, mark) for line in lines]
-        return sum(bool(_ratings(row)) if pairs else len(row) == 4 for row in rows)
+        rows = [row for line in lines if len(row := _fields(line, mark)) > 2]
+        return sum(bool(_ratings(row)) if pairs else len(row) == 4 and not _ratings(row) for row in rows)
 
     return max(((mark, pairs) for mark in _MARKS for pairs in (True, False)), key=fits)
 
@@ -61,12 +60,14 @@ def read_word_benchmark(path: Path, encoding: str) -> WordBenchmark:
                 lines.append((number, line, section))
     mark, pairs = _layout([line for _, line, _ in lines[:: len(lines) // _SAMPLE + 1]])
     rows = [_fields(line, mark) for _, line, _ in lines]
-    rated = [row for row in rows if _ratings(row)]
-    if pairs and all(row[0].isdigit() and _ratings(row[1:]) for row in rated):
-        rows = [row[1:] for row in rows]
+    # A leading number is the row's if another follows the words, and otherwise the rating.
+    if pairs and all(_ratings(row[:1]) for row in rows if len(row) > 2 and _ratings(row)):
+        rows = [
+            row[1:] if row and row[0].isdigit() and _ratings(row[3:]) else row[1:] + row[:1] for row in rows
+        ]
     found = WordBenchmark([], [], [])
     for at, ((number, line, section), row) in enumerate(zip(lines, rows, strict=True)):
-        if pairs and (ratings := _ratings(row)):
+        if pairs and (ratings := _ratings(row[2:])):
             if len(ratings) > 1 and not found.questions:
                 progress.notice(f"{name} has several numbers on a line. The first is taken as the rating.")
             found.questions.append(row[:2])
@@ -79,6 +80,8 @@ def read_word_benchmark(path: Path, encoding: str) -> WordBenchmark:
                 f"Line {number:,} of {name} is {quoted(line)}. Every line should be an analogy of four "
                 "words, or every line two words and a score."
             )
+        elif at:
+            progress.notice(f"Line {number:,} of {name}, {quoted(line)}, is taken as a heading.")
     if not found.questions:
         raise DataError(f"{name} has no analogies and no word pairs.")
     return found
