@@ -57,3 +57,9 @@ def test_refusals(store):
         space.similar(text="a")
     with pytest.raises(DataError, match="nothing to embed"):
         space.embed([("a", "b")])
+
+
+def test_a_retrain_keeps_attributes(store):
+    ring = [(f"n{n}", f"n{(n + 1) % 6}") for n in range(6)]
+    store.train_graph("g", ring, dim=4).set_attributes({"key": ["n1"], "team": ["red"]})
+    assert store.train_graph("g", ring, dim=4).attributes("n1")["team"].to_pylist() == ["red"]

@@ -75,6 +75,11 @@ def test_ctrl_c_leaves_the_store_as_it_was(store, tmp_path, topic_lines):
     assert sorted(store.path.rglob("*")) == before
 
 
+@pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_stops_a_long_sql_query(cli):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
-    assert cli("sql", "SELECT max(hash(range)) FROM range(1e13::BIGINT)").status == 130
+    try:
+        assert cli("sql", "SELECT max(hash(range)) FROM range(1e13::BIGINT)").status == 130
+    finally:
+        signal.signal(signal.SIGINT, before)

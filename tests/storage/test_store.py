@@ -242,3 +242,14 @@ def test_sql_reads_spaces_and_nothing_else(store, tmp_path):
         with pytest.raises(UsageError):
             store.sql(query)
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_rows_without_keys_do_not_overwrite_the_first_keys(store, cli, tmp_path):
+    space = store.import_vectors("s", vectors(5))
+    np.save(tmp_path / "new.npy", vectors(2, seed=1))
+    assert "--replace" in cli("add", "s", tmp_path / "new.npy").err
+    with pytest.raises(DataError, match="row numbers"):
+        space.add(vectors(2, seed=1))
+    assert space.refresh().version == 1
+    assert cli("add", "s", tmp_path / "new.npy", "--replace").status == 0
+    np.testing.assert_array_equal(space.refresh()[["0", "1"]], vectors(2, seed=1))

@@ -59,8 +59,11 @@ def _note_columns_turned_to_text(current: Loaded, columns: pa.Table | None) -> N
             )
 
 
-def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
-    """Insert or replace. A replaced key keeps its label and every column that `new` does not give."""
+def add(writer: Writer, current: Loaded, new: VectorSet, own_keys: bool) -> Manifest:
+    """Insert or replace. A replaced key keeps its label and every column that `new` does not give.
+
+    `own_keys` says that the keys were chosen by the caller, and are not the row numbers of a keyless source.
+    """
     version, size = current.version, len(new.keys)
     if new.vectors.shape[1] != current.manifest.dim:
         raise DataError(
@@ -72,6 +75,12 @@ def add(writer: Writer, current: Loaded, new: VectorSet) -> Manifest:
     rows = _rows_of(current, keys)
     if "" in keys and rows[keys.index("")] < 0:
         raise DataError(f"Vector {keys.index('') + 1:,} has an empty key.")
+    numbered = not own_keys and all(key == str(number) for number, key in enumerate(keys))
+    if numbered and not np.array_equal(current.searcher.vectors(rows[rows >= 0]), new.vectors[rows >= 0]):
+        raise DataError(
+            f"The new vectors are keyed by their row numbers, from 0, and so would overwrite others in "
+            f"{current.name}. Give them keys of their own, or add --replace."
+        )
     added = Contents(new.keys, new.vectors, new.labels, *split_own(current, new.keys, rows, new.attributes))
     _note_columns_turned_to_text(current, added.attributes)
     replaced = np.sort(rows[rows >= 0])

@@ -48,17 +48,25 @@ class Space(Snapshot):
         return self
 
     def add(
-        self, source: Any, vectors: Any = None, labels: Any = None, attributes: Any = None, **options: Any
+        self,
+        source: Any,
+        vectors: Any = None,
+        labels: Any = None,
+        attributes: Any = None,
+        replace: bool = False,
+        **options: Any,
     ) -> Self:
         """Insert or replace: `add(keys, matrix)`, or anything that `Store.import_vectors` takes.
 
         `labels` and the table `attributes` have a row for each key. A replaced key keeps what is not given.
+        A file or matrix that is keyed 0, 1, 2... may overwrite other vectors only with `replace`.
         """
         from x2vec.api.exchange import read_source
 
         if vectors is not None:
             source = ([source], [vectors]) if isinstance(source, str | Integral) else (source, vectors)
-        return self._edit("add", "add", read_source(source, labels, attributes, options))
+        own_keys = replace or type(source) in (tuple, dict)
+        return self._edit("add", "add", read_source(source, labels, attributes, options), own_keys)
 
     def remove(self, keys: str | Iterable[str]) -> Self:
         """Take keys away. If one of them is unknown, nothing is removed."""

@@ -30,6 +30,7 @@ def import_(name: str, file: str, **options: Any) -> None:
 @command()
 @click.argument("name")
 @click.argument("file")
+@click.option("--replace", is_flag=True, help="Let vectors that are keyed 0, 1, 2... overwrite those keys.")
 @settings_options(ImportSettings)
 def add(name: str, file: str, **options: Any) -> None:
     """Insert or replace vectors, from any file that `import` reads."""

@@ -84,6 +84,7 @@ tune = KindGroup(
 def update(name: str, files: tuple[Path, ...], **options: Any) -> None:
     """Learn from new text or events, keeping the space's keys and orientation.
 
-    The files are read with the options that the space was trained with, unless you give others.
+    The files are read with the options that the space was trained with, unless you give others. For
+    words, the encoding, delimiter, sheet and header row are not carried over.
     """
     announce(open_store()[name].update(list(files), **given(options)), trained=True)

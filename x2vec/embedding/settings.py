@@ -81,7 +81,9 @@ class TuneSettings(Settings):
 
 
 class UpdateSettings(MethodSettings):
-    epochs: int | None = Field(None, ge=1, description="Passes over the new data. Default: as in training.")
+    epochs: int | None = Field(None, ge=1, description="Passes over the data. Default: much as in training.")
     learning_rate: float | None = Field(
-        None, gt=0, description="First step size. Default: by the new data's share."
+        None,
+        gt=0,
+        description="First step size. Default: as in training; for words, less for little new text.",
     )

@@ -38,6 +38,7 @@ def train(job: Job) -> Trained:
         "cosine",
         job.stored_settings(embedding.resolved),
         report={"rows": len(edges.sources), **facts, **embedding.report},
+        keeps_columns=True,
     )
 
 

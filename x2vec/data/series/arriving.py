@@ -17,7 +17,7 @@ from x2vec.data.sources import STDIN, decoding, display_name
 from x2vec.data.tables.batch import cell_text, column_names, folded
 from x2vec.data.tables.layout import DELIMITERS, filled
 from x2vec.data.tables.numbers import marks_shown
-from x2vec.data.tables.read import _TOTAL
+from x2vec.data.tables.read import TOTAL_LABEL
 from x2vec.data.tables.records import MAX_RECORD, Dialect, split_lines
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
@@ -145,7 +145,7 @@ class Arrivals:
                 yield _Line(fault=f"Line {self._line:,} of {_ORIGIN} {counts}.")
             else:
                 yield _Line(
-                    [cells[at] for at in picks], "", any(map(_TOTAL.fullmatch, map(str.strip, cells)))
+                    [cells[at] for at in picks], "", any(map(TOTAL_LABEL.fullmatch, map(str.strip, cells)))
                 )
 
     def _header(self, lines: Iterator[str]) -> tuple[Dialect, list[str], Iterator[str]]:

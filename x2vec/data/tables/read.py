@@ -26,7 +26,7 @@ REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "is a pickle, which is never loaded"),
     ".npz": "is a set of arrays and not one table",
 }
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+TOTAL_LABEL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def names_files(sources: Any) -> bool:
@@ -152,7 +152,7 @@ def without_total(batches: list[Batch], settings: TableSettings) -> list[Batch]:
     """Drop a file's last row if it is labelled as a total and some column adds up to it."""
     last = batches[-1]
     ends = (column[-1].as_py() for column in last.cells.itercolumns() if column.type == TEXT and len(column))
-    if not any(_TOTAL.fullmatch((text or "").strip()) for text in ends):
+    if not any(TOTAL_LABEL.fullmatch((text or "").strip()) for text in ends):
         return batches
     table = join_batches(batches, settings)
     for column in map(table.column, table.names):

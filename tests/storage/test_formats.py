@@ -1,0 +1,33 @@
+"""A store of every format opens whole, answers as it did, and can still be changed."""
+
+import json
+import runpy
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import x2vec
+from x2vec.storage.manifest import FORMAT
+
+STORES = Path(__file__).with_name("stores")
+
+
+def leaves(value, path=""):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return {where: leaf for name, each in members for where, leaf in leaves(each, f"{path}/{name}").items()}
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_store_of_each_format(number, tmp_path):
+    with tarfile.open(STORES / f"format-{number}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = x2vec.open(tmp_path / "store")
+    expected = leaves(json.loads((tmp_path / "answers.json").read_text()))
+    found = leaves(runpy.run_path(str(STORES / "make.py"))["answers"](store))
+    assert {path: found.get(path) for path in expected} == pytest.approx(expected, rel=1e-3, abs=1e-4)
+    assert {row["status"] for row in store.check()} == {"ok"}
+    assert "fresh" in store["words"].update(["fresh t0w1 t0w2"] * 5)
+    assert store["imported"].rollback(1).remove("007").keys == ["a", "é b"]
