@@ -131,4 +131,4 @@ def test_bad_options_are_refused_and_nothing_is_stored(space, options, message):
 
 def test_numbers_whose_squares_overflow_are_refused(store):
     with pytest.raises(x2vec.DataError, match="Rescale"):
-        store.import_vectors("s", (KEYS, VECTORS * 1e25), metric="euclidean").cluster()
+        store.import_vectors("s", (KEYS, VECTORS * 1e25)).cluster(distance="euclidean")

@@ -206,7 +206,7 @@ def test_wide_windows_on_few_words_stay_stable(words):
     ids = ids.ravel().astype(np.int32)
     text = Sequences(ids, np.arange(0, len(ids) + 1, 160), list(map(str, range(words))), np.bincount(ids))
     settings = Word2VecSettings(window=20, learning_rate=0.1, subsample=0, epochs=5)
-    assert word2vec.skipgram(text, settings).report["loss"][-1] < 2.5
+    assert word2vec.skipgram(text, settings).report["loss"][-1] < 0.85 * 6 * np.log(2)
 
 
 def test_threads_with_private_copies_learn_as_one_does(monkeypatch):

@@ -27,7 +27,8 @@ def test_a_store_of_each_format(number, tmp_path):
     store = x2vec.open(tmp_path / "store")
     expected = leaves(json.loads((tmp_path / "answers.json").read_text()))
     found = leaves(runpy.run_path(str(STORES / "make.py"))["answers"](store))
-    assert {path: found.get(path) for path in expected} == pytest.approx(expected, rel=1e-3, abs=1e-4)
+    for path, value in expected.items():
+        assert found[path] == (pytest.approx(value, 1e-3, 1e-4) if isinstance(value, float) else value), path
     assert {row["status"] for row in store.check()} == {"ok"}
     assert "fresh" in store["words"].update(["fresh t0w1 t0w2"] * 5)
     assert store["imported"].rollback(1).remove("007").keys == ["a", "é b"]

@@ -102,8 +102,6 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
 
     # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
     span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
-    if private:  # short, so that the copies stay close, but long beside the cost of copying
-        span_size = min(span_size, max(16_384, 16 * len(counts)))
     losses = run_epochs(
         step,
         _spans(sequences, math.ceil(span_size)),
