@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 _CACHED_FILTERS = 16
 _KEY_TYPES = (str, int, np.integer)
+
+
+def _no_label(row: int) -> None:
+    return None
 
 
 class Loaded:
@@ -192,11 +196,15 @@ class Loaded:
 
     def hits(
         self,
-        rows: Iterable[int],
+        rows: Sequence[int],
         scores: Iterable[float],
         notices: Sequence[str] = (),
         details: Sequence[dict[str, Any]] = (),
     ) -> Hits:
-        key, label = self.key, self.label
-        hits = [Hit(key(row), score, label(row)) for row, score in zip(rows, scores, strict=True)]
+        key: Callable[[int], str] = self.key
+        label: Callable[[int], str | None] = self.label
+        if self.version.delta is None:  # the usual case, in which a row needs no more than a look-up
+            base = self.version.base
+            key, label = base.keys.__getitem__, _no_label if base.labels is None else label
+        hits = map(Hit._make, zip(map(key, rows), scores, map(label, rows), strict=True))
         return Hits(hits, self.name, self.manifest.version, notices, details)

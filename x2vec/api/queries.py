@@ -99,10 +99,11 @@ def similar(
     selection = loaded.selection(where)
     if k is not None and threshold is None:  # the usual query, which a list handles faster than arrays
         rows, scores = loaded.searcher.search(target, k + len(own), selection, far, exact)
-        found = [
-            pair for pair in zip(rows[0].tolist(), scores[0].tolist(), strict=True) if pair[0] not in own
-        ][:k]
-        return loaded.hits([row for row, _ in found], [score for _, score in found], notices)
+        found, values = rows[0].tolist(), scores[0].tolist()
+        for row in set(own).intersection(found):
+            del values[found.index(row)]
+            found.remove(row)
+        return loaded.hits(found[:k], values[:k], notices)
     rows, scores = nearest(
         loaded.searcher, target, np.array([own], np.int64), k, threshold, selection, far, exact
     )

@@ -10,7 +10,7 @@ from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.metric import Metric
 from x2vec.indexing.library import faiss, faiss_threads
-from x2vec.indexing.points import Points
+from x2vec.indexing.points import STEADY_BATCH, Points
 
 _at = faiss.swig_ptr
 
@@ -133,8 +133,9 @@ class Ivf(Engine):
         """(m, count) lists, nearest first. FAISS would keep a heap, which takes a third of a whole search."""
         (lists, dim), centroids = self._centroids.shape, _at(self._centroids)
         distances = np.empty((len(queries), lists), np.float32)
-        if len(queries) == 1:
-            faiss.fvec_L2sqr_ny(_at(distances), _at(queries), centroids, dim, lists)
+        if len(queries) <= STEADY_BATCH:  # a matrix product would round differently
+            for at in range(len(queries)):
+                faiss.fvec_L2sqr_ny(_at(distances[at]), _at(queries[at]), centroids, dim, lists)
         else:
             faiss.pairwise_L2sqr(dim, len(queries), _at(queries), lists, centroids, _at(distances))
         # Positive floats sort as their bits do. With the list's number in the lowest, a SIMD sort is enough.
@@ -147,8 +148,16 @@ class Ivf(Engine):
     def _search(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray, parameters: Any) -> None:
         lists = self._nearest_lists(queries, parameters.nprobe)
         unused = np.zeros(lists.shape, np.float32)  # distances to the centroids matter only to residual codes
-        inputs = len(queries), _at(queries), rows.shape[1], _at(lists), _at(unused)
-        self.index.search_preassigned_c(*inputs, _at(distances), _at(rows), False, parameters)
+        # Which of its tied candidates a query keeps may depend on those scanned along with it.
+        for span in spans(len(queries), 1 if len(queries) <= STEADY_BATCH else len(queries)):
+            inputs = (
+                span.stop - span.start,
+                _at(queries[span]),
+                rows.shape[1],
+                _at(lists[span]),
+                _at(unused[span]),
+            )
+            self.index.search_preassigned_c(*inputs, _at(distances[span]), _at(rows[span]), False, parameters)
 
     def reaches(self, flat_queries: np.ndarray, flat_answers: np.ndarray, misses: float) -> list[int]:
         # An answer is found just when its list is among those visited, so the least reach needs no search.
@@ -179,7 +188,9 @@ class FastScan(Ivf):
     def _empty(cls, quantizer: Any, points: Points) -> Any:
         index = faiss.IndexIVFPQFastScan(quantizer, quantizer.d, quantizer.ntotal, quantizer.d, 4)
         index.by_residual = False
-        index.implem = 13  # a batch scans each list once for all its queries, and keeps a reservoir
+        # Both keep a reservoir of candidates. 13 scans a list once for all of a batch's queries, which pays
+        # when the codes outgrow the cache; 11 takes a query at a time.
+        index.implem = 13 if len(points) * quantizer.d > 2**24 else 11
         index.pq.cp.niter, index.pq.cp.min_points_per_centroid = 10, 1
         index.train(_sample(points, 2048))
         return index

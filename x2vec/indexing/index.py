@@ -138,7 +138,7 @@ class Index:
         queries: np.ndarray,
         allowed: Allowed | None,
     ) -> Found:
-        if short.any():
+        if np.count_nonzero(short):
             rows[short], scores[short] = self._exact(queries[short], rows.shape[1], allowed)
         return rows, scores
 

@@ -11,6 +11,9 @@ from x2vec.core.metric import Metric, lengths, unit
 # Rows and scores, each (queries, k), best first.
 Found = tuple[np.ndarray, np.ndarray]
 
+# Up to this many queries at once get just the answers that each would alone, ties included.
+STEADY_BATCH = 64
+
 _QUERY_BLOCK = 128
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
 _GROUP = 8
@@ -69,7 +72,7 @@ class Points:
         scores = self.scores(queries, candidates)
         costs = scores * -self.metric.sign
         costs[candidates < 0] = np.inf
-        order = costs.argsort(axis=1, kind="stable" if len(queries) == 1 else None)[:, :k]
+        order = costs.argsort(axis=1, kind="stable" if len(queries) <= STEADY_BATCH else None)[:, :k]
         return pick(candidates, order), pick(scores, order)
 
     def nearest(self, queries: np.ndarray, k: int, allowed: np.ndarray | None = None) -> Found:
