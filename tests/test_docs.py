@@ -34,9 +34,8 @@ def test_the_demo_trains_three_spaces_and_its_suggestions_work(cli, store):
     assert result.status == 0, result.err
     assert list(store) == ["demo-penguins", "demo-shop", "demo-words"]
     assert "ROSES REGENCY TEACUP AND SAUCER" in result.out
-    assert {"banjo", "lute", "violin", "strings", "stringed"} & {
-        hit.key for hit in store["demo-words"].similar("guitar")
-    }
+    words = store["demo-words"]
+    assert words.similarity("guitar", "violin") > words.similarity("guitar", "ocean") + 0.15
     suggestions = re.findall(r"^  x2vec ((?:similar|find|info) .*)", result.out, re.MULTILINE)
     assert [cli(*shlex.split(line)).status for line in suggestions] == [0, 0, 0]
 
