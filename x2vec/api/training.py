@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from x2vec.api import parts
 from x2vec.api.kinds.registry import KINDS, ability, parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, StoreError
 from x2vec.core.lazy import load
@@ -100,7 +100,7 @@ def make_job(
 
 def train(folder: SpaceFolder, job: Job, force: bool, run: Callable[[Job], Trained] | None = None) -> Loaded:
     """Run the job, which takes no lock, and publish its result. `run` replaces the kind's `train`."""
-    with progress.recorded_notices() as notices, _blas_threads(job.settings.threads):
+    with progress.recorded_notices() as notices, blas_threads(job.settings.threads):
         trained = (run or load(KINDS[job.kind].module).train)(job)
         with writing(folder, create=True) as writer:
             return publish(writer, job.kind, job.method, trained, "train", notices, force)
@@ -110,17 +110,13 @@ def update(folder: SpaceFolder, sources: Any, options: Mapping[str, Any]) -> Loa
     """The lock is held throughout, as the result builds on the current version."""
     with (
         progress.recorded_notices() as notices,
-        _blas_threads(options.get("threads")),
+        blas_threads(options.get("threads")),
         writing(folder) as writer,
     ):
         current = Loaded.open(folder)
         kind, method = current.manifest.kind, current.manifest.method
         trained = ability(kind, "update", current.name)(current, sources, options)
         return publish(writer, kind, method, trained, "update", notices, force=True)
-
-
-def _blas_threads(threads: int | None) -> Any:
-    return threadpool_limits(threads) if isinstance(threads, int) and threads > 0 else nullcontext()
 
 
 def publish(

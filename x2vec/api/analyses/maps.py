@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.maps import layout
 from x2vec.analysis.maps.settings import map_settings
@@ -22,6 +20,7 @@ from x2vec.api import edits
 from x2vec.api.analyses.result import Analysed
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
+from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, quoted
 from x2vec.core.lazy import load
@@ -149,8 +148,7 @@ def compute(loaded: Loaded, method: str | None = None, options: Mapping[str, Any
     """A new map of this version. Nothing is stored."""
     method = method or "tsne"
     settings = map_settings(method, options or {})
-    blas = threadpool_limits(settings.threads) if settings.threads else nullcontext()
-    with progress.recorded_notices() as notices, blas:
+    with progress.recorded_notices() as notices, blas_threads(settings.threads):
         made = layout.lay_out(method, _features(loaded), settings)
     used = settings.model_dump(mode="json") | made.resolved
     used = {name: value for name, value in used.items() if value is not None and name != "dim"}

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.outliers.settings import parse_method
 from x2vec.analysis.prediction.settings import METHODS
@@ -21,6 +19,7 @@ from x2vec.api.analyses.result import Analysed
 from x2vec.api.kinds.features import Inputs, own_spans
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
@@ -146,8 +145,7 @@ def predict(
     column = loaded.column(column)
     if where is not None and not own:
         raise UsageError("--where chooses among a space's own keys. --rows filters new rows.")
-    blas = threadpool_limits(settings.threads) if settings.threads else nullcontext()
-    with progress.recorded_notices() as notices, blas:
+    with progress.recorded_notices() as notices, blas_threads(settings.threads):
         asked, model = loaded.cache.get("predictor", (None, None))
         if asked != (column, method, where, settings):
             model = _fit(loaded, column, method, where, settings)
