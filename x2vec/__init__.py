@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
-from x2vec.core.errors import DataError, NotFoundError, StoreError, UsageError, X2VecError
+from x2vec.core.errors import ClusterError, DataError, NotFoundError, StoreError, UsageError, X2VecError
 from x2vec.core.lazy import load
 from x2vec.core.results import Hit, Hits, Neighbours
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ClusterError",
     "DataError",
     "Hit",
     "Hits",

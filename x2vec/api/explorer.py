@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from x2vec.api import served
+from x2vec.api.bulk import similar_blocks
 from x2vec.api.loaded import Loaded
-from x2vec.api.queries import similar_blocks
 from x2vec.api.served import Held, Result, loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.core import progress

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from x2vec.api import queries
+from x2vec.api import bulk, queries
 from x2vec.api.kinds.registry import ability
 from x2vec.api.listing import summary
 from x2vec.api.loaded import Loaded
@@ -148,13 +148,15 @@ class Snapshot:
         exact: bool = False,
         threshold: float | None = None,
         threads: int | None = None,
+        scheduler: Any = None,
     ) -> Neighbours:
         """`similar` for each key or each row of a matrix; by default for every key.
 
-        A query with fewer answers than the others is padded with None and NaN.
+        A query with fewer answers than the others is padded with None and NaN. `scheduler` is as in
+        `Store.train`.
         """
         options = {"k": k, "where": where, "exact": exact, "threshold": threshold, "threads": threads}
-        return queries.similar_many(self._loaded, keys_or_matrix, **options)
+        return bulk.similar_many(self._loaded, keys_or_matrix, scheduler=scheduler, **options)
 
     def similar_batches(
         self, keys_or_matrix: Any = None, names: list[str] | None = None, **options: Any
@@ -163,7 +165,7 @@ class Snapshot:
 
         `names` are shown for the rows of a matrix, in place of their numbers.
         """
-        return queries.similar_batches(self._loaded, keys_or_matrix, names, **options)
+        return bulk.similar_batches(self._loaded, keys_or_matrix, names, **options)
 
     def similarity(self, first: Any, second: Any) -> float:
         """The metric's value for two keys or vectors."""

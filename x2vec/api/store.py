@@ -70,14 +70,17 @@ class Store:
         sources: Any,
         method: str | None = None,
         force: bool = False,
+        scheduler: Any = None,
         **options: Any,
     ) -> Space:
         """Train, index and publish a space; the options are those of `x2vec train KIND`.
 
         A retrain that has lost most of its rows, keys or held-out score is refused without `force`.
+        `scheduler` is the address of a Dask scheduler, a Dask `Client`, or "local".
         """
         training, folder = load("api.training"), self._space(name)
-        return Space(training.train(folder, training.make_job(folder, kind, sources, method, options), force))
+        job = training.make_job(folder, kind, sources, method, options)
+        return Space(training.train(folder, job, force, scheduler))
 
     def train_words(self, name: str, sources: Any, **options: Any) -> Space:
         """`train` on text: paths, or any iterable of lines or of token lists."""
@@ -114,6 +117,7 @@ class Store:
         sources: Any,
         method: str | None = None,
         force: bool = False,
+        scheduler: Any = None,
         **options: Any,
     ) -> Space:
         """`train` for "words" or "items", with the settings that score best on held-out data.
@@ -125,9 +129,8 @@ class Store:
 
         own = {name: options.pop(name) for name in TuneSettings.model_fields if name in options}
         settings, folder = TuneSettings.parse(own), self._space(name)
-        return Space(
-            tuning.tune(folder, training.make_job(folder, kind, sources, method, options), settings, force)
-        )
+        job = training.make_job(folder, kind, sources, method, options)
+        return Space(tuning.tune(folder, job, settings, force, scheduler))
 
     def import_vectors(
         self,

@@ -13,7 +13,9 @@ import pyarrow as pa
 from x2vec.api import parts
 from x2vec.api.kinds.registry import KINDS, ability, parse_training
 from x2vec.api.loaded import Loaded
+from x2vec.compute import cluster
 from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.spill import spilling_to
 from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, StoreError
@@ -98,10 +100,14 @@ def make_job(
     return Job(kind, method, sources, readers, settings, previous, folder.store)
 
 
-def train(folder: SpaceFolder, job: Job, force: bool, run: Callable[[Job], Trained] | None = None) -> Loaded:
+def train(
+    folder: SpaceFolder, job: Job, force: bool, scheduler: Any, run: Callable[[Job], Trained] | None = None
+) -> Loaded:
     """Run the job, which takes no lock, and publish its result. `run` replaces the kind's `train`."""
-    with progress.recorded_notices() as notices, blas_threads(job.settings.threads):
-        trained = (run or load(KINDS[job.kind].module).train)(job)
+    threads = job.settings.threads
+    with progress.recorded_notices() as notices, blas_threads(threads), spilling_to(folder.store.path):
+        with cluster.using(scheduler, threads):
+            trained = (run or load(KINDS[job.kind].module).train)(job)
         with writing(folder, create=True) as writer:
             return publish(writer, job.kind, job.method, trained, "train", notices, force)
 
@@ -111,6 +117,7 @@ def update(folder: SpaceFolder, sources: Any, options: Mapping[str, Any]) -> Loa
     with (
         progress.recorded_notices() as notices,
         blas_threads(options.get("threads")),
+        spilling_to(folder.store.path),
         writing(folder) as writer,
     ):
         current = Loaded.open(folder)

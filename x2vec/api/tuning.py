@@ -41,7 +41,7 @@ class _Deadline(progress.Reporter, progress.Task):
             raise _OutOfTimeError
 
 
-def tune(folder: SpaceFolder, job: Job, settings: TuneSettings, force: bool) -> Loaded:
+def tune(folder: SpaceFolder, job: Job, settings: TuneSettings, force: bool, scheduler: Any) -> Loaded:
     """A kind that can be tuned has `SEARCH_RANGES`, `read(job)`, `train(job, data)`, and `scorer(job, data,
     settings)`, which returns the function that scores a job. Options that the user gave stay as given."""
     module = load(KINDS[job.kind].module)
@@ -68,7 +68,7 @@ def tune(folder: SpaceFolder, job: Job, settings: TuneSettings, force: bool) -> 
             report={**trained.report, "trials": sorted(trials, key=lambda t: -(t["score"] or -math.inf))},
         )
 
-    return training.train(folder, job, force, run)
+    return training.train(folder, job, force, scheduler, run)
 
 
 def _with(job: Job, changes: Mapping[str, Any]) -> Job:

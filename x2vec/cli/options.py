@@ -55,6 +55,9 @@ output_options = stacked(
     ),
 )
 where_option = click.option("--where", metavar="EXPR", help='Only keys that pass this filter: "count > 100".')
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help='Run on this Dask cluster; "local" starts one on this machine.'
+)
 exact_option = click.option("--exact", is_flag=True, help="Compare with every key, without the index.")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from x2vec.cli.options import command, exact_option, open_store, where_option
+from x2vec.cli.options import command, exact_option, open_store, scheduler_option, where_option
 from x2vec.cli.output import cell, emit, emit_batches, emit_hits, wants_table
 from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
@@ -25,6 +25,7 @@ k_option = click.option("-k", type=int, default=10, metavar="N", help="How many 
 @click.option("--all", "every_key", is_flag=True, help="Answer for every key of the space.")
 @click.option("--from", "source", metavar="FILE", help="Answer for each key or vector in this file.")
 @click.option("--encoding", metavar="NAME", help="The encoding of the --from file. Default: UTF-8.")
+@scheduler_option
 def similar(
     name: str,
     keys: tuple[str, ...],
@@ -33,6 +34,7 @@ def similar(
     every_key: bool,
     source: str | None,
     encoding: str | None,
+    scheduler: str | None,
     **options: Any,
 ) -> None:
     """The nearest keys; substitutes, for items.
@@ -43,6 +45,8 @@ def similar(
         raise UsageError("Give keys, --text, --all or --from FILE: one of the four.")
     if minus and not keys and text is None:
         raise UsageError("--minus is for a single query, not for --all or --from.")
+    if scheduler is not None and not every_key and source is None:
+        raise UsageError("--scheduler is for --all or --from, not for a single query.")
     space = open_store()[name]
     if keys or text is not None:
         emit_hits(space.similar(keys or None, text=text, minus=minus or None, **options))
@@ -50,7 +54,7 @@ def similar(
     names, queries = (
         (None, None) if source is None else load("api.query_file:read_queries")(space, Path(source), encoding)
     )
-    emit_batches(space.similar_batches(queries, names=names, **options))
+    emit_batches(space.similar_batches(queries, names=names, scheduler=scheduler, **options))
 
 
 @command()

@@ -9,7 +9,15 @@ import click
 
 from x2vec.api.kinds.registry import KINDS
 from x2vec.cli.info import announce
-from x2vec.cli.options import command, given, global_options, open_store, settings_options, stacked
+from x2vec.cli.options import (
+    command,
+    given,
+    global_options,
+    open_store,
+    scheduler_option,
+    settings_options,
+    stacked,
+)
 from x2vec.core.lazy import load
 from x2vec.embedding.registry import METHODS
 
@@ -41,6 +49,7 @@ def training_options(kind: str) -> Callable[[Any], Any]:
         click.option("--method", type=click.Choice(list(methods)), help=f"Default: {next(iter(methods))}."),
         settings_options(**{method: load(entry.settings) for method, entry in methods.items()}),
         settings_options(*map(load, KINDS[kind].readers)),
+        scheduler_option,
         click.option("--force", is_flag=True, help="Publish even if most rows, keys or accuracy are lost."),
     )
 

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from x2vec.core.errors import DataError
+from x2vec.core.sizes import size_in_bytes, size_text
 
 _MEMINFO = Path("/proc/meminfo")
 _CGROUP = Path("/sys/fs/cgroup")
@@ -37,6 +38,11 @@ def available_memory() -> float:
     return max(free, 0)
 
 
+def memory_budget(memory: str | None) -> float:
+    """The bytes that `--memory` allows a step to work in: by default, a quarter of those that are free."""
+    return available_memory() / 4 if memory is None else size_in_bytes(memory)
+
+
 def require_memory(bytes: float, what: str, alternative: str) -> None:
     """Raise a `DataError` unless `bytes` more are free.
 
@@ -44,9 +50,5 @@ def require_memory(bytes: float, what: str, alternative: str) -> None:
     """
     if bytes > (free := available_memory()):
         raise DataError(
-            f"{what} needs about {_size(bytes)} of memory, and {_size(free)} is free. {alternative}"
+            f"{what} needs about {size_text(bytes)} of memory, and {size_text(free)} is free. {alternative}"
         )
-
-
-def _size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

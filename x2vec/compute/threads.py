@@ -6,7 +6,8 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,11 +17,22 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_default: ContextVar[int] = ContextVar("threads", default=0)
+
+
+@contextmanager
+def default_threads(threads: int) -> Iterator[None]:
+    """Make `threads` the default of the enclosed work, as on a worker that has a share of its machine."""
+    token = _default.set(threads)
+    try:
+        yield
+    finally:
+        _default.reset(token)
 
 
 def thread_count(threads: int | None = None) -> int:
     """`threads`, or else the cores that this process may use, given its affinity and container quota."""
-    if threads:
+    if threads := threads or _default.get():
         return threads
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if _CPU_QUOTA.exists():

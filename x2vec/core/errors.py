@@ -21,6 +21,10 @@ class StoreError(X2VecError):
     """The store cannot be opened or written."""
 
 
+class ClusterError(X2VecError):
+    """The Dask cluster cannot be reached, or cannot do the work."""
+
+
 class NotFoundError(X2VecError, KeyError):
     """A space, version or key does not exist."""
 

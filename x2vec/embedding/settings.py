@@ -3,15 +3,31 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from x2vec.core import durations
 from x2vec.core.limits import MAX_DIM
 from x2vec.core.settings import Settings
+from x2vec.core.sizes import size_in_bytes
 
 Dim = Annotated[int, Field(ge=1, le=MAX_DIM, description="Length of the vectors.")]
 Window = Annotated[int, Field(ge=1, le=10_000, description="How far to each side a key's neighbours reach.")]
 LearningRate = Annotated[float, Field(gt=0, description="First step size; it falls linearly to near zero.")]
+
+
+def _size(memory: str | None) -> str | None:
+    if memory is not None:
+        size_in_bytes(memory)
+    return memory
+
+
+Memory = Annotated[
+    str | None,
+    AfterValidator(_size),
+    Field(
+        description="Memory to work in, such as 2GB; the rest goes to disk. Default: a quarter of what is free."
+    ),
+]
 
 
 class MethodSettings(Settings):
@@ -49,6 +65,7 @@ class SvdSettings(SequenceSettings):
     )
     smoothing: float = Field(0.75, gt=0, le=1, description="Power of the context counts in PPMI.")
     power: float = Field(0.5, ge=0, le=1, description="Vectors are scaled by singular values to this power.")
+    memory: Memory = None
 
 
 class PcaSettings(MethodSettings):
@@ -56,6 +73,7 @@ class PcaSettings(MethodSettings):
     variance: float | None = Field(
         None, gt=0, le=1, description="Instead of --dim: keep the components that explain this share."
     )
+    memory: Memory = None
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:

@@ -1,0 +1,125 @@
+"""Answering many queries at once, a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from x2vec.api.loaded import Loaded
+from x2vec.api.queries import as_vectors, checked_k, several
+from x2vec.compute.threads import in_threads, spans, thread_count
+from x2vec.core import progress
+from x2vec.core.results import Neighbours
+from x2vec.query.similar import nearest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def similar_blocks(
+    loaded: Loaded,
+    queries: Any,
+    k: int | None = None,
+    where: str | None = None,
+    exact: bool = False,
+    threshold: float | None = None,
+    threads: int | None = None,
+    scheduler: Any = None,
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Blocks of (query numbers, rows, scores). `queries` is keys, a matrix, or None for every key.
+
+    A key's number is its row; a vector's is its place in the matrix.
+    """
+    k, selection, matrix = checked_k(k, threshold), loaded.selection(where), None
+    if queries is None:
+        numbers = loaded.live_rows
+    elif _is_matrix(queries):
+        matrix = as_vectors(loaded, queries)
+        numbers = np.arange(len(matrix))
+    else:
+        numbers = np.array([loaded.row(key) for key in several(queries)], np.int64)
+
+    def work(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        block = numbers[span]
+        vectors = loaded.searcher.vectors(block) if matrix is None else matrix[span]
+        own = block[:, None] if matrix is None else np.empty((len(block), 0), np.int64)
+        prepared = loaded.metric.prepare(vectors)
+        return block, *nearest(
+            loaded.searcher, prepared, own, k, threshold, selection, matrix is not None, exact
+        )
+
+    # An exact search already runs on every core, inside BLAS. An index gains from large blocks, whose
+    # queries share the lists that they scan.
+    is_exact = exact or loaded.searcher.indexes[0].engine is None
+    threads = 1 if is_exact else thread_count(threads)
+    step = min(512 if is_exact else 2048, len(numbers) // threads + 1, 2**20 // (k or 512) + 1)
+
+    def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        with progress.task("Searching", len(numbers), "queries") as task:
+            for found in in_threads(work, spans(len(numbers), step), threads):
+                task.advance(len(found[0]))
+                yield found
+
+    return blocks()  # the arguments have been checked before any output is begun
+
+
+def _is_matrix(queries: Any) -> bool:
+    if isinstance(queries, list | tuple):
+        return len(queries) > 0 and np.ndim(queries[0]) == 1
+    return getattr(queries, "ndim", 1) == 2
+
+
+def similar_many(loaded: Loaded, queries: Any, **options: Any) -> Neighbours:
+    blocks = list(similar_blocks(loaded, queries, **options))
+    shape = (
+        sum(len(numbers) for numbers, _, _ in blocks),
+        max((rows.shape[1] for _, rows, _ in blocks), default=0),
+    )
+    all_rows, all_scores, at = np.full(shape, -1), np.empty(shape, np.float32), 0
+    for _, rows, scores in blocks:
+        place = slice(at, at + len(rows)), slice(rows.shape[1])
+        all_rows[place], all_scores[place], at = rows, scores, at + len(rows)
+    all_scores[all_rows < 0] = np.nan
+    if all_rows.size * 8 < loaded.version.row_count:  # not worth decoding every key for
+        keys = [None if row < 0 else loaded.key(row) for row in all_rows.ravel().tolist()]
+        return Neighbours(np.array(keys, object).reshape(shape), all_scores)
+    return Neighbours(loaded.row_keys[all_rows], all_scores)
+
+
+def similar_batches(
+    loaded: Loaded, queries: Any, names: list[str] | None, **options: Any
+) -> pa.RecordBatchReader:
+    """The answers as a stream of rows: query, rank, key, score, and label if the space has labels."""
+    import pyarrow as pa
+
+    from x2vec.compute.arrow import contiguous, from_numpy, from_texts
+
+    segments, text = loaded.version.segments, pa.large_string()
+    keys = contiguous(pa.chunked_array([segment.keys.arrow for segment in segments]))
+    fields = {"query": text, "rank": pa.int32(), "key": text, "score": pa.float32()}
+    labels = None
+    if any(segment.labels is not None for segment in segments):
+        columns = [pa.nulls(len(s), text) if s.labels is None else s.labels.arrow for s in segments]
+        labels, fields["label"] = contiguous(pa.chunked_array(columns)), text
+
+    asking = keys if not _is_matrix(queries) else from_texts(names or list(map(str, range(len(queries)))))
+
+    blocks = similar_blocks(loaded, queries, **options)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for numbers, rows, scores in blocks:
+            which, rank = np.nonzero(rows >= 0)
+            asked, found = from_numpy(numbers[which]), from_numpy(rows[which, rank])
+            columns = [
+                asking.take(asked),
+                from_numpy(rank.astype(np.int32) + 1),
+                keys.take(found),
+                from_numpy(scores[which, rank]),
+            ]
+            yield pa.record_batch(
+                columns + ([] if labels is None else [labels.take(found)]), names=list(fields)
+            )
+
+    return pa.RecordBatchReader.from_batches(pa.schema(fields), batches())

@@ -1,0 +1,78 @@
+"""Arrays that go to disk when they are large, and are mapped, so that they take no private memory."""
+
+import mmap
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from x2vec.core.errors import StoreError
+
+# Bytes that one array may hold in memory, unless its maker has a budget of its own.
+IN_MEMORY = 1 << 27
+
+_folder: ContextVar[Path | None] = ContextVar("spill folder", default=None)
+
+
+@contextmanager
+def spilling_to(folder: Path) -> Iterator[None]:
+    """Spill on the disk of `folder`, which need not exist yet. The system's own folder is often memory."""
+    token = _folder.set(next(path for path in (folder, *folder.parents) if path.is_dir()))
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
+class Spool:
+    """Bytes that are appended, and then read or changed as one array. Its file has no name to clean up."""
+
+    closed = False  # with `write`, all that Arrow asks of a file
+
+    def __init__(self, in_memory: float | None = None) -> None:
+        self._limit, self._folder = IN_MEMORY if in_memory is None else in_memory, _folder.get()
+        self._buffer = bytearray()
+        self._file: IO[bytes] | None = None
+        self.size = 0
+
+    def write(self, data: bytes | memoryview | np.ndarray) -> int:
+        """Append contiguous `data`. Writing, unlike filling a map, reports a full disk as an error."""
+        view = memoryview(data.reshape(-1).view(np.uint8).data if isinstance(data, np.ndarray) else data)
+        self.size += view.nbytes
+        if self.size <= self._limit:
+            self._buffer += view
+            return view.nbytes
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 (`array` closes it)
+                self._file.write(self._buffer)
+                self._buffer = bytearray()
+            self._file.write(view)
+            self._file.flush()
+        except OSError as error:
+            place = self._folder or tempfile.gettempdir()
+            raise StoreError(f"Working data cannot be written to {place}: {error.strerror}.") from None
+        return view.nbytes
+
+    def array(self, dtype: DTypeLike = np.uint8) -> np.ndarray:
+        """All that was written, flat and writable. Nothing can be appended afterwards."""
+        if self._file is None:
+            return np.frombuffer(self._buffer, dtype)
+        with self._file:
+            return np.frombuffer(mmap.mmap(self._file.fileno(), self.size), dtype)
+
+
+def spilled_zeros(length: int, dtype: DTypeLike, in_memory: float | None = None) -> np.ndarray:
+    """`np.zeros`, on disk if it is large."""
+    size = int(length) * np.dtype(dtype).itemsize
+    if size <= (IN_MEMORY if in_memory is None else in_memory):
+        return np.zeros(length, dtype)
+    spool, block = Spool(0), memoryview(bytes(1 << 22))
+    while spool.size < size:
+        spool.write(block[: size - spool.size])
+    return spool.array(dtype)
