@@ -44,6 +44,17 @@ def cli(store, capfd, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def scheduler():
+    """A client of a real Dask cluster: two worker processes of one thread each, on loopback."""
+    from distributed import Client
+
+    from x2vec.compute._dask import local_cluster
+
+    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
 def topic_lines():
     """Lines that each keep to one of six topics; the word `t3w7` is the eighth of topic 3."""
     draw = random.Random(0)

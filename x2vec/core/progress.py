@@ -1,7 +1,7 @@
 """How long jobs report progress and notices without knowing who listens."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
@@ -51,6 +51,25 @@ def reporting(reporter: Reporter, record: bool = True) -> Iterator[None]:
     finally:
         _reporter.reset(token)
         _records.reset(records)
+
+
+class _Silent(Reporter, Task):
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+
+    def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
+        return nullcontext(self)
+
+    def notice(self, text: str) -> None:
+        pass
+
+    def advance(self, amount: float = 1) -> None:
+        self._check()
+
+
+def silent(check: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
+    """Hide the enclosed work's progress and notices. `check` runs at each advance, and may end it."""
+    return reporting(_Silent(check), record=False)
 
 
 @contextmanager

@@ -24,9 +24,7 @@ def _size(memory: str | None) -> str | None:
 Memory = Annotated[
     str | None,
     AfterValidator(_size),
-    Field(
-        description="Memory to work in, such as 2GB; the rest goes to disk. Default: a quarter of what is free."
-    ),
+    Field(description="Working memory, such as 2GB; the rest goes to disk. Default: 1/4 of what is free."),
 ]
 
 
