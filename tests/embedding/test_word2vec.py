@@ -32,7 +32,8 @@ def plain_step(inputs, rows, outputs, targets, labels, rate):
 def plain_training(inputs, outputs, windows, noise, rate, cbow, width):
     for w, (start, stop) in enumerate(zip(windows.starts, windows.stops, strict=True)):
         centre = windows.tokens[windows.first + w]
-        context = [windows.tokens[p] for p in range(start, stop) if p != windows.first + w]
+        # The window's first token takes the centre's place.
+        context = [windows.tokens[start if p == windows.first + w else p] for p in range(start + 1, stop)]
         if not context:
             continue
         hidden = inputs[context].mean(axis=0, keepdims=True)
@@ -65,8 +66,10 @@ def test_kernel_matches_numpy(words, dim, window, negative, cbow):
     inputs[:, :dim], outputs[:, :dim] = random.normal(size=(2, words, dim)) / dim**0.25
     first, expected = inputs.copy(), (inputs.astype(float), outputs.astype(float))
 
+    hidden = padded_rows(2, dim).ravel() if cbow else None
+
     plain_training(*expected, windows, noise, 0.02, cbow, 6)
-    train_windows(inputs.ravel(), outputs.ravel(), inputs.shape[1], *windows, noise, 0.02, cbow, (0,) * 6)
+    train_windows(inputs.ravel(), outputs.ravel(), inputs.shape[1], *windows, noise, 0.02, hidden, (0,) * 6)
 
     assert np.abs(inputs - first).max() > 0.03
     np.testing.assert_allclose(inputs, expected[0], atol=1e-3)
@@ -78,7 +81,7 @@ def test_untrained_loss_is_log_two_for_each_output():
     ids = np.array([0, 1], np.int32)
     windows = draw_windows(ids, np.array([0, 2]), slice(0, 2), keep_thresholds(np.ones(9), 0), 1, 0)
     weights, noise = padded_rows(9, 4).ravel(), np.full((2, 5), 5, np.int32)
-    loss, examples = train_windows(weights, weights.copy(), 16, *windows, noise, 0.1, False, (0,) * 6)
+    loss, examples = train_windows(weights, weights.copy(), 16, *windows, noise, 0.1, None, (0,) * 6)
     assert loss / examples == pytest.approx(6 * np.log(2))
 
 

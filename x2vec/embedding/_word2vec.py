@@ -34,22 +34,25 @@ BLOCK = 8
 BATCH = 16
 _SUMMED_RATE = 0.4
 # The loss costs a logarithm for each pair, so it is measured on every so many windows.
-LOSS_EVERY = 64
+LOSS_EVERY = 256
+
+# The inputs of a step are the rows `rows[low:high]`, given as `(rows, low, high)`: slicing costs too much.
+Batch = tuple[np.ndarray, int, int]
 
 
 @inline
 def _score(
     inputs: np.ndarray,
-    rows: np.ndarray,
-    count: int,
+    batch: Batch,
     outputs: np.ndarray,
     block: tuple[int, ...],
     stride: int,
     scores: np.ndarray,
 ) -> None:
-    """scores[i * BLOCK + j] = (input rows[i]) . (output block[j])"""
-    for i in range(count):
-        row, sums = rows[np.uint64(i)], zeros(block)
+    """scores[i * BLOCK + j] = (input i of the batch) . (output block[j])"""
+    rows, low, high = batch
+    for i in range(high - low):
+        row, sums = rows[np.uint64(low + i)], zeros(block)
         for d in range(0, stride, LANES):
             sums = fma(load(inputs, row, d), load(outputs, block, d), sums)
         store_totals(scores, i * BLOCK, sums)
@@ -66,46 +69,57 @@ def _loss(scores: np.ndarray, count: int, pull: np.ndarray, push: np.ndarray) ->
 
 
 @inline
-def _descend(
+def _step(
     inputs: np.ndarray,
-    rows: np.ndarray,
-    count: int,
+    batch: Batch,
     outputs: np.ndarray,
     block: tuple[int, ...],
     stride: int,
-    scores: np.ndarray,
-    pull: np.ndarray,
-    push: np.ndarray,
-) -> None:
-    """Turn the scores into g = pull + push * sigmoid(score), and take the step."""
-    for at in range(0, count * BLOCK, LANES):
+    work: tuple[np.ndarray, np.ndarray, np.ndarray],
+    measured: bool,
+    coming: tuple[np.ndarray, int, tuple[int, ...]],
+) -> float:
+    """Step by g = pull + push * sigmoid(score), and return the loss if it is `measured`.
+
+    `coming` has an input and a block of outputs that are needed soon and rarely cached. Fetching them a line
+    at a time, between the arithmetic, is faster than fetching them at once.
+    """
+    (rows, low, high), (scores, pull, push), (source, next_input, next_block) = batch, work, coming
+    _score(inputs, batch, outputs, block, stride, scores)
+    loss = _loss(scores, high - low, pull, push) if measured else 0.0
+    for at in range(0, (high - low) * BLOCK, LANES):
         store(scores, 0, at, fma(sigmoid(load(scores, 0, at)), load(push, 0, 0), load(pull, 0, 0)))
     for d in range(0, stride, LANES):
+        prefetch(source, next_input, d)
+        prefetch(outputs, next_block, d)
         before, change = load(outputs, block, d), zeros(block)
-        for i in range(count):
-            row = rows[np.uint64(i)]
+        for i in range(high - low):
+            row = rows[np.uint64(low + i)]
             vector, g = load(inputs, row, d), splat(take(scores, i * BLOCK, block))
             change = fma(g, vector, change)
             store(inputs, row, d, combine(g, before, vector))
         accumulate(outputs, block, d, change)
+    return loss
 
 
 @inline
-def _average(inputs: np.ndarray, rows: np.ndarray, count: int, stride: int, hidden: np.ndarray) -> None:
-    """Write the mean of the input rows to both rows of `hidden`."""
+def _average(inputs: np.ndarray, batch: Batch, stride: int, hidden: np.ndarray) -> None:
+    """Write the mean of the batch to both rows of `hidden`."""
+    rows, low, high = batch
     for d in range(0, stride, LANES):
         mean = zeros(0)
-        for i in range(count):
-            mean = fma(load(inputs, rows[np.uint64(i)], d), splat(1 / count), mean)
+        for i in range(low, high):
+            mean = fma(load(inputs, rows[np.uint64(i)], d), splat(1 / (high - low)), mean)
         store(hidden, (0, stride), d, mean)
 
 
 @inline
-def _spread(inputs: np.ndarray, rows: np.ndarray, count: int, stride: int, hidden: np.ndarray) -> None:
-    """Move every input row as far as the first row of `hidden` has moved from the second."""
+def _spread(inputs: np.ndarray, batch: Batch, stride: int, hidden: np.ndarray) -> None:
+    """Move every row of the batch as far as the first row of `hidden` has moved from the second."""
+    rows, low, high = batch
     for d in range(0, stride, LANES):
         change = fma(load(hidden, stride, d), splat(-1.0), load(hidden, 0, d))
-        for i in range(count):
+        for i in range(low, high):
             accumulate(inputs, rows[np.uint64(i)], d, change)
 
 
@@ -120,64 +134,59 @@ def train_windows(
     stops: np.ndarray,
     noise: np.ndarray,
     rate: float,
-    cbow: bool,
+    hidden: np.ndarray | None,
     shape: tuple[int, ...],
 ) -> tuple[float, int]:
     """Learn from `Windows`, in place; return the summed loss of a sample of examples, and their number.
 
     `inputs` and `outputs` are flat padded rows of `stride`. Window i takes the negatives `noise[i]`,
     and skips one that is its own centre. The outputs go through in blocks as long as the tuple `shape`.
+    `hidden` is two rows for CBOW to work in, or None for skip-gram, which then compiles without it.
     """
     width, negatives, windows = len(shape), noise.shape[1], len(starts)
-    rows, targets = np.empty(len(tokens) + 1, np.int64), np.zeros(negatives + 1 + BLOCK, np.int64)
-    origin = np.zeros(1, np.int64)
-    scores, hidden = np.zeros(BATCH * BLOCK, np.float32), np.zeros(2 * stride, np.float32)
+    rows = np.zeros(len(tokens) + 8, np.int64)
+    for p in range(len(tokens)):
+        rows[p] = tokens[p] * stride
+    # The outputs of four windows in turn, so that they are known, and fetched, two windows early.
+    lap = negatives + 1 + BLOCK
+    targets, mean = np.zeros(4 * lap, np.int64), (np.zeros(1, np.int64), 0, 1)
+    scores = np.zeros(BATCH * BLOCK, np.float32)
     pull, push = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    work = scores, pull, push
     loss, examples, most = 0.0, 0, max(int(min(_SUMMED_RATE / rate, BATCH)), 1)
-    for w in range(windows):
-        centre, count = first + w, 0
-        for p in range(starts[w], stops[w]):
-            rows[np.uint64(count)] = tokens[np.uint64(p)] * stride
-            count += p != centre
-        if count == 0:
+    for w in range(-2, windows):
+        now, soon = (w & 3) * lap, ((w + 2) & 3) * lap
+        if w + 2 < windows:
+            targets[np.uint64(soon)] = rows[np.uint64(first + w + 2)]
+            for j in range(negatives):
+                targets[np.uint64(soon + 1 + j)] = noise[np.uint64(w + 2), np.uint64(j)] * stride
+        if w < 0:
             continue
-        targets[0] = tokens[centre] * stride
-        for j in range(negatives):
-            targets[np.uint64(j + 1)] = noise[np.uint64(w), np.uint64(j)] * stride
-
-        # Rows that the next windows will need are rarely in the cache.
-        next_output = tokens[min(centre + 2, len(tokens) - 1)] * stride
-        next_input = tokens[min(centre + 7, len(tokens) - 1)] * stride
-        for d in range(0, stride, LANES):
-            prefetch(outputs, next_output, d)
-            prefetch(inputs, next_input, d)
-        for j in range(negatives):
-            row = noise[np.uint64(min(w + 1, windows - 1)), np.uint64(j)] * stride
-            for d in range(0, stride, LANES):
-                prefetch(outputs, row, d)
-
+        centre, low, high = np.uint64(first + w), starts[np.uint64(w)] + 1, np.int64(stops[np.uint64(w)])
+        if low == high:
+            continue
+        # With the window's first token in the centre's place, the inputs are consecutive.
+        own, rows[centre] = rows[centre], rows[np.uint64(low - 1)]
         measured = w % LOSS_EVERY == 0
-        examples += measured * (1 if cbow else count)
-        if cbow:
-            _average(inputs, rows, count, stride, hidden)
+        examples += measured * (1 if hidden is not None else high - low)
+        if hidden is not None:
+            _average(inputs, (rows, low, high), stride, hidden)
         for at in range(0, negatives + 1, width):
-            block = take(targets, at, shape)
+            block = take(targets, now + at, shape)
+            coming = inputs, rows[np.uint64(first + w + 7)], take(targets, soon + at, shape)
             for j in range(width):
-                live = at + j == 0 or (at + j <= negatives and targets[np.uint64(at + j)] != targets[0])
+                live = (at + j == 0) | ((at + j <= negatives) & (targets[np.uint64(now + at + j)] != own))
                 push[j] = push[j + BLOCK] = -rate * live
             pull[0] = pull[BLOCK] = rate * (at == 0)
-            if cbow:
-                _score(hidden, origin, 1, outputs, block, stride, scores)
-                if measured:
-                    loss += _loss(scores, 1, pull, push)
-                _descend(hidden, origin, 1, outputs, block, stride, scores, pull, push)
+            if hidden is not None:
+                loss += _step(hidden, mean, outputs, block, stride, work, measured, coming)
                 continue
-            for done in range(0, count, most):
-                batch, size = rows[done:], min(most, count - done)
-                _score(inputs, batch, size, outputs, block, stride, scores)
-                if measured:
-                    loss += _loss(scores, size, pull, push)
-                _descend(inputs, batch, size, outputs, block, stride, scores, pull, push)
-        if cbow:
-            _spread(inputs, rows, count, stride, hidden)
+            done = low
+            while done < high:
+                batch = rows, done, min(done + most, high)
+                loss += _step(inputs, batch, outputs, block, stride, work, measured, coming)
+                done += most
+        if hidden is not None:
+            _spread(inputs, (rows, low, high), stride, hidden)
+        rows[centre] = own
     return loss, examples

@@ -97,8 +97,9 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
         windows = draw(ids, offsets, span, keep, window, seed)
         noise = np.empty((len(windows.starts), negative), np.int32)
         draw_noise(table, seed + span.start, 3 * window + 1, NOISE_USES, noise)
+        hidden = padded_rows(2, dim).ravel() if cbow else None
         with private_copy(weights) if private else nullcontext(weights) as own:
-            return train_windows(*own.reshape(2, -1), weights.shape[1], *windows, noise, rate, cbow, shape)
+            return train_windows(*own.reshape(2, -1), weights.shape[1], *windows, noise, rate, hidden, shape)
 
     # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
     span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
