@@ -1,5 +1,6 @@
 """Writing a version's parts. Each function returns the manifest with its new parts named."""
 
+import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,20 +10,29 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from x2vec.compute.memory import memory_budget
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import build_index
 from x2vec.indexing.points import Points
 from x2vec.indexing.settings import IndexSettings
 from x2vec.storage.contents import Contents
-from x2vec.storage.database import write_tables
+from x2vec.storage.filling import write_tables
 from x2vec.storage.lookup import Segment, lookup_arrays, write_arrays
 from x2vec.storage.manifest import Manifest, Part
 from x2vec.storage.view import COLUMN_TABLES
 from x2vec.storage.writer import Writer
 
 
-def database_part(writer: Writer, role: str, tables: Mapping[str, pa.Table]) -> Part:
-    return writer.write_part(role, ".duckdb", partial(write_tables, tables=tables))
+def database_part(
+    writer: Writer,
+    role: str,
+    tables: Mapping[str, pa.Table],
+    memory: str | None = None,
+    stop: threading.Event | None = None,
+) -> Part:
+    # Two parts may be written at once, beside what the training still holds.
+    write = partial(write_tables, tables=tables, budget=memory_budget(memory) / 3, stop=stop)
+    return writer.write_part(role, ".duckdb", write)
 
 
 def lookup_part(writer: Writer, arrays: Mapping[str, np.ndarray]) -> Part:
@@ -71,10 +81,13 @@ def with_contents(
     """Make `contents` all of the version's rows, with no delta. `others` are further databases, by role."""
     metric = Metric(manifest.metric)
     databases = {role: {role: table} for role, table in contents.tables().items()} | dict(others or {})
+    memory, stop = manifest.settings.get("memory"), threading.Event()
     # The files are written, and wait for the disk, while the index is built.
-    with ThreadPoolExecutor(2) as pool:
+    pool = ThreadPoolExecutor(2)
+    try:
         pending = {
-            role: pool.submit(database_part, writer, role, tables) for role, tables in databases.items()
+            role: pool.submit(database_part, writer, role, tables, memory, stop)
+            for role, tables in databases.items()
         }
         arrays = lookup_arrays(contents.keys, contents.labels, contents.vectors, metric)
         pending["lookup"] = pool.submit(lookup_part, writer, arrays)
@@ -82,6 +95,9 @@ def with_contents(
             writer, manifest, Points(contents.vectors, metric, Segment(arrays).summary), settings
         )
         written = {role: part.result() for role, part in pending.items()}
+    finally:
+        stop.set()  # after an error or Ctrl-C, no part is needed whole
+        pool.shutdown(cancel_futures=True)
     return with_parts(
         replace(manifest, size=len(contents)), dict.fromkeys(("delta", *COLUMN_TABLES)) | written
     )

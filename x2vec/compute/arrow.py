@@ -1,6 +1,7 @@
 """Between Arrow and NumPy through buffers: pyarrow's own conversions import pandas, which costs 0.2 s."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,11 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if column.num_chunks == 0:
         return pa.nulls(0, column.type)
     return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
+
+
+@cache
+def _dtype(kind: pa.DataType) -> np.dtype:
+    return np.dtype({"float": "f4", "halffloat": "f2"}.get(str(kind), str(kind)))
 
 
 def _bits(buffer: pa.Buffer, array: pa.Array) -> np.ndarray:
@@ -29,7 +35,7 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, fill: float = np.nan) -> np.nda
         size = array.type.list_size
         values = array.values.slice(array.offset * size, len(array) * size)
         return to_numpy(values, fill).reshape(len(array), size)
-    dtype = np.dtype({"float": "f4", "halffloat": "f2"}.get(str(array.type), str(array.type)))
+    dtype = _dtype(array.type)
     if len(array) == 0:
         return np.empty(0, dtype)
     valid, data = array.buffers()
@@ -67,7 +73,7 @@ def from_texts(texts: Sequence[str | None]) -> pa.Array:
 
 def text_buffers(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """A text column as UTF-8 bytes (uint8) and the (n + 1,) int64 offsets of its values in them."""
-    array = contiguous(column.cast(pa.large_string()))
+    array = contiguous(column if column.type == pa.large_string() else column.cast(pa.large_string()))
     if len(array) == 0:
         return np.empty(0, np.uint8), np.zeros(1, np.int64)
     _, offsets, data = array.buffers()

@@ -6,12 +6,7 @@ from x2vec.embedding.result import Embedding
 from x2vec.embedding.settings import PcaSettings
 
 
-class _Silent(progress.Reporter):
-    def notice(self, text: str) -> None:
-        pass
-
-
 def leading_components(features: pca.Rows, most: int) -> Embedding:
     """Up to `most` components. A lower rank is no news to the user, who did not ask for that many."""
-    with progress.reporting(_Silent(), record=False):
+    with progress.silent():
         return pca.fit(features, PcaSettings.parse({"dim": most}))

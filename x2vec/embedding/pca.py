@@ -1,63 +1,28 @@
 """Principal components, from the eigenvectors of the smaller of X'X and XX'."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from x2vec.compute.threads import spans
+from x2vec.compute.memory import memory_budget
+from x2vec.compute.spill import spilled_zeros
+from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError
 from x2vec.core.limits import MAX_DIM
 from x2vec.core.progress import notice, task
+from x2vec.embedding._scatter import Rows as Rows
+from x2vec.embedding._scatter import block_rows, own_threads, scatter_of
 from x2vec.embedding.result import Embedding
 from x2vec.embedding.settings import PcaSettings
 
 DEFAULT_DIM = 50
 _DESCRIBED = 10  # components whose largest loadings are reported
-_BLOCK_ROWS = 8192
 _BLOCK_CELLS = 1 << 22
 _SMALL_WORK = 1e9  # below this many multiplications, float64 costs nothing that anyone would notice
 _LARGE_SIDE = 2048  # above it, finding a few eigenvectors beats finding them all
 _EPSILON = float(np.finfo(np.float32).eps)
-
-
-class Rows(Protocol):
-    """A matrix that gives slices of its rows: an array, or something that computes or reads them."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype: ...
-    def __getitem__(self, rows: slice, /) -> np.ndarray: ...
-
-
-class Scatter:
-    """Sums over blocks of rows, from which the mean and the centred X'X follow.
-
-    Rows are taken relative to `origin`, any point near their mean, so that a large offset cancels before
-    anything is squared. Products within a block have `origin`'s dtype; the totals are float64.
-    """
-
-    def __init__(self, origin: np.ndarray) -> None:
-        self.origin = origin
-        self.count = 0
-        self.sums = np.zeros(len(origin))
-        self.products = np.zeros((len(origin), len(origin)))
-
-    def add(self, rows: np.ndarray) -> None:
-        rows = np.subtract(rows, self.origin, dtype=self.origin.dtype) if self.origin.any() else rows
-        rows = rows.astype(self.origin.dtype, copy=False)
-        self.count += len(rows)
-        self.sums += np.ones(len(rows), rows.dtype) @ rows
-        self.products += rows.T @ rows
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.origin + self.sums / self.count
-
-    @property
-    def centred(self) -> np.ndarray:
-        return self.products - np.outer(self.sums, self.sums / self.count)
 
 
 def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = None) -> Embedding:
@@ -66,12 +31,13 @@ def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = Non
     The model has `mean` (features,), `components` (dim, features) and `explained_variance` (dim,).
     """
     rows, width = features.shape
+    budget = memory_budget(settings.memory)
     dtype = np.float64 if rows * width * min(rows, width) < _SMALL_WORK else np.float32
     with np.errstate(over="ignore", invalid="ignore"):
         if rows >= width:
-            mean, scatter = _by_rows(features, dtype)
+            mean, scatter = scatter_of(features, dtype)
         else:
-            features = whole = features[:]
+            features = whole = _whole(features, budget)
             mean, scatter = _by_columns(whole, dtype)
         if not np.isfinite(scatter).all():
             raise DataError("The features hold values that are too large, or are not numbers.")
@@ -92,21 +58,27 @@ def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = Non
             "explained_variance": variances,
         }
         report = _report(components, shares[:dim], names)
-        return Embedding(embed(model, features), model, report, {"dim": dim})
+        return Embedding(embed(model, features, budget), model, report, {"dim": dim})
 
 
-def embed(model: Mapping[str, np.ndarray], features: Rows) -> np.ndarray:
-    """(rows, dim) float32."""
+def embed(model: Mapping[str, np.ndarray], features: Rows, budget: float = math.inf) -> np.ndarray:
+    """(rows, dim) float32, on disk if that is a large part of `budget` bytes."""
     mean, components = model["mean"], model["components"]
     # Centring afterwards saves a pass over the rows, and is as exact while the mean is small.
     near = np.square(mean).sum() <= 1e3 * model["explained_variance"].min()
     origin = np.zeros(len(mean)) if near else mean.astype(np.result_type(features.dtype, np.float32))
     offset = ((mean - origin) @ components.T).astype(np.float32)
-    vectors = np.empty((features.shape[0], len(components)), np.float32)
-    for span in spans(len(vectors), _BLOCK_ROWS):
+    rows, dim = features.shape[0], len(components)
+    vectors = spilled_zeros(rows * dim, np.float32, budget / 5).reshape(rows, dim)
+
+    def work(span: slice) -> None:
         block = features[span] if near else features[span] - origin
         np.matmul(block.astype(np.float32, copy=False), components.T, out=vectors[span])
         vectors[span] -= offset
+
+    blocks = spans(rows, block_rows(len(mean)))
+    with own_threads(len(blocks) > 3) as threads:
+        list(in_threads(work, blocks, threads) if threads > 1 else map(work, blocks))
     return vectors
 
 
@@ -115,20 +87,14 @@ def reconstruct(model: Mapping[str, np.ndarray], vectors: np.ndarray) -> np.ndar
     return vectors @ model["components"] + model["mean"]
 
 
-def _by_rows(features: Rows, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-    rows = features.shape[0]
-    sample = features[:: max(rows // 256, 1)].astype(np.float64)
-    origin = sample.mean(axis=0)
-    if (np.abs(origin) <= 4 * sample.std(axis=0)).all():  # squaring then costs at most four bits
-        origin[:] = 0
-    elif features.dtype.itemsize > 4 and (np.abs(origin) > 100 * sample.std(axis=0)).any():
-        dtype = np.float64  # rounding such values to float32 would lose what sets them apart
-    scatter = Scatter(origin.astype(dtype))
-    with task("Finding components", rows, "rows") as progress:
-        for span in spans(rows, _BLOCK_ROWS):
-            scatter.add(features[span])
-            progress.advance(span.stop - span.start)
-    return scatter.mean, scatter.centred
+def _whole(features: Rows, budget: float) -> np.ndarray:
+    rows, width = features.shape
+    if isinstance(features, np.ndarray) or rows * width * features.dtype.itemsize <= budget / 5:
+        return features[:]
+    whole = spilled_zeros(rows * width, features.dtype, 0).reshape(rows, width)
+    for span in spans(rows, block_rows(width)):
+        whole[span] = features[span]
+    return whole
 
 
 def _centred_columns(features: np.ndarray, mean: np.ndarray, dtype: type) -> Iterator[np.ndarray]:

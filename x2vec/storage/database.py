@@ -1,4 +1,4 @@
-"""Tables in and out of the DuckDB files that hold a version's truth."""
+"""Reading the DuckDB files that hold a version's truth, and the form that a model has in them."""
 
 from __future__ import annotations
 
@@ -10,32 +10,10 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import numpy as np
 
-from x2vec.sql.connection import Stream, connect, identifier, literal
+from x2vec.sql.connection import identifier, literal
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-_SMALL_FILE = 2**22
-_WIDE = 64
-
-
-def write_tables(path: Path, tables: Mapping[str, pa.Table]) -> None:
-    """Write a new file that DuckDB 1.4 and later can open. Each table keeps the order of its rows."""
-    # Each column of each row group takes a block at least, so large blocks suit only long, narrow tables.
-    small = sum(table.nbytes for table in tables.values()) < _SMALL_FILE
-    block = 2**14 if small or any(table.num_columns > _WIDE for table in tables.values()) else 2**18
-    group = 16_384 if max(map(len, tables.values())) < 500_000 or block == 2**14 else 122_880
-    layout = f"STORAGE_VERSION 'v1.4.0', BLOCK_SIZE {block}, ROW_GROUP_SIZE {group}"
-    with connect() as connection:
-        # Vectors do not compress, and finding that out would take most of the time.
-        connection.execute("SET force_compression = 'uncompressed'")
-        connection.execute(f"ATTACH {literal(path)} AS part ({layout})")
-        for name, table in tables.items():
-            connection.register("incoming", Stream(table, group))
-            connection.execute(f"CREATE TABLE part.{identifier(name)} AS FROM incoming")
-        connection.execute("CHECKPOINT part")  # close() would hide its failure
-    if path.with_name(path.name + ".wal").exists():
-        raise OSError(f"DuckDB could not finish {path.name}")
 
 
 def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str) -> None:

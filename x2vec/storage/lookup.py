@@ -7,7 +7,6 @@ import mmap
 from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -32,8 +31,8 @@ def lookup_arrays(
     for name, column in (("keys", keys), ("labels", labels)):
         if column is not None:
             data, offsets = text_buffers(column)
-            text = data.tobytes()
-            hashes = np.array([crc32(text[a:b]) for a, b in pairwise(offsets.tolist())], np.uint32)
+            texts = map(data.tobytes().__getitem__, map(slice, offsets[:-1].data, offsets[1:].data))
+            hashes = np.fromiter(map(crc32, texts), np.uint32, len(column))
             order = hashes.argsort()
             found = {"data": data, "offsets": offsets, "hashes": hashes[order], "order": order}
             arrays |= {f"{name}.{field}": array for field, array in found.items()}

@@ -164,7 +164,9 @@ class Version:
         from x2vec.storage.contents import Contents
 
         segment = self.segments[delta]
-        listing = "SELECT database_name, table_name FROM duckdb_tables() WHERE database_name {} 'delta'"
+        listing = (
+            "SELECT table_catalog, table_name FROM information_schema.tables WHERE table_catalog {} 'delta'"
+        )
         tables = {}
         for found in self.fetch(listing.format("=" if delta else "<>")).to_pylist():
             database, name = found.values()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -21,32 +20,40 @@ if TYPE_CHECKING:
 
 # These say what the cells mean. The other reading options belong to one file, and would misread the next.
 _INHERITED = ("header", "missing")
+_THREAD_MEMORY = 100e6  # the blocks that each thread has in hand and ahead
 
 
 def train(job: Job) -> Trained:
-    import pyarrow as pa
+    from x2vec.compute.memory import memory_budget
+    from x2vec.compute.threads import default_threads, thread_count
 
+    budget = memory_budget(getattr(job.settings, "memory", None))
+    with default_threads(min(thread_count(job.settings.threads), max(int(budget // _THREAD_MEMORY), 1))):
+        return _train(job, budget)
+
+
+def _train(job: Job, budget: float) -> Trained:
+    from x2vec.api.kinds.features import json_table
     from x2vec.api.training import Trained
-    from x2vec.compute.arrow import from_texts
     from x2vec.data.features.matrix import fit_features, row_keys
     from x2vec.data.tables.read import read_table
     from x2vec.storage.contents import Contents
 
     settings = job.readers[0]
-    table = read_table(job.sources, settings)
+    table = read_table(job.sources, settings, budget=budget)
     if getattr(job.settings, "dissimilarities", False):
         return load("api.kinds.dissimilarities:train")(job, table)
     keys = row_keys(table, settings.key)
     weights = load("api.kinds.dissimilarities:weights")(job, keys) if hasattr(job.settings, "weights") else ()
     labels = None if settings.label is None else table.text(settings.label)
-    features = fit_features(table, settings, job.settings.threads)
+    features = fit_features(table, settings)
     embedding = job.fit(features.matrix, features.encoding.features, *weights)
     # A column that is the key or label and is also called so would only repeat ours.
     own = [
         table.find(name) for use in ("key", "label") if (name := getattr(settings, use) or "").lower() == use
     ]
     attributes = table.typed(name for name in table.names if name not in own)
-    encoding = pa.table([from_texts([json.dumps(features.encoding.to_json())])], ["json"])
+    encoding = json_table(features.encoding.to_json())
     return Trained(
         Contents(keys, embedding.vectors, labels, attributes),
         "euclidean",

@@ -30,12 +30,12 @@ class Number:
         return [self.column]
 
     def read(self, column: Column) -> np.ndarray:
-        values = column.numbers() if column.plain is None else column.plain
-        if (
-            values.dtype.itemsize > 2
-            and (far := np.abs(values - np.float64(self.mean)) / MAX_SPREADS > self.scale).any()
-        ):
-            row = int(far.argmax())
+        values = column.keep(column.numbers()) if column.plain is None else column.plain
+        if values.dtype.itemsize <= 2 or not len(values):
+            return values
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if max(high - self.mean, self.mean - low) / MAX_SPREADS > self.scale:
+            row = int(np.argmax(np.abs(values - np.float64(self.mean)) / MAX_SPREADS > self.scale))
             where = f"Column {quoted(self.column)} has {values[row]:g} {column.place(row)}"
             raise DataError(f"{where}, which is too large to use.")
         return values
@@ -76,7 +76,7 @@ class Category:
         unseen = [value for value, place in zip(values, places, strict=True) if value and place == other]
         if unseen and not self.pooled:
             notice(f"Column {quoted(self.column)} has values that training did not see: {listed(unseen, 5)}.")
-        return np.array(places, np.int16)[codes]
+        return column.keep(np.array(places, np.int16)[codes])
 
     def write(self, places: np.ndarray, out: np.ndarray) -> None:
         out[:] = places == np.arange(len(out), dtype=np.int16)[:, None]

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy
-from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
 from x2vec.data.features.encoding import Encoding, FeatureMatrix
 from x2vec.data.features.roles import Role, find_role
 from x2vec.data.features.settings import FeatureSettings
 from x2vec.data.tables.batch import folded
+from x2vec.data.tables.column import Column
 from x2vec.data.tables.table import Table
 
 
@@ -42,7 +42,7 @@ def row_keys(table: Table, key: str | None) -> pa.Array:
     )
 
 
-def fit_features(table: Table, settings: FeatureSettings, threads: int | None = None) -> Features:
+def fit_features(table: Table, settings: FeatureSettings) -> Features:
     """Choose an encoding for `table`, and apply it."""
     if len(table) < 2:
         raise DataError(f"{table.origin} has one row, and there is nothing to learn from fewer than two.")
@@ -56,17 +56,12 @@ def fit_features(table: Table, settings: FeatureSettings, threads: int | None = 
         if name is not None and table.find(name) not in named:
             excluded[table.find(name)] = use
 
-    def decide(names: list[str]) -> list[Role]:
-        return [
-            Role(None, excluded[name])
-            if name in excluded
-            else find_role(table.column(name), settings.standardize, name in named, name in categorical)
-            for name in names
-        ]
+    def decide(column: Column) -> Role:
+        if (name := column.name) in excluded:
+            return Role(None, excluded[name])
+        return find_role(column, settings.standardize, name in named, name in categorical)
 
-    groups = (table.names[span] for span in spans(len(table.names), 1 + len(table.names) // 50))
-    found = (role for group in in_threads(decide, groups, threads) for role in group)
-    roles = dict(zip(table.names, found, strict=True))
+    roles = dict(zip(table.names, table.each(decide, list(map(table.column, table.names))), strict=True))
     encoding = Encoding([role.part for role in roles.values() if role.part])
     if not encoding.parts:
         raise DataError(

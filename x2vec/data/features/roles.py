@@ -57,7 +57,7 @@ def find_role(column: Column, standardize: bool, named: bool, categorical: bool)
 
 
 def _number(column: Column, values: np.ndarray, standardize: bool, named: bool) -> Role:
-    known = values[~np.isnan(values)] if values.dtype.kind == "f" else values
+    known = values[~blank] if values.dtype.kind == "f" and (blank := np.isnan(values)).any() else values
     gaps = len(values) - len(known)
     if not len(known) or (gaps > len(known) and not named):
         return Role(None, "mostly empty")
@@ -78,7 +78,7 @@ def _moments(values: np.ndarray, low: float, high: float) -> tuple[float, float]
     unit = 1.0 if 1e-100 < size < 1e100 else size
     if unit != 1:
         centred /= unit
-    mean = centred.mean()
+    mean = centred.sum() / len(centred)
     centred -= mean
     return float(mean * unit), float(np.sqrt(np.einsum("i,i", centred, centred) / len(centred)) * unit)
 
@@ -89,7 +89,9 @@ def _bookkeeping(name: str, values: np.ndarray, low: float, high: float) -> str:
         3e8 * unit < low < high < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
     ):
         return "date"
-    if values.dtype.kind == "b" or (values.dtype.kind == "f" and (values[:1000] % 1).any()):
+    if values.dtype.kind == "b" or (
+        values.dtype.kind == "f" and (np.floor(values[:1000]) < values[:1000]).any()
+    ):
         return ""
     if _TIME_NAME.fullmatch(name) and 1900_00_00 < low < high < 2100_00_00:
         return "date"

@@ -12,6 +12,7 @@ from x2vec.compute.arrow import contiguous, from_numpy, from_texts, text_buffers
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.batch import cell_text
 from x2vec.data.tables.numbers import MISSING, UNKNOWN, Reading, among, matches, parse_numbers, parse_plain
+from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.times import looks_like_dates, parse_times, times_from_numbers
 
@@ -73,6 +74,12 @@ def _merged(codes: np.ndarray, texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return (codes, texts) if len(distinct) == len(texts) else (new_codes[codes], distinct)
 
 
+def _whole(values: np.ndarray) -> bool:
+    """Whether every number but NaN is an integer that a float holds exactly."""
+    parts = (values[:16], values)
+    return not any(((np.floor(part) < part) | (np.abs(part) >= 2**53)).any() for part in parts)
+
+
 class Column:
     def __init__(
         self,
@@ -82,10 +89,13 @@ class Column:
         marks: str,
         place: Callable[[int], str],
         sources: Callable[[], np.ndarray] | None = None,
+        room: Room | None = None,
     ) -> None:
+        self.keep = (room or Room()).keep  # for whatever is as long as the column, and lasts
         self._sources = sources  # gives a number for each row's file
         self.name, self.settings, self.marks, self.place = name, settings, marks, place
-        self.cells = simplified(cells)
+        simple = simplified(cells)
+        self.cells = simple if simple is cells else self.keep(simple)
         kind = self.cells.type
         self.is_text, self.is_time = kind == TEXT, pa.types.is_temporal(kind)
 
@@ -101,7 +111,8 @@ class Column:
             texts = pc.replace_substring_regex(texts, r'^="([^"]*)"$', r"\1")
         if not to_numpy(pc.string_is_ascii(texts)).all():
             texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
-        return _merged(codes, texts)
+        codes, texts = _merged(codes, texts)
+        return self.keep(codes), self.keep(texts)
 
     def codes(self) -> tuple[np.ndarray, pa.Array]:
         """Each row's int32 place in the distinct ids, in order of first appearance, or -1 for a blank."""
@@ -134,10 +145,14 @@ class Column:
         if self.is_time or (self.settings.missing and self.cells.type != pa.bool_()):
             return None
         if not self.is_text:
-            self.cells = pa.chunked_array([contiguous(self.cells)])  # so that `values` is a view, not a copy
+            if self.cells.num_chunks > 1:  # so that `values` is a view, not a copy
+                self.cells = pa.chunked_array([self.keep(contiguous(self.cells))])
             values = to_numpy(self.cells)
-            return None if values.dtype.kind == "f" and np.isinf(values).any() else values
-        return parse_plain(self.cells) if (self.settings.decimal or self.marks) in ("", ".") else None
+            if values.dtype.kind == "f" and np.isinf(values).any():
+                return None
+            return self.keep(values) if self.cells.null_count or values.dtype.kind == "b" else values
+        parsed = parse_plain(self.cells) if (self.settings.decimal or self.marks) in ("", ".") else None
+        return None if parsed is None else self.keep(parsed)
 
     @cached_property
     def as_numbers(self) -> Reading:
@@ -202,22 +217,34 @@ class Column:
             return False
         if self.plain is None:
             return bool(matches(self.words[1], _CODE).any())
-        data, starts = text_buffers(
-            self.cells
-        )  # a regular expression on every cell would be the slowest step
-        starts = starts[:-1] + (data.take(starts[:-1], mode="clip") == ord("-"))
-        first, second = data.take(starts, mode="clip"), data.take(starts + 1, mode="clip")
-        suspect = (
-            ((first == ord("0")) & (second != ord("."))) | (first == ord("+")) | (np.abs(self.plain) >= 1e15)
+        # A regular expression on every cell would be the slowest step.
+        data, offsets = text_buffers(self.cells)
+        starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") == ord("-"))
+        first, second = (
+            data.take(starts, mode="clip"),
+            data[1:].take(starts, mode="clip") if len(data) > 1 else 0,
         )
-        suspect &= to_numpy(pc.binary_length(self.cells), 0) > 1
+        starts += 1
+        suspect = (first == ord("0")) & (second != ord(".")) & (starts < offsets[1:])
+        suspect |= (first == ord("+")) | (np.abs(self.plain) >= 1e15)
         return bool(suspect.any() and matches(self.cells.filter(from_numpy(suspect)), _CODE).any())
 
     def typed(self) -> pa.Array | pa.ChunkedArray:
         """Numbers, booleans or dates if every value is one and none loses by it; otherwise text."""
         if not self.is_text and (self.plain is not None or not self.settings.missing or self.is_time):
-            floats = pa.types.is_floating(self.cells.type)
-            return from_numpy(values := to_numpy(self.cells), values == values) if floats else self.cells
+            if not pa.types.is_floating(self.cells.type):
+                return self.cells
+            return self._with_nulls(self.keep(to_numpy(self.cells)) if self.plain is None else self.plain)
+        if self.plain is not None and not self.has_codes and not _whole(self.plain):
+            return self._with_nulls(self.plain)
+        return self.keep(self._converted())
+
+    def _with_nulls(self, values: np.ndarray) -> pa.Array:
+        """Floats as they lie, and not a copy."""
+        gaps = np.isnan(values)
+        return from_numpy(values, ~gaps if gaps.any() else None)
+
+    def _converted(self) -> pa.Array:
         if self.plain is not None or (self.as_numbers.good.any() and not self.as_numbers.bad.any()):
             return self._typed_numbers()
         texts = self.words[1]
@@ -255,7 +282,6 @@ class Column:
         present = ~np.isnan(values)
         if self.plain is None and among(self.words[1], _TRUE + _FALSE).any():
             return from_numpy(values == 1, present)
-        known = np.where(present, values, 0)
-        if np.abs(known).max(initial=0) < 2**53 and (known == np.rint(known)).all():
-            return from_numpy(known.astype(np.int64), present)
+        if _whole(values):
+            return from_numpy(np.where(present, values, 0).astype(np.int64), present)
         return from_numpy(values, present)

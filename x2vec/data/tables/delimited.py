@@ -25,6 +25,7 @@ from x2vec.data.tables.layout import DELIMITERS, Layout, Row, filled, find_delim
 from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.records import BLOCK, MAX_RECORD, Dialect, blocks, split_lines, split_rows
 from x2vec.data.tables.settings import TableSettings
+from x2vec.data.tables.small_numbers import parse_small_numbers
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
@@ -71,7 +72,9 @@ def read_delimited(path: Path, settings: TableSettings, choose: Chooser) -> Iter
 
         def numbered() -> Iterator[tuple[bytes, range]]:
             line = layout.first_line
-            for block in blocks("".join(lines[line - 1 :]), stream, dialect):
+            # Each column of each block has its cost, in time and in memory, however few rows it holds.
+            scale = min(1 + len(layout.names) // 2500, 7)
+            for block in blocks("".join(lines[line - 1 :]), stream, dialect, scale):
                 data = block.encode()
                 count = _count_lines(data)
                 yield data, range(line, line + count)
@@ -109,16 +112,6 @@ def _plain_integers(data: bytes) -> bool:
     return not re.match(rb"0[0-9]", data)
 
 
-def _integer_types(samples: dict[str, tuple[str, ...]]) -> list[dict[str, pa.DataType]]:
-    """The types to try in turn for columns whose sampled cells are integers.
-
-    Many columns of bytes, such as pixels, take an eighth of the memory and of the store as such.
-    """
-    wide = dict.fromkeys(samples, pa.int64())
-    small = [name for name, cells in samples.items() if _BYTES.issuperset(cells)]
-    return [wide | dict.fromkeys(small, pa.uint8())] * (len(small) > _MANY_COLUMNS) + [wide] * bool(wide)
-
-
 class _Parser:
     def __init__(self, dialect: Dialect, layout: Layout, wanted: list[str], head: list[str]) -> None:
         self.dialect, self.names, self.wanted = dialect, layout.names, wanted
@@ -137,21 +130,32 @@ class _Parser:
         text = dict.fromkeys(self.names, pa.large_string())
         self.everything = csv.ConvertOptions(column_types=text, check_utf8=False)
         self.as_text = csv.ConvertOptions(column_types=text, include_columns=wanted, check_utf8=False)
-        samples = zip(self.names, zip(*rows, strict=False), strict=False)
+        samples = dict(zip(self.names, zip(*rows, strict=False), strict=False))
         integers = {
-            name: cells for name, cells in samples if any(cells) and all(map(_INTEGER.fullmatch, cells))
+            name: pa.int64()
+            for name in wanted
+            if any(cells := samples.get(name, ())) and all(map(_INTEGER.fullmatch, cells))
         }
+        # Many columns of bytes, such as pixels, take an eighth of the memory and of the store as such.
+        small = {name: pa.uint8() for name in integers if _BYTES.issuperset(samples[name])}
+        small = small if len(small) > _MANY_COLUMNS else {}
         self.as_integers = [
             csv.ConvertOptions(
                 column_types=text | types, include_columns=wanted, null_values=[""], check_utf8=False
             )
-            for types in _integer_types({name: integers[name] for name in wanted if name in integers})
+            for types in [integers | small] * bool(small) + [integers] * bool(integers)
         ]
+        self.small = [name in small for name in self.names] if len(small) > 0.75 * len(self.names) else []
 
     def parse(self, data: bytes, lines: range) -> Batch:
-        start = self.header_start  # the plain search is far faster, and nearly always settles it
-        if start and start in data and re.search(rb"(?:^|[\r\n\xbf])" + re.escape(start), data):
+        if self._repeats_header(data):
             return self.carefully(data, lines)
+        if self.small and not (self.dialect.quotes and b'"' in data):
+            places = {name: at for at, name in enumerate(self.names)}
+            wanted = [places[name] for name in self.wanted]
+            if columns := parse_small_numbers(data, len(lines), self.dialect.delimiter, self.small, wanted):
+                cells = pa.Table.from_arrays(columns, self.wanted)
+                return Batch(cells, self.dialect.origin, lines, marks=self.marks)
         conversions = [
             *(self.as_integers if self.as_integers and _plain_integers(data) else ()),
             self.as_text,
@@ -169,6 +173,13 @@ class _Parser:
                 cells.take(from_numpy(kept)), self.dialect.origin, kept + lines.start, marks=self.marks
             )
         return Batch(cells, self.dialect.origin, lines, marks=self.marks)
+
+    def _repeats_header(self, data: bytes) -> bool:
+        """Each search is far faster than the next, and nearly always settles it."""
+        start = self.header_start
+        if not start or not all(byte in data for byte in set(start)) or start not in data:
+            return False
+        return bool(re.search(rb"(?:^|[\r\n\xbf])" + re.escape(start), data))
 
     def _is_header(self, cells: list[str]) -> bool:
         if not self.header or cells[-1].strip() != self.header[-1]:

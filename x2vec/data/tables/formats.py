@@ -4,7 +4,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -32,6 +32,8 @@ from x2vec.data.tables.layout import filled, find_layout
 from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.settings import TableSettings
 
+_BATCH_CELLS = 1 << 21
+
 
 def _seekable(path: Path) -> Any:
     if is_plain_file(path):
@@ -50,23 +52,31 @@ def _pick(names: list[str], settings: TableSettings, origin: str, kind: str) -> 
     raise DataError(f"{origin} has {problem}. Choose one with --sheet: {listed(names)}.")
 
 
+def _batch_rows(width: int) -> int:
+    return max(_BATCH_CELLS // width, 512)
+
+
+def _numbered(pieces: Iterable[pa.RecordBatch], names: list[str], origin: str) -> Iterator[Batch]:
+    first_row = 1
+    for piece in pieces:
+        yield typed_batch(pa.Table.from_batches([piece]).rename_columns(names), origin, first_row)
+        first_row += len(piece)
+    if first_row == 1:  # a file with no rows still has columns
+        yield typed_batch(text_cells(names, [()] * len(names)), origin)
+
+
 def read_parquet(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
     from pyarrow.parquet import ParquetFile
 
     origin = display_name(path)
     with readable(origin, "Parquet", pa.ArrowException, OSError), _seekable(path) as stream:
-        file = ParquetFile(stream)
+        file = ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         stored = dict(
             zip(column_names(file.schema_arrow.names, origin), file.schema_arrow.names, strict=True)
         )
         wanted = choose(origin, list(stored))
-        if not file.num_row_groups:
-            yield typed_batch(text_cells(wanted, [()] * len(wanted)), origin)
-        first_row = 1
-        for group in range(file.num_row_groups):
-            cells = file.read_row_group(group, [stored[name] for name in wanted]).rename_columns(wanted)
-            yield typed_batch(cells, origin, first_row)
-            first_row += len(cells)
+        columns = [stored[name] for name in wanted]
+        yield from _numbered(file.iter_batches(_batch_rows(len(wanted)), columns=columns), wanted, origin)
 
 
 def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
@@ -75,7 +85,7 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
     from x2vec.sql.connection import connect, identifier, literal, seal
 
     origin = display_name(path)
-    with readable(origin, "a DuckDB file", duckdb.Error), connect() as connection:
+    with readable(origin, "a DuckDB file", duckdb.Error, OSError), connect() as connection:
         connection.execute(f"ATTACH {literal(path.resolve())} AS source (TYPE duckdb, READ_ONLY)")
         seal(connection)  # a view in the file may not read other files
         listing = (
@@ -92,7 +102,8 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
         stored = dict(zip(column_names(names, origin), names, strict=True))
         wanted = choose(origin, list(stored))
         selected = ", ".join(f"{identifier(stored[name])} AS {identifier(name)}" for name in wanted)
-        yield typed_batch(connection.sql(f"SELECT {selected} FROM {table}").to_arrow_table(), origin)
+        reader = connection.sql(f"SELECT {selected} FROM {table}").to_arrow_reader(_batch_rows(len(wanted)))
+        yield from _numbered(reader, wanted, origin)
 
 
 def sheet_rows(path: Path, settings: TableSettings) -> list[tuple[int, list[Any]]]:

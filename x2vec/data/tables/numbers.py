@@ -14,7 +14,10 @@ from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "?", "nan", "nat", "null", "\\n")  # in a column of any kind
 MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # among numbers and dates
 
-_USUAL_GAPS = from_texts(["", "NA", "N/A", "?", "null", "NULL"])
+# Made once: for a short column, making a function's options takes longer than running it.
+_USUAL_GAPS = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
+_TO_FLOAT = pc.CastOptions.safe(pa.float64())
+_NAN = from_texts(["nan"])[0]
 _SPACES = " \u00a0\u202f\u2009"
 _GAPS = _SPACES + "'\u2019"
 
@@ -62,14 +65,23 @@ def marks_shown(cells: Iterable[str]) -> str:
 def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
     """The quick way, for texts that are all finite numbers such as 1.5 or -2e3, or the usual gaps."""
     with suppress(pa.ArrowInvalid):
-        for part in (texts.slice(0, 64), texts):  # failing is slow, so fail early
-            known = ~to_numpy(pc.is_in(part, _USUAL_GAPS))
-            values = np.full(len(part), np.nan)
-            values[known] = to_numpy(
-                (part if known.all() else part.filter(from_numpy(known))).cast(pa.float64())
-            )
-        return values if np.isfinite(values).any() and not np.isinf(values).any() else None
+        if len(texts) > 4096:  # failing is slow, so fail early
+            _floats(texts.slice(0, 64))
+        values = _floats(texts)
+        finite = np.isfinite(values)
+        return (
+            values
+            if (finite.all() and len(values)) or (finite.any() and not np.isinf(values).any())
+            else None
+        )
     return None
+
+
+def _floats(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    gaps = pc.call_function("is_in", [texts], _USUAL_GAPS)
+    if to_numpy(gaps).any():
+        texts = pc.if_else(gaps, _NAN, texts.cast(_NAN.type))
+    return to_numpy(pc.call_function("cast", [texts], _TO_FLOAT))
 
 
 def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, marks: str) -> Reading:

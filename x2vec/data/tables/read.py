@@ -1,8 +1,10 @@
 """Reading one table from any number of files, or from an object in memory."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -19,6 +21,7 @@ from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
 from x2vec.data.tables.formats import READERS
 from x2vec.data.tables.frames import read_object
+from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
 
@@ -65,20 +68,24 @@ def read_batches(
         yield from READERS.get(suffix, read_delimited)(path, settings, choose)
 
 
-def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | None = None) -> Table:
+def read_table(
+    sources: Any, settings: TableSettings, columns: Sequence[str] | None = None, budget: float = math.inf
+) -> Table:
     """The rows of `sources` that pass `settings.rows`, with all their columns or only `columns`.
 
     `sources` is one or more paths, whose columns are matched by name, or a table in memory.
+    The table holds a fifth of `budget` bytes in memory and the rest on disk, which leaves room to work on it.
     """
+    room = Room(budget / 5)
     batches: list[Batch] = []
     with task("Reading", unit="rows") as progress:
         for _, group in groupby(read_batches(sources, settings, columns), lambda batch: batch.origin):
             own = []
             for batch in group:
-                own.append(batch)
+                own.append(replace(batch, cells=room.keep(batch.cells)) if names_files(sources) else batch)
                 progress.advance(len(batch.cells))
-            batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings)
-    table = join_batches(batches, settings)
+            batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings, room)
+    table = join_batches(batches, settings, room)
     if not len(table):
         raise DataError(f"{table.origin} has no rows{' below its header' * names_files(sources)}.")
     if settings.rows is None:
@@ -89,14 +96,15 @@ def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | N
     return table.select(passing_rows(table, settings.rows), names)
 
 
-def join_batches(batches: list[Batch], settings: TableSettings) -> Table:
+def join_batches(batches: list[Batch], settings: TableSettings, room: Room | None = None) -> Table:
     """`batches` as one table, unfiltered."""
+    room = room or Room()
     origins = list(dict.fromkeys(batch.origin for batch in batches))
     first = batches[0].cells.schema
     if all(batch.cells.schema.equals(first) for batch in batches):
         cells = dict(zip(first.names, pa.concat_tables([b.cells for b in batches]).columns, strict=True))
     else:
-        cells = _by_name(batches)
+        cells = _by_name(batches, room)
     if len(cells) > 1:  # a delimiter at the end of every line, or a spacer, makes a column of nothing
         cells = {name: values for name, values in cells.items() if not _is_nothing(name, values)} or cells
     starts = np.cumsum([0, *(len(batch.cells) for batch in batches)]).tolist()
@@ -104,7 +112,7 @@ def join_batches(batches: list[Batch], settings: TableSettings) -> Table:
     origin = origins[0] if len(origins) == 1 else f"The table in {origins[0]} and {len(origins) - 1:,} more"
     marks = "".join(sorted({batch.marks for batch in batches}))
     marks = marks.replace("?", "") if "," in marks else marks
-    return Table(cells, origin, settings, marks, Places(stretches, np.arange(starts[-1])), starts[-1])
+    return Table(cells, origin, settings, marks, Places(stretches, np.arange(starts[-1])), starts[-1], room)
 
 
 def _is_nothing(name: str, cells: pa.ChunkedArray) -> bool:
@@ -113,7 +121,7 @@ def _is_nothing(name: str, cells: pa.ChunkedArray) -> bool:
     return not to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells)), 0).any()
 
 
-def _by_name(batches: list[Batch]) -> dict[str, pa.ChunkedArray]:
+def _by_name(batches: list[Batch], room: Room) -> dict[str, pa.ChunkedArray]:
     spellings: dict[str, str] = {}
     known: dict[str, str] = {}
     pieces: dict[str, dict[int, pa.ChunkedArray]] = {}
@@ -131,10 +139,11 @@ def _by_name(batches: list[Batch]) -> dict[str, pa.ChunkedArray]:
     for origin, at in {batch.origin: at for at, batch in enumerate(batches)}.items():
         if absent := [name for name, found in pieces.items() if at not in found]:
             notice(f"{origin} lacks columns of other files, which are blank in its rows: {listed(absent)}.")
-    return {name: _joined(found, [len(batch.cells) for batch in batches]) for name, found in pieces.items()}
+    lengths = [len(batch.cells) for batch in batches]
+    return {name: _joined(found, lengths, room) for name, found in pieces.items()}
 
 
-def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int]) -> pa.ChunkedArray:
+def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int], room: Room) -> pa.ChunkedArray:
     """One column from pieces that may differ in type. Text can hold them all."""
     pieces = {at: simplified(values) for at, values in pieces.items()}
     kinds = {values.type for values in pieces.values()}
@@ -143,18 +152,19 @@ def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int]) -> pa.Ch
     chunks: list[pa.Array] = []
     for at, length in enumerate(lengths):
         values = pieces[at] if at in pieces else pa.nulls(length, kind)
-        values = as_text(values) if kind == TEXT else values.cast(kind)
+        if values.type != kind:
+            values = room.keep(as_text(values) if kind == TEXT else values.cast(kind))
         chunks += values.chunks if isinstance(values, pa.ChunkedArray) else [values]
     return pa.chunked_array(chunks, kind)
 
 
-def without_total(batches: list[Batch], settings: TableSettings) -> list[Batch]:
+def without_total(batches: list[Batch], settings: TableSettings, room: Room | None = None) -> list[Batch]:
     """Drop a file's last row if it is labelled as a total and some column adds up to it."""
     last = batches[-1]
     ends = (column[-1].as_py() for column in last.cells.itercolumns() if column.type == TEXT and len(column))
     if not any(TOTAL_LABEL.fullmatch((text or "").strip()) for text in ends):
         return batches
-    table = join_batches(batches, settings)
+    table = join_batches(batches, settings, room)
     for column in map(table.column, table.names):
         values = column.as_numbers.values[column.words[0]]
         if len(values) > 2 and values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):

@@ -51,10 +51,10 @@ def split_rows(lines: list[str], first_line: int, dialect: Dialect, check: bool 
         start = reader.line_num
 
 
-def blocks(head: str, stream: TextIO, dialect: Dialect) -> Iterator[str]:
-    """`head` and the rest of `stream`, cut between records."""
+def blocks(head: str, stream: TextIO, dialect: Dialect, scale: int = 1) -> Iterator[str]:
+    """`head` and the rest of `stream`, cut between records into about `scale` times `BLOCK` characters."""
     text = head
-    while more := stream.read(max(BLOCK, len(text))):
+    while more := stream.read(max(BLOCK * scale, len(text))):
         if end := _last_record_end(text, dialect):
             yield text[:end]
         elif len(text) > MAX_RECORD:

@@ -1,17 +1,21 @@
 """A table that has been read: its columns by name, and where each row came from."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy
-from x2vec.compute.threads import in_threads
+from x2vec.compute.threads import Result, in_threads, spans
 from x2vec.data.tables.batch import find_column
 from x2vec.data.tables.column import Column
+from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
+
+# Threads gain nothing on fewer cells than this in a column: they would only contend for Python's lock.
+_LONG = 20_000
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,9 @@ class Table:
         marks: str,
         place: Places,
         rows_read: int,
+        room: Room | None = None,
     ) -> None:
+        self._room = room = room or Room()
         self.names = list(cells)
         self.origin = origin
         self.settings = settings
@@ -63,7 +69,7 @@ class Table:
         self.rows_read = rows_read  # before the `rows` filter
         self.row_numbers = place.row_numbers  # (len(self),) int64: each row's place among those, from 0
         self._columns = {
-            name: Column(name, values, settings, marks, place, place.sources)
+            name: Column(name, values, settings, marks, place, place.sources, room)
             for name, values in cells.items()
         }
 
@@ -96,16 +102,24 @@ class Table:
     def typed(self, names: Iterable[str] | None = None) -> pa.Table:
         """Each column as numbers, booleans, dates or text: whichever holds all of its values."""
         columns = [self.column(name) for name in (self.names if names is None else names)]
-        slow = [column for column in columns if column.is_text]
-        done = dict(zip(slow, in_threads(Column.typed, slow), strict=True))
-        arrays = [done[column] if column in done else column.typed() for column in columns]
+        arrays = self.each(Column.typed, columns)
         return pa.Table.from_arrays(arrays, names=[column.name for column in columns])
+
+    def each(self, work: Callable[[Column], Result], columns: Sequence[Column]) -> list[Result]:
+        """`work` for each of `columns`, on all threads where that helps."""
+        if len(self) < _LONG:
+            return list(map(work, columns))
+        groups = (columns[span] for span in spans(len(columns), 1 + 50 * _LONG // len(self)))
+        return [
+            result for group in in_threads(lambda group: list(map(work, group)), groups) for result in group
+        ]
 
     def select(self, kept: np.ndarray, names: Iterable[str] | None = None) -> "Table":
         """The rows where the boolean array `kept` is true."""
         mask = from_numpy(kept)
         cells = {
-            name: self.column(name).cells.filter(mask) for name in (self.names if names is None else names)
+            name: self._room.keep(self.column(name).cells.filter(mask))
+            for name in (self.names if names is None else names)
         }
         place = Places(self.place.stretches, self.row_numbers[kept])
-        return Table(cells, self.origin, self.settings, self.marks, place, self.rows_read)
+        return Table(cells, self.origin, self.settings, self.marks, place, self.rows_read, self._room)

@@ -1,0 +1,66 @@
+"""Where a table's cells, and what is worked out from them, are held: in memory while it lasts, then on disk."""
+
+import math
+import threading
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.spill import spilled_zeros
+
+Kept = TypeVar("Kept")
+
+_LEAST_FILE = 1 << 25
+_ALIGNMENT = 64
+
+
+class Room:
+    """Holds `size` bytes in memory. What comes after them is copied to mapped files, from any thread."""
+
+    def __init__(self, size: float = math.inf) -> None:
+        self._left, self._spilled = size, 0
+        self._free = np.empty(0, np.uint8)
+        self._lock = threading.Lock()
+        self._context = copy_context()  # it names the folder to spill to, which other threads do not know
+
+    def keep(self, values: Kept) -> Kept:
+        """A flat NumPy array, or an Arrow array or table: itself, or an equal one on disk."""
+        if self._left == math.inf:
+            return values
+        held: Any = values
+        size = held.nbytes if isinstance(held, np.ndarray) else held.get_total_buffer_size()
+        with self._lock:
+            if size <= self._left:
+                self._left -= size
+                return values
+        if isinstance(held, np.ndarray):
+            copy: Any = self._reserve(size).view(held.dtype)
+            copy[:] = held
+        elif isinstance(held, pa.Table):
+            copy = self._on_disk(held)
+        else:
+            copy = self._on_disk(pa.table([held], [""])).column(0)
+            copy = copy.chunk(0) if isinstance(held, pa.Array) and len(held) else copy
+        return copy if len(held) else values
+
+    def _on_disk(self, table: pa.Table) -> pa.Table:
+        def write(sink: pa.NativeFile) -> pa.NativeFile:
+            with pa.ipc.new_stream(sink, table.schema) as stream:
+                stream.write_table(table)
+            return sink
+
+        buffer = pa.py_buffer(self._reserve(write(pa.MockOutputStream()).size()))
+        write(pa.FixedSizeBufferWriter(buffer))
+        return pa.ipc.open_stream(buffer).read_all()
+
+    def _reserve(self, size: int) -> np.ndarray:
+        with self._lock:
+            if size > len(self._free):
+                # Each map holds a file open, so many arrays share one, and the files grow with the total.
+                length = max(size, _LEAST_FILE, self._spilled // 16)
+                self._free = self._context.run(spilled_zeros, length, np.uint8, 0)
+                self._spilled += length
+            reserved, self._free = self._free[:size], self._free[size + -size % _ALIGNMENT :]
+            return reserved
