@@ -9,7 +9,8 @@ from x2vec.core import progress
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import build_index, compare_kinds
 from x2vec.indexing.index import Allowed, Index
-from x2vec.indexing.points import Points, largest
+from x2vec.indexing.points import Points
+from x2vec.indexing.selecting import largest
 from x2vec.indexing.settings import IndexSettings
 
 KINDS = ["flat", "ivf", "lsh", "hnsw", "kdtree"]

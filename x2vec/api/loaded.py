@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,10 +25,7 @@ if TYPE_CHECKING:
 
 _CACHED_FILTERS = 16
 _KEY_TYPES = (str, int, np.integer)
-
-
-def _no_label(row: int) -> None:
-    return None
+_as_hit = partial(tuple.__new__, Hit)  # `Hit._make`, without a Python call
 
 
 class Loaded:
@@ -48,7 +46,7 @@ class Loaded:
             }
         self.searcher = Searcher(indexes, version.alive)
         self._filters: dict[str, tuple[np.ndarray, Selection]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._computing = threading.Lock(), [threading.Lock() for _ in range(64)]
         self.cache: dict[str, Any] = {}  # for what a kind's module derives from this version
 
     @classmethod
@@ -181,11 +179,18 @@ class Loaded:
         if not isinstance(where, str):
             raise UsageError(f"A filter is text, such as price > 10, not a {type(where).__name__}.")
         if (found := self._filters.get(where)) is None:
-            mask = self.version.matching(where)
-            found = mask, self.searcher.select(mask)
-            with self._lock:
-                self._filters = dict([*self._filters.items(), (where, found)][-_CACHED_FILTERS:])
+            # Threads that bring the same new filter share its work, and a slow one holds up few others.
+            with self._computing[hash(where) % len(self._computing)]:
+                if (found := self._filters.get(where)) is None:
+                    mask = self.version.matching(where)
+                    found = mask, self.searcher.select(mask)
+                    with self._lock:
+                        self._filters = dict([*self._filters.items(), (where, found)][-_CACHED_FILTERS:])
         return found
+
+    def ready_selection(self, where: str | None) -> Selection | None:
+        """`selection`, if it takes no work."""
+        return self.searcher.everything if where is None else self._filters.get(where, (None, None))[1]
 
     def mask(self, where: str | None) -> np.ndarray | None:
         """For each row, whether it is alive and passes the filter; None if all do. Do not write to it."""
@@ -201,10 +206,8 @@ class Loaded:
         notices: Sequence[str] = (),
         details: Sequence[dict[str, Any]] = (),
     ) -> Hits:
-        key: Callable[[int], str] = self.key
-        label: Callable[[int], str | None] = self.label
-        if self.version.delta is None:  # the usual case, in which a row needs no more than a look-up
-            base = self.version.base
-            key, label = base.keys.__getitem__, _no_label if base.labels is None else label
-        hits = map(Hit._make, zip(map(key, rows), scores, map(label, rows), strict=True))
+        base, whole = self.version.base, self.version.delta is None
+        keys = map(base.keys.__getitem__ if whole else self.key, rows)
+        labels = repeat(None) if whole and base.labels is None else map(self.label, rows)
+        hits = map(_as_hit, zip(keys, scores, labels, strict=False))
         return Hits(hits, self.name, self.manifest.version, notices, details)

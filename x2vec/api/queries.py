@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +15,7 @@ from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
 from x2vec.core.metric import Metric
 from x2vec.core.results import Hits
+from x2vec.query.search import Selection
 from x2vec.query.similar import combine, multiplicative_analogy, nearest
 
 DEFAULT_K = 10
@@ -26,7 +27,7 @@ def checked_k(k: int | None, threshold: float | None = None) -> int | None:
         raise UsageError(f"--threshold cannot be {quoted(threshold)}: it should be a number.")
     if k is None:
         return DEFAULT_K if threshold is None else None
-    if not isinstance(k, Integral) or k < 1:
+    if not isinstance(k, int | Integral) or k < 1:
         raise UsageError(f"-k cannot be {quoted(k)}: it should be a whole number, 1 or more.")
     return min(int(k), 2**31)
 
@@ -68,6 +69,24 @@ def _terms(loaded: Loaded, query: Any, notices: list[str]) -> tuple[list[int], n
     return [], as_vectors(loaded, query)
 
 
+def _others(
+    loaded: Loaded, rows: list[int], scores: list[float], own: Iterable[int], k: int, notices: Sequence[str]
+) -> Hits:
+    """The first k rows apart from `own`. For one query, lists are faster than arrays."""
+    for row in own:
+        if row in rows:
+            del scores[rows.index(row)]
+            rows.remove(row)
+    return loaded.hits(rows[:k], scores[:k], notices)
+
+
+def similar_to_rows(loaded: Loaded, own: list[int], k: int, selection: Selection, exact: bool) -> list[Hits]:
+    """The answer for each of some keys. Up to `STEADY_BATCH` get just those that they would alone."""
+    rows, scores = loaded.searcher.search(loaded.searcher.prepared(own), k + 1, selection, False, exact)
+    answers = zip(own, rows.tolist(), scores.tolist(), strict=True)
+    return [_others(loaded, found, values, (row,), k, ()) for row, found, values in answers]
+
+
 def similar(
     loaded: Loaded,
     query: Any,
@@ -78,9 +97,13 @@ def similar(
     threshold: float | None,
     text: str | None = None,
 ) -> Hits:
-    k, notices = checked_k(k, threshold), list[str]()
+    k = checked_k(k, threshold)
     if (query is None) == (text is None):
         raise UsageError("Give keys, a vector or text: one of the three.")
+    is_plain = isinstance(query, str) and minus is None and threshold is None
+    if is_plain and k and (row := loaded.lookup(query)) is not None:
+        return similar_to_rows(loaded, [row], k, loaded.selection(where), exact)[0]
+    notices: list[str] = []
     if text is None:
         own, vectors = _terms(loaded, query, notices)
     else:
@@ -93,13 +116,9 @@ def similar(
         against, negatives = _terms(loaded, () if minus is None else minus, notices)
         target, own, far = combine(loaded.metric, vectors, negatives), own + against, True
     selection = loaded.selection(where)
-    if k is not None and threshold is None:  # the usual query, which a list handles faster than arrays
+    if k is not None and threshold is None:
         rows, scores = loaded.searcher.search(target, k + len(own), selection, far, exact)
-        found, values = rows[0].tolist(), scores[0].tolist()
-        for row in set(own).intersection(found):
-            del values[found.index(row)]
-            found.remove(row)
-        return loaded.hits(found[:k], values[:k], notices)
+        return _others(loaded, rows[0].tolist(), scores[0].tolist(), own, k, notices)
     rows, scores = nearest(
         loaded.searcher, target, np.array([own], np.int64), k, threshold, selection, far, exact
     )

@@ -64,7 +64,7 @@ class Metric(StrEnum):
         """
         if self is Metric.EUCLIDEAN:
             return lengths(vectors - queries[:, None]).astype(np.float32)
-        products = np.matmul(vectors, queries[:, :, None])[:, :, 0]
+        products = np.vecdot(vectors, queries[:, None])  # unlike `matmul`, it rounds a row alike in any place
         if self is Metric.COSINE:
             products *= inverse_lengths(vectors) if scale is None else scale
             np.minimum(products, 1, out=products)  # rounding can pass the bounds

@@ -16,29 +16,25 @@ from x2vec.indexing.points import Points
 from x2vec.indexing.settings import IndexSettings
 
 if TYPE_CHECKING:
-    from x2vec.indexing.engines import Engine
+    from x2vec.indexing.engine import Engine
 
 KDTREE_MAX_DIM = 32
 # Below this many dimensions, 4-bit codes save too little to make up for their error.
 _FASTSCAN_MIN_DIM = 24
 
 
-def _exact_cost(points: Points) -> float:
-    """In the units of `Engine.cost`."""
-    return len(points) * (0.001 + 0.00004 * points.vectors.shape[1])
-
-
 def _engines(points: Points, kind: str, threads: int) -> Iterator[Engine]:
     """The engines to try for a kind, the likeliest to be fastest first."""
-    from x2vec.indexing.engines import ENGINES, FastScan, Ivf
+    from x2vec.indexing.engines import ENGINES
+    from x2vec.indexing.ivf import FastScan, Ivf, make_lists
 
     if kind != "ivf":
         yield ENGINES[kind].build(points, threads)
         return
-    centroids = Ivf.centroids(points, threads)
-    if points.flat_dim >= _FASTSCAN_MIN_DIM and _spread_evenly(centroids):
-        yield FastScan.build(points, threads, centroids)
-    yield Ivf.build(points, threads, centroids)
+    lists = make_lists(points, threads)
+    if points.flat_dim >= _FASTSCAN_MIN_DIM and _spread_evenly(lists.centroids):
+        yield FastScan.build(points, threads, lists)
+    yield Ivf.build(points, threads, lists)
 
 
 def _spread_evenly(centroids: np.ndarray) -> bool:
@@ -61,7 +57,7 @@ def build_index(
         raise UsageError(
             f"A kdtree is slower than exact search above {KDTREE_MAX_DIM} dimensions. Use --kind auto."
         )
-    if kind == "flat" or len(points) == 0 or (auto and (len(points) < 5000 or _exact_cost(points) < 60)):
+    if kind == "flat" or len(points) == 0 or (auto and (len(points) < 5000 or points.cost() < 70)):
         return exact
     if settings.recall == 1 and kind != "kdtree":
         progress.notice("Only exact search is sure of a recall of 1, so the search is exact.")
@@ -85,7 +81,7 @@ def build_index(
         if len(tuned) < len(trials):
             continue
         tuned.setdefault("near", tuned["far"])
-        if auto and engine.cost(tuned["near"].effort) > _exact_cost(points):
+        if auto and engine.cost(tuned["near"].effort) > points.cost():
             return exact
         info |= {name: {**t.effort._asdict(), "recall": round(t.recall, 4)} for name, t in tuned.items()}
         name = next(name for name, known in ENGINES.items() if type(engine) is known)

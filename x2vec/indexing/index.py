@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from x2vec.indexing.points import Found, Points, pick
+from x2vec.indexing.points import STEADY_BATCH, Found, Points
+from x2vec.indexing.selecting import pick
 
 if TYPE_CHECKING:
-    from x2vec.indexing.engines import Effort, Engine
+    from x2vec.indexing.engine import Engine
 
 K = 10  # the k at which recall is stated
 DEPTH = {False: K + 1, True: K + 3}  # rows that a near and a far query need for it, their own keys included
@@ -21,6 +22,11 @@ DEPTH = {False: K + 1, True: K + 3}  # rows that a near and a far query need for
 _LOOSE_FILTER = 0.3
 # A filter's rows are copied out and searched exactly while they hold no more floats than this.
 _SMALL_SUBSET = 2**22
+
+
+class Effort(NamedTuple):
+    reach: int  # how much of the index is visited: IVF's lists, or HNSW's beam
+    candidates: int  # how many rows are scored exactly
 
 
 class Allowed:
@@ -95,9 +101,11 @@ class Index:
             return np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
         if exact or self.engine is None or k > max(total // 50, 2 * K):
             return self._exact(queries, k, allowed)
+        effort = self._effort(k, far)
+        if len(queries) > STEADY_BATCH and self._exact_is_cheaper(len(queries), effort, allowed):
+            return self._exact(queries, k, allowed)
         if allowed is None:
-            rows, scores = self._approximate(queries, k, self._effort(k, far))
-            return self._mend(rows, scores, rows[:, -1] < 0, queries, None)
+            return self._mended(self._approximate(queries, k, effort), queries, None)
         if allowed.count < _LOOSE_FILTER * total:
             return self._restricted(queries, k, allowed)
         # Rows that pass among the nearest `depth` are found as surely as those `depth` are.
@@ -109,6 +117,14 @@ class Index:
         if short.any():
             rows[short], scores[short] = self._restricted(queries[short], k, allowed)
         return rows, scores
+
+    def _exact_is_cheaper(self, count: int, effort: Effort, allowed: Allowed | None) -> bool:
+        """Queries share a pass over the vectors, which can beat an index that must visit much of itself."""
+        assert self.engine is not None
+        cost, share = self.engine.cost(effort), 1.0 if allowed is None else allowed.count / len(self.points)
+        if share < _LOOSE_FILTER:
+            cost = self.engine.cost(effort._replace(reach=len(self.points)))
+        return self.points.cost(count) * share < cost
 
     def _exact(self, queries: np.ndarray, k: int, allowed: Allowed | None) -> Found:
         return self.points.nearest(queries, k) if allowed is None else allowed.nearest(queries, k)
@@ -127,26 +143,19 @@ class Index:
         if allowed.is_small or not self.engine.can_filter:
             return allowed.nearest(queries, k)
         effort = self._effort(3 * k, far=True)._replace(reach=len(self.points))
-        rows, scores = self._approximate(queries, k, effort, allowed.bitmap)
-        return self._mend(rows, scores, rows[:, -1] < 0, queries, allowed)
+        return self._mended(self._approximate(queries, k, effort, allowed.bitmap), queries, allowed)
 
-    def _mend(
-        self,
-        rows: np.ndarray,
-        scores: np.ndarray,
-        short: np.ndarray,
-        queries: np.ndarray,
-        allowed: Allowed | None,
-    ) -> Found:
-        if np.count_nonzero(short):
+    def _mended(self, found: Found, queries: np.ndarray, allowed: Allowed | None) -> Found:
+        """A query for which the engine found too few rows is searched exactly."""
+        rows, scores = found
+        if min(rows[:, -1].tolist()) < 0:
+            short = rows[:, -1] < 0
             rows[short], scores[short] = self._exact(queries[short], rows.shape[1], allowed)
-        return rows, scores
+        return found
 
     def _effort(self, k: int, far: bool) -> Effort:
         """The tuned effort, raised for a k above the one it was tuned for."""
         if (effort := self._efforts.get((k, far))) is None:
-            from x2vec.indexing.engines import Effort
-
             tuned, growth = self.info["far" if far else "near"], max(k / DEPTH[far], 1)
             candidates = max(math.ceil(tuned["candidates"] * growth), k)
             reach = tuned["reach"] * growth ** (1 if self.info["kind"] == "hnsw" else 0.6)

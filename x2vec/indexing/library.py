@@ -1,8 +1,6 @@
 """FAISS, loaded so that it is fast, and its files."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -26,17 +24,21 @@ def _import_faiss() -> ModuleType:
 
 
 faiss: Any = _import_faiss()
+address = faiss.swig_ptr
 
 
-@contextmanager
-def faiss_threads(count: int) -> Iterator[None]:
+class faiss_threads:  # a generator's overhead would show in a single query
     """FAISS's thread count belongs to the calling thread, and so to the user's own FAISS calls too."""
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(count)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def __enter__(self) -> None:
+        self._before = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(self._count)
+
+    def __exit__(self, *error: object) -> None:
+        faiss.omp_set_num_threads(self._before)
 
 
 def write_index(index: Any, path: Path) -> None:

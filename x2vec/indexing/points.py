@@ -1,12 +1,13 @@
 """Vectors under a metric, and exact search among them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from x2vec.compute.threads import spans
 from x2vec.core.metric import Metric, lengths, unit
+from x2vec.indexing.selecting import Leaders, largest, pick
 
 # Rows and scores, each (queries, k), best first.
 Found = tuple[np.ndarray, np.ndarray]
@@ -14,34 +15,11 @@ Found = tuple[np.ndarray, np.ndarray]
 # Up to this many queries at once get just the answers that each would alone, ties included.
 STEADY_BATCH = 64
 
-_QUERY_BLOCK = 128
+_QUERY_BLOCK = 512
+_ROW_BLOCK = 1024  # rows that meet a block of many queries at once
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
-_GROUP = 8
 _UNDERFLOW = 1e-36  # float32 products below this lose their digits
 _SPARE = 6  # candidates beyond k, for those that rounding has put in the wrong order
-
-
-def pick(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`take_along_axis` on axis 1, at a fraction of its overhead."""
-    if len(values) == 1:
-        return values.take(columns)
-    return values.take(columns + np.arange(0, values.size, values.shape[1])[:, None])
-
-
-def largest(values: np.ndarray, k: int) -> np.ndarray:
-    """The columns of the k largest values in each row, in no order."""
-    count, width = values.shape
-    if width <= k:
-        return np.broadcast_to(np.arange(width), values.shape)
-    groups = width // _GROUP
-    if groups < 4 * k:
-        return values.argpartition(width - k, axis=1)[:, width - k :]
-    # The k largest lie in the k groups with the largest maxima, and maxima are far cheaper than selection.
-    maxima = values[:, : groups * _GROUP].reshape(count, _GROUP, groups).max(axis=1)
-    columns = (largest(maxima, k)[:, :, None] + np.arange(0, groups * _GROUP, groups)).reshape(count, -1)
-    rest = np.arange(groups * _GROUP, width)
-    columns = np.concatenate([columns, np.broadcast_to(rest, (count, len(rest)))], axis=1)
-    return pick(columns, largest(pick(values, columns), k))
 
 
 class Points:
@@ -56,6 +34,18 @@ class Points:
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    def cost(self, queries: int = 1) -> float:
+        """Of searching exactly for one of so many queries, in the units of `Engine.cost`."""
+        dim = self.vectors.shape[1]
+        return len(self) * ((0.001 + 0.00004 * dim) / min(queries, _QUERY_BLOCK) + 0.0002 + 0.000007 * dim)
+
+    def prepared(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Stored vectors as queries."""
+        vectors = self.vectors.take(rows, axis=0)
+        if self._scale is not None:
+            vectors *= self._scale.take(rows)[:, None]
+        return vectors
 
     def scores(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The true score of each query against its own (m, c) rows."""
@@ -79,10 +69,12 @@ class Points:
         """The true k nearest rows, among those that the mask `allowed` passes. There must be k."""
         if len(queries) > _QUERY_BLOCK:
             parts = [self.nearest(queries[span], k, allowed) for span in spans(len(queries), _QUERY_BLOCK)]
-            return np.concatenate([rows for rows, _ in parts]), np.concatenate(
-                [scores for _, scores in parts]
-            )
-        candidates = self._shortlist(queries, k + _SPARE, allowed, np.float32)
+            rows, scores = map(np.concatenate, zip(*parts, strict=True))
+            return rows, scores
+        if len(queries) > STEADY_BATCH and len(self) > max(4 * _ROW_BLOCK, 64 * k):
+            candidates = self._shortlist_of_many(queries, k + _SPARE, allowed)
+        else:
+            candidates = self._shortlist(queries, k + _SPARE, allowed, np.float32)
         rows, scores = self.rank(queries, candidates, k + _SPARE)
         if self.metric is Metric.EUCLIDEAN and len(self) > k + _SPARE:
             # Distances from products lose digits when neighbours are close beside the spread of the whole.
@@ -106,22 +98,37 @@ class Points:
         queries = queries.astype(dtype, copy=False)
         if self.metric is Metric.EUCLIDEAN:
             queries = queries - self.summary["centre"]
+        blocks = spans(len(self), max(_SCORE_BLOCK // max(len(queries), 16), 8 * count))
         best_rows, best_values = [], []
-        for span in spans(len(self), max(_SCORE_BLOCK // max(len(queries), 16), 8 * count)):
+        for span in blocks:
             values = self._affinities(queries, span)
             if allowed is not None:
                 values += np.where(allowed[span], np.float32(0), np.float32(-np.inf))
-            columns = largest(values, count)
-            best_rows.append(columns + span.start)
-            best_values.append(pick(values, columns))
-        rows, values = np.concatenate(best_rows, axis=1), np.concatenate(best_values, axis=1)
-        rows = np.sort(pick(rows, largest(values, count)), axis=1)
+            rows = largest(values, count)
+            if len(blocks) > 1:
+                best_rows.append(rows + span.start)
+                best_values.append(pick(values, rows))
+        if len(blocks) > 1:
+            rows = pick(np.hstack(best_rows), largest(np.hstack(best_values), count))
+        rows = np.sort(rows)
         return rows if allowed is None else np.where(allowed[rows], rows, -1)
+
+    def _shortlist_of_many(self, queries: np.ndarray, count: int, allowed: np.ndarray | None) -> np.ndarray:
+        """`_shortlist` for so many queries that it pays to fold the metric into a copy of each block."""
+        rows = np.arange(len(self)) if allowed is None else np.flatnonzero(allowed)
+        if self.metric is Metric.EUCLIDEAN:
+            queries = np.column_stack([queries - self.summary["centre"], np.full(len(queries), -1, "f4")])
+        leaders = Leaders(len(queries), count)
+        for span in spans(len(rows), max(_ROW_BLOCK, 8 * count)):
+            block = self.prepared(rows[span])
+            if self.metric is Metric.EUCLIDEAN:
+                block = np.column_stack([block, self._half_squares[rows[span]]])
+            leaders.offer(rows[span], block @ queries.T)
+        return np.sort(leaders.rows())
 
     def _affinities(self, queries: np.ndarray, span: slice) -> np.ndarray:
         """Values that order a block of rows as the metric does, largest first."""
-        block = self.vectors[span]
-        values = queries @ block.T
+        values = queries @ self.vectors[span].T
         if self._scale is not None:
             values *= self._scale[span]
         elif self.metric is Metric.EUCLIDEAN:
@@ -147,10 +154,9 @@ class Points:
         (Bachrach et al. 2014); cosine needs that for zero vectors alone.
         """
         vectors = self.vectors[rows]
-        if self._scale is not None:
-            vectors = vectors * self._scale[rows, None]
-        else:
-            vectors = self._within_unit_ball(vectors)
+        vectors = (
+            self._within_unit_ball(vectors) if self._scale is None else vectors * self._scale[rows, None]
+        )
         flat = self._padded(vectors)
         if self._lifted:
             flat[:, vectors.shape[1]] = np.sqrt(np.maximum(1 - lengths(vectors) ** 2, 0))

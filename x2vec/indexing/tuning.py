@@ -1,14 +1,15 @@
 """Finding the least effort that reaches a recall, and measuring it on queries that played no part."""
 
 import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from x2vec.compute.threads import in_threads, spans
-from x2vec.indexing.engines import Effort, Engine
-from x2vec.indexing.index import DEPTH, K
+from x2vec.indexing.engine import Engine
+from x2vec.indexing.index import DEPTH, Effort, K
 from x2vec.indexing.points import Points
 
 _QUERIES = 400
@@ -44,10 +45,9 @@ def sample_trials(
     queries = prepare(np.resize(queries, (max(len(queries), 2), queries.shape[1])).astype(np.float32))
     # A query's own keys are left out of its answer, so the search must go that much deeper than k.
     depth = min(DEPTH[far], len(points))
-    with threadpool_limits(1):  # selecting costs as much as multiplying, and only our own threads share it
-        found = list(
-            in_threads(lambda span: points.nearest(queries[span], depth), spans(len(queries), 100), threads)
-        )
+    blocks = spans(len(queries), _QUERIES if threads <= 2 else _QUERIES // 4)
+    with threadpool_limits(1):  # BLAS's own threads would share the multiplying, and not the selecting
+        found = list(in_threads(lambda span: points.nearest(queries[span], depth), blocks, threads))
     whole = Trial(queries, *map(np.concatenate, zip(*found, strict=True)))
     half = len(queries) // 2
     return Trial(*(array[:half] for array in whole)), Trial(*(array[half:] for array in whole))
@@ -62,7 +62,7 @@ def recalls(engine: Engine, points: Points, trial: Trial, effort: Effort, thread
         good = (rows >= 0) & (points.scores(queries, rows) * points.metric.sign >= bar - 1e-6 * abs(bar))
         return np.clip(1 - (trial.rows.shape[1] - good.cumsum(axis=1)) / K, 0, 1)
 
-    return np.concatenate(list(in_threads(work, spans(len(trial.queries), 50), threads)))
+    return np.concatenate(list(in_threads(work, spans(len(trial.queries), 100), threads)))
 
 
 class Tuned(NamedTuple):
@@ -70,25 +70,33 @@ class Tuned(NamedTuple):
     recall: float  # measured apart from the tuning
 
 
-def tune(
-    engine: Engine, points: Points, trials: tuple[Trial, Trial], target: float, threads: int
-) -> Tuned | None:
-    """The cheapest effort that reaches `target`, or None if none does."""
-    tuning, held_out = trials
-    count, depth = tuning.rows.shape
+def _assured(found: np.ndarray) -> np.ndarray:
+    """The recall that can be counted on, given that of each query along the first axis."""
+    return found.mean(axis=0) - _MARGIN * found.std(axis=0) / math.sqrt(len(found))
+
+
+def _least_reach(needed: np.ndarray, target: float) -> int:
+    """The reach that comes to enough of the (m, depth) answers, with a tenth of the misses to spare."""
+
+    def assured(reach: int) -> float:
+        return float(_assured(np.maximum(1 - (needed > reach).sum(axis=1) / K, 0)))
+
+    return bisect_left(range(needed.max()), 1 - 0.9 * (1 - target), 1, key=assured)
+
+
+def _cheapest(engine: Engine, points: Points, trial: Trial, target: float, threads: int) -> Effort | None:
+    depth = trial.rows.shape[1]
+    needed = engine.needed_reach(points.flattened_queries(trial.queries), trial.rows)
+    least = 1 if needed is None else _least_reach(needed, target)
+    if needed is not None and not engine.most_candidates:  # it finds whatever it comes to
+        return Effort(least, depth)
     widest = max(min(engine.most_candidates, len(points)), depth)
-    answers = points.flattened(tuning.rows.ravel()).reshape(count, depth, -1)
-    misses = (1 - target) * K * count
-    reaches = engine.reaches(
-        points.flattened_queries(tuning.queries), answers, max(misses - 2.5 * math.sqrt(misses), 0)
-    )
     best: Effort | None = None
     earlier = -1.0
-    for reach in reaches:
+    for reach in engine.reaches(least):
         if best and engine.cost(Effort(reach, (depth + best.candidates) // 2)) >= engine.cost(best):
             break
-        found = recalls(engine, points, tuning, Effort(reach, widest), threads)
-        assured = found.mean(axis=0) - _MARGIN * found.std(axis=0) / math.sqrt(count)
+        assured = _assured(recalls(engine, points, trial, Effort(reach, widest), threads))
         if assured[-1] >= target:
             effort = Effort(reach, max(int((assured >= target).argmax()) + 1, depth))
             if best and engine.cost(effort) >= engine.cost(best):
@@ -97,6 +105,15 @@ def tune(
         elif engine.most_candidates and assured[-1] - earlier < (target - assured[-1]) / 4:
             break  # the codes are too coarse: more reach has stopped helping
         earlier = assured[-1]
+    return best
+
+
+def tune(
+    engine: Engine, points: Points, trials: tuple[Trial, Trial], target: float, threads: int
+) -> Tuned | None:
+    """The cheapest effort that reaches `target`, or None if none does."""
+    tuning, held_out = trials
+    best = _cheapest(engine, points, tuning, target, threads)
     for _ in range(4 if best else 0):
         assert best is not None
         recall = float(recalls(engine, points, held_out, best, threads)[:, -1].mean())

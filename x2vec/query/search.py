@@ -6,7 +6,8 @@ from itertools import accumulate
 import numpy as np
 
 from x2vec.indexing.index import Allowed, Index
-from x2vec.indexing.points import Found, pick
+from x2vec.indexing.points import Found
+from x2vec.indexing.selecting import pick
 
 # For each index, the rows that may be returned; None for all of them.
 Selection = Sequence[Allowed | None]
@@ -42,9 +43,17 @@ class Searcher:
             out[own] = index.points.vectors[rows[own] - start]
         return out
 
+    def prepared(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+        """The vectors of `rows` as queries."""
+        if len(self.indexes) == 1:
+            return self.indexes[0].points.prepared(rows)
+        return self.metric.prepare(self.vectors(rows))
+
     def search(self, queries: np.ndarray, k: int, selection: Selection, far: bool, exact: bool) -> Found:
         """The min(k, selected rows) nearest rows to each prepared query."""
         rows, scores = self.indexes[0].search(queries, k, selection[0], far, exact)
+        if len(self.indexes) == 1:
+            return rows, scores
         for index, allowed, start in zip(self.indexes[1:], selection[1:], self.starts[1:], strict=False):
             more_rows, more_scores = index.search(queries, k, allowed, far, exact)
             rows, scores = np.hstack([rows, more_rows + start]), np.hstack([scores, more_scores])

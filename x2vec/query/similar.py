@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from x2vec.core.metric import Metric, unit
-from x2vec.indexing.points import Found, largest, pick
+from x2vec.core.metric import Metric, inverse_lengths, unit
+from x2vec.indexing.points import Found
+from x2vec.indexing.selecting import largest, pick
 from x2vec.query.search import Searcher, Selection
 
 
@@ -54,9 +55,7 @@ def multiplicative_analogy(searcher: Searcher, own: Sequence[int], k: int, selec
     terms, parts = unit(searcher.vectors(own)), []
     for index, allowed in zip(searcher.indexes, selection, strict=True):
         points = index.points
-        scale = (points.summary if "scale" in points.summary else Metric.COSINE.summarise(points.vectors))[
-            "scale"
-        ]
+        scale = points.summary["scale"] if "scale" in points.summary else inverse_lengths(points.vectors)
         part = multiplicative_scores(*(points.vectors @ terms.T).T * scale)
         parts.append(part if allowed is None else np.where(allowed.mask, part, -np.inf))
     scores = np.concatenate(parts)

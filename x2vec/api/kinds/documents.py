@@ -13,7 +13,7 @@ from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.metric import unit
 from x2vec.core.results import Hit, Hits
-from x2vec.indexing.points import largest
+from x2vec.indexing.selecting import largest
 
 if TYPE_CHECKING:
     from x2vec.api.loaded import Loaded

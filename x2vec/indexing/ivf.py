@@ -1,0 +1,170 @@
+"""Inverted files: vectors lie in lists around k-means centroids, and a query visits the nearest lists."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from x2vec.compute.threads import in_threads, spans
+from x2vec.core import progress
+from x2vec.core.metric import Metric
+from x2vec.indexing.codes import Coder
+from x2vec.indexing.engine import Engine, ladder, sample, scoring_cost
+from x2vec.indexing.index import Effort
+from x2vec.indexing.library import address, faiss, faiss_threads
+from x2vec.indexing.points import STEADY_BATCH, Points
+from x2vec.indexing.selecting import pick
+
+# Vectors for each list, in each step of k-means. A growing sample does better than eight steps on the last.
+_SAMPLES = (8, 8, 16, 16, 40)
+_BLOCK_CELLS = 2**17
+_CODER_SAMPLE = 4096
+
+
+class Lists(NamedTuple):
+    centroids: np.ndarray  # (lists, flat_dim) float32
+    homes: np.ndarray  # (n,) int64: the list of each row
+
+
+def make_lists(points: Points, threads: int) -> Lists:
+    count = max(1, min(round(2 * math.sqrt(len(points))), len(points) // _SAMPLES[-1]))
+    drawn = sample(points, min(len(points), _SAMPLES[-1] * count))
+    on_sphere = points.metric is not Metric.EUCLIDEAN
+    kmeans = faiss.Kmeans(points.flat_dim, count, niter=1, spherical=on_sphere, min_points_per_centroid=1)
+
+    def nearest(span: slice) -> np.ndarray:
+        with faiss_threads(1):
+            return kmeans.index.assign(points.flattened(span), 1)[:, 0]
+
+    homes = []
+    with progress.task("Indexing", len(points), "vectors") as task:
+        with faiss_threads(threads):
+            for size in _SAMPLES:
+                kmeans.train(drawn[: size * count], init_centroids=kmeans.centroids)
+        for found in in_threads(nearest, spans(len(points), 4096), threads):
+            homes.append(found)
+            task.advance(len(found))
+    return Lists(np.asarray(kmeans.centroids), np.concatenate(homes))
+
+
+class Ivf(Engine):
+    """The lists hold whole vectors."""
+
+    can_filter = True
+    _homes: np.ndarray  # known only to the engine that was built, and not to one that is loaded
+
+    @classmethod
+    def build(cls, points: Points, threads: int, lists: Lists | None = None) -> Self:
+        lists = lists or make_lists(points, threads)
+        quantizer = faiss.IndexFlatL2(points.flat_dim)
+        quantizer.add(lists.centroids)
+        with faiss_threads(1):
+            engine = cls(cls._filled(quantizer, points, lists.homes, threads))
+        engine._homes = lists.homes
+        return engine
+
+    @staticmethod
+    def _filled(quantizer: Any, points: Points, homes: np.ndarray, threads: int) -> Any:
+        index = faiss.IndexIVFFlat(quantizer, quantizer.d, quantizer.ntotal)
+        for span in spans(len(points), _BLOCK_CELLS // quantizer.d + 1):
+            block = points.flattened(span)
+            index.add_core(len(block), address(block), None, address(homes[span]))
+        return index
+
+    def parameters(self, reach: int) -> Any:
+        return faiss.SearchParametersIVF(nprobe=min(reach, self.index.nlist))
+
+    @cached_property
+    def _centroids(self) -> np.ndarray:
+        return self.index.quantizer.reconstruct_n(0, self.index.nlist)
+
+    @cached_property
+    def _numbering(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lists' numbers, and masks for the bits that hold one and for the others."""
+        low = (1 << self.index.nlist.bit_length()) - 1
+        return np.arange(self.index.nlist, dtype=np.int32), np.array(low, np.int32), np.array(~low, np.int32)
+
+    def _nearest_lists(self, queries: np.ndarray, count: int) -> np.ndarray:
+        """(m, count) lists, nearest first. FAISS would keep a heap, which takes a third of a whole search."""
+        (lists, dim), centroids = self._centroids.shape, address(self._centroids)
+        distances = np.empty((len(queries), lists), np.float32)
+        if len(queries) <= STEADY_BATCH:  # a matrix product would round differently
+            for at in range(len(queries)):
+                faiss.fvec_L2sqr_ny(address(distances[at]), address(queries[at]), centroids, dim, lists)
+        else:
+            faiss.pairwise_L2sqr(dim, len(queries), address(queries), lists, centroids, address(distances))
+        # Positive floats sort as their bits do. With the list's number in the lowest, a SIMD sort is enough.
+        keys, (numbers, low, high) = distances.view(np.int32), self._numbering
+        keys &= high
+        keys |= numbers
+        keys.sort()
+        return (keys[:, :count] & low).astype(np.int64)
+
+    @cached_property
+    def _scans_together(self) -> bool:
+        return False
+
+    def _search(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray, parameters: Any) -> None:
+        if self._scans_together and 1 < len(queries) <= STEADY_BATCH:
+            # Which of its tied candidates a query keeps would depend on those scanned along with it.
+            for span in spans(len(queries), 1):
+                self._search(queries[span], distances[span], rows[span], parameters)
+            return
+        lists = self._nearest_lists(queries, parameters.nprobe)
+        unused = np.zeros(lists.shape, np.float32)  # distances to the centroids matter only to residual codes
+        asked = len(queries), address(queries), rows.shape[1], address(lists), address(unused)
+        self.index.search_preassigned_c(*asked, address(distances), address(rows), False, parameters)
+
+    def needed_reach(self, flat_queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        with faiss_threads(1):
+            order = self._nearest_lists(flat_queries, self.index.nlist)
+        places = np.empty(order.shape, np.int32)
+        np.put_along_axis(places, order, self._numbering[0] + 1, axis=1)
+        return pick(places, self._homes[rows])
+
+    def reaches(self, least: int) -> list[int]:
+        return ladder(least, self.index.nlist, 1.2)
+
+    def cost(self, effort: Effort) -> float:
+        index = self.index
+        visited = min(effort.reach / index.nlist, 1) * index.ntotal
+        choosing = index.nlist * (0.002 + 0.00003 * index.d) + 0.05 * effort.reach
+        return choosing + visited * self._code_cost() + effort.candidates * scoring_cost(index.d)
+
+    def _code_cost(self) -> float:
+        return 0.002 + 0.00007 * self.index.d
+
+
+class FastScan(Ivf):
+    """The lists hold a 4-bit code for each dimension, and are scanned in SIMD registers."""
+
+    most_candidates = 150
+
+    @staticmethod
+    def _filled(quantizer: Any, points: Points, homes: np.ndarray, threads: int) -> Any:
+        dim, coder = quantizer.d, Coder(sample(points, _CODER_SAMPLE))
+        plain = faiss.IndexIVFPQ(quantizer, dim, quantizer.ntotal, dim, 4)
+        plain.by_residual, plain.is_trained = False, True
+        faiss.copy_array_to_vector(coder.levels.ravel(), plain.pq.centroids)
+        # FAISS takes each code behind the number of its list, in as few bytes as hold the largest.
+        numbers = homes.astype("<u4").view(np.uint8).reshape(-1, 4)[:, : plain.coarse_code_size()]
+
+        def coded(span: slice) -> np.ndarray:
+            return np.hstack([numbers[span], coder.packed(points.flattened(span))])
+
+        for codes in in_threads(coded, spans(len(points), _BLOCK_CELLS // dim + 1), threads):
+            plain.add_sa_codes(codes)
+        index = faiss.IndexIVFPQFastScan(plain)
+        index.orig_invlists, index.referenced_objects = None, [quantizer]  # so that `plain` may be freed
+        # Both keep a reservoir of candidates. 13 scans a list once for all of a batch's queries, which pays
+        # when the codes outgrow the cache; 11 takes a query at a time.
+        index.implem = 13 if len(points) * dim > 2**24 else 11
+        return index
+
+    @cached_property
+    def _scans_together(self) -> bool:
+        return self.index.implem == 13
+
+    def _code_cost(self) -> float:
+        return 0.0003 + 0.000018 * self.index.d
