@@ -58,6 +58,10 @@ def __getattr__(name: str) -> Any:
     return load(f"{_HOMES[name]}:{name}")
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def open(path: str | os.PathLike[str] | None = None) -> Store:
     """The store at `path`, at $X2VEC_STORE, or at ./x2vec-store. It is created by its first space."""
     return load("api.store:Store")(path)

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from x2vec.api import bulk, queries
+from x2vec.api import bulk, columns, queries
 from x2vec.api.kinds.registry import ability
 from x2vec.api.listing import summary
 from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.core.lazy import load
-from x2vec.core.results import Hits, Neighbours, html_table
+from x2vec.core.picture import or_shown
+from x2vec.core.results import Hits, Neighbours
+from x2vec.core.tabular import Preview, Rows, Tabular
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from x2vec.data.vectors.vector_set import VectorSet
 
 
-class Snapshot:
+class Snapshot(Tabular):
     """A view pinned to one version. It stays whole whatever is published later, and threads may share it.
 
     A unique label is accepted wherever a key is, and words are normalised as their corpus was.
@@ -100,8 +102,10 @@ class Snapshot:
             type(self).__name__, **facts
         )
 
-    def _repr_html_(self) -> str:
-        return html_table([summary(self.name, self._loaded.manifest)])
+    def _preview(self) -> Preview:
+        loaded = self._loaded
+        first = loaded.version.table(list(loaded.version.columns), loaded.live_rows[:5].tolist())
+        return first.to_pylist(), loaded.manifest.size
 
     def snapshot(self) -> Snapshot:
         """A view pinned to this version, for threads and long jobs."""
@@ -156,7 +160,12 @@ class Snapshot:
         `Store.train`.
         """
         options = {"k": k, "where": where, "exact": exact, "threshold": threshold, "threads": threads}
-        return bulk.similar_many(self._loaded, keys_or_matrix, scheduler=scheduler, **options)
+        loaded, asked = self._loaded, keys_or_matrix
+        asked = asked if asked is None or getattr(asked, "ndim", 1) == 2 else queries.several(asked)
+        found = bulk.similar_many(loaded, asked, scheduler=scheduler, **options)
+        if asked is None or (isinstance(asked, list) and asked and np.ndim(asked[0]) == 0):
+            found.queries = loaded.keys if asked is None else asked
+        return found
 
     def similar_batches(
         self, keys_or_matrix: Any = None, names: list[str] | None = None, **options: Any
@@ -198,11 +207,14 @@ class Snapshot:
         loaded = self._loaded
         return ability(loaded.manifest.kind, "recommend", loaded.name)(loaded, keys, k, **options)
 
-    def embed(self, sources: Any, **options: Any) -> VectorSet:
-        """The `.keys` and `.vectors` of new rows, through the stored model."""
+    def _as_words_if_imported(self, name: str, sources: Any, options: dict[str, Any]) -> Any:
         loaded = self._loaded
         kind = "words" if loaded.manifest.kind == "imported" else loaded.manifest.kind
-        return ability(kind, "embed", loaded.name)(loaded, sources, options)
+        return ability(kind, name, loaded.name)(loaded, sources, options)
+
+    def embed(self, sources: Any, **options: Any) -> VectorSet:
+        """The `.keys` and `.vectors` of new rows, through the stored model."""
+        return self._as_words_if_imported("embed", sources, options)
 
     def embed_texts(self, texts: Iterable[str]) -> VectorSet:
         """`embed` for strings of any origin, on words or documents: none is ever taken as a path."""
@@ -210,35 +222,25 @@ class Snapshot:
 
         return embed_texts(self._loaded, texts)
 
-    def evaluate(self, sources: Any = None, **options: Any) -> list[dict[str, Any]]:
+    def evaluate(self, sources: Any = None, **options: Any) -> Rows:
         """Rows of scores: of words on analogy and word-pair files, and of items against baselines."""
-        loaded = self._loaded
-        kind = "words" if loaded.manifest.kind == "imported" else loaded.manifest.kind
-        return ability(kind, "evaluate", loaded.name)(loaded, sources, options)
+        return Rows(self._as_words_if_imported("evaluate", sources, options))
 
     def attributes(self, keys: Iterable[str] | None = None) -> pa.Table:
         """Every column that a filter may use, for all keys or for the given ones."""
-        from x2vec.compute.arrow import from_numpy
+        return columns.of_keys(self._loaded, keys)
 
-        loaded = self._loaded
-        columns = list(loaded.version.columns)
-        if keys is None:
-            return loaded.version.table(columns)
-        wanted = [loaded.row(key) for key in queries.several(keys)]
-        rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
-        return loaded.version.table(columns, rows.tolist()).take(from_numpy(order))
+    def annotate(self, hits: Hits, *names: str) -> Hits:
+        """`hits` with the named columns of their keys beside them; by default, with all columns."""
+        return columns.annotated(self._loaded, hits, names)
 
     def stored_clustering(self) -> Clustering:
         """The clusters that `cluster` stored. Keys that were added since are in none: -1."""
-        from x2vec.api.analyses.clustering import stored
-
-        return stored(self._loaded)
+        return load("api.analyses.clustering:stored")(self._loaded)
 
     def stored_map(self) -> Map:
         """The map that `map` stored, with any keys that were added or replaced since placed into it."""
-        from x2vec.api.analyses.maps import stored
-
-        return stored(self._loaded)
+        return load("api.analyses.maps:stored")(self._loaded)
 
     def stored_outliers(self) -> Outliers:
         """The scores that `outliers` stored, with those of any keys that were added or replaced since."""
@@ -262,11 +264,12 @@ class Snapshot:
         """Rebuild keys (by default all), new inputs or vectors. `dim` uses only the first components."""
         return load("api.analyses.reconstruct:reconstruct")(self._loaded, keys, sources, vectors, options)
 
+    @or_shown
     def plot_components(self, path: str | os.PathLike[str], k: int = 15) -> Path:
         """Draw the mean and the first k components of a space of images."""
         return load("api.analyses.reconstruct:plot_components")(self._loaded, path, k)
 
-    def compare_indexes(self, recall: float = 0.99) -> list[dict[str, Any]]:
+    def compare_indexes(self, recall: float = 0.99) -> Rows:
         """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""
         from x2vec.indexing.build import compare_kinds
         from x2vec.indexing.points import Points
@@ -274,7 +277,7 @@ class Snapshot:
         loaded = self._loaded
         if loaded.manifest.size == 0:
             raise UsageError(f"{loaded.name} is empty.")
-        return compare_kinds(Points(loaded.vectors, loaded.metric), recall)
+        return Rows(compare_kinds(Points(loaded.vectors, loaded.metric), recall))
 
     def export(self, path: str | os.PathLike[str], where: str | None = None, **options: Any) -> list[Path]:
         """Write the space in the format that the suffix names; the options are those of `x2vec export`."""

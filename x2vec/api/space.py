@@ -13,6 +13,7 @@ from x2vec.api.queries import checked_k, several
 from x2vec.api.snapshot import Snapshot
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
+from x2vec.core.tabular import Rows
 
 if TYPE_CHECKING:
     from x2vec.api.analyses.clustering_result import Clustering
@@ -148,7 +149,7 @@ class Space(Snapshot):
         """Publish `version` again; by default, the one before the current."""
         return self._follow(load("api.upkeep:rollback"), version)
 
-    def versions(self) -> list[dict[str, Any]]:
+    def versions(self) -> Rows:
         """The kept versions, oldest first."""
         return history(self._folder)
 

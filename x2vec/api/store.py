@@ -8,26 +8,24 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from x2vec.api.listing import history, summary
+from x2vec.api.listing import history, store_folder, summary
 from x2vec.api.loaded import Loaded
 from x2vec.api.space import Space
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError
 from x2vec.core.lazy import load
-from x2vec.core.results import html_table
-from x2vec.storage.folder import SpaceFolder, StoreFolder
+from x2vec.core.tabular import Rows, Table, Tabular
+from x2vec.storage.folder import SpaceFolder
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-DEFAULT_PATH = "x2vec-store"
 
-
-class Store:
+class Store(Tabular):
     """Any number of threads and processes may read and write one store at once."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._folder = StoreFolder(Path(path or os.environ.get("X2VEC_STORE") or DEFAULT_PATH).expanduser())
+        self._folder = store_folder(path)
 
     @property
     def path(self) -> Path:
@@ -43,18 +41,28 @@ class Store:
     def __iter__(self) -> Iterator[str]:
         return iter(self._folder.names())
 
+    def __len__(self) -> int:
+        return len(self._folder.names())
+
     def __contains__(self, name: object) -> bool:
         return name in self._folder.names()
 
     def __repr__(self) -> str:
         return f"<Store {self.path}: {', '.join(self) or 'empty'}>"
 
-    def _repr_html_(self) -> str:
-        return html_table(self.spaces())
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
 
-    def spaces(self) -> list[dict[str, Any]]:
+    def _heading(self) -> str:
+        return f"Store {self.path}"
+
+    def to_arrow(self) -> pa.Table:
+        """`spaces` as an Arrow table."""
+        return self.spaces().to_arrow()
+
+    def spaces(self) -> Rows:
         """One row for each space."""
-        rows = []
+        rows = Rows()
         for folder in self._folder.folders():
             try:
                 with suppress(NotFoundError):
@@ -156,7 +164,7 @@ class Store:
                 raise folder.missing()
             writer.drop()
 
-    def versions(self, name: str) -> list[dict[str, Any]]:
+    def versions(self, name: str) -> Rows:
         """`Space.versions`, for a space whose current version may be too damaged to open."""
         if not (folder := self._space(name)).versions():
             raise folder.missing()
@@ -169,14 +177,14 @@ class Store:
     def _chosen(self, name: str | None) -> list[SpaceFolder]:
         return self._folder.folders() if name is None else [self._space(name)]
 
-    def check(self, name: str | None = None) -> list[dict[str, Any]]:
+    def check(self, name: str | None = None) -> Rows:
         """Verify the checksums of one space or all, and rebuild a damaged index. One row for each version."""
-        return [row for folder in self._chosen(name) for row in load("api.upkeep:check")(folder)]
+        return Rows(row for folder in self._chosen(name) for row in load("api.upkeep:check")(folder))
 
-    def compact(self, name: str | None = None, keep: int | None = None) -> list[dict[str, Any]]:
+    def compact(self, name: str | None = None, keep: int | None = None) -> Rows:
         """Fold edits into the index and delete leftovers. `keep` retires all but so many versions."""
-        return [row for folder in self._chosen(name) if (row := load("api.upkeep:compact")(folder, keep))]
+        return Rows(filter(None, (load("api.upkeep:compact")(each, keep) for each in self._chosen(name))))
 
-    def sql(self, query: str) -> pa.Table:
+    def sql(self, query: str) -> Table:
         """Run a SELECT in which each space is a view. It can neither change the store nor read files."""
-        return load("api.upkeep:sql")(self._folder, query)
+        return Table(load("api.upkeep:sql")(self._folder, query))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from x2vec.core.tabular import SHOWN_ROWS, Preview, Rows, Tabular, html_table  # noqa: F401
+
 if TYPE_CHECKING:
     import numpy as np
+    import pyarrow as pa
 
 
 class Hit(NamedTuple):
@@ -29,17 +31,7 @@ class Keys(list[str]):
         return list, (list(self),)
 
 
-def html_table(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Rows as a notebook shows them."""
-
-    def line(tag: str, cells: Iterable[Any]) -> str:
-        return "".join(f"<{tag}>{html.escape('' if cell is None else str(cell))}</{tag}>" for cell in cells)
-
-    lines = [line("th", rows[0] if rows else ()), *(line("td", row.values()) for row in rows)]
-    return '<table class="tex2jax_ignore">' + "".join(f"<tr>{cells}</tr>" for cells in lines) + "</table>"
-
-
-class Hits(list[Hit]):
+class Hits(list[Hit], Tabular):
     """The answer to one query, best first, with the version that gave it.
 
     `details` holds further fields for each hit, such as the reasons for a recommendation.
@@ -69,12 +61,53 @@ class Hits(list[Hit]):
         """The JSON form, which the CLI prints."""
         return {"space": self.space, "version": self.version, "hits": self.rows(), "notices": self.notices}
 
-    def _repr_html_(self) -> str:
-        return html_table(self.rows())
+    def to_arrow(self) -> pa.Table:
+        """`key`, `score`, `label` and the `details`."""
+        import pyarrow as pa
+
+        table = Rows(self.rows()).to_arrow() if self else pa.table({name: [] for name in Hit._fields})
+        own = map(pa.field, Hit._fields, (pa.large_string(), pa.float64(), pa.large_string()))
+        return table.cast(pa.schema([*own, *list(table.schema)[3:]]))
+
+    def _heading(self) -> str:
+        return ""
+
+    def _preview(self) -> Preview:
+        return self.rows(), len(self)
 
 
-class Neighbours(NamedTuple):
-    """The answers to n queries, best first in each row."""
-
+class _Matrices(NamedTuple):
     keys: np.ndarray  # (n, k) str objects
     scores: np.ndarray  # (n, k) float32
+
+
+class Neighbours(_Matrices, Tabular):
+    """The answers to n queries, best first in each row. It unpacks as `keys, scores`."""
+
+    queries: Sequence[Any] | None = None  # the keys asked about; vectors go by their row numbers
+
+    def to_arrow(self) -> pa.Table:
+        """A row for each answer: `query`, `rank`, `key` and `score`."""
+        return self._table(len(self.keys))
+
+    def _table(self, count: int) -> pa.Table:
+        import numpy as np
+        import pyarrow as pa
+
+        which, rank = np.nonzero(~np.isnan(self.scores[:count]))
+        names = range(count) if self.queries is None else self.queries[:count]
+        columns = {
+            "query": pa.array(map(str, names), pa.large_string()).take(which),
+            "rank": (rank + 1).astype(np.int32),
+            "key": pa.array(self.keys[which, rank], pa.large_string()),
+            "score": self.scores[which, rank],
+        }
+        return pa.table(columns)
+
+    def _heading(self) -> str:
+        return f"Neighbours of {len(self.keys):,} queries"
+
+    def _preview(self) -> Preview:
+        import numpy as np
+
+        return self._table(SHOWN_ROWS)[:SHOWN_ROWS].to_pylist(), int((~np.isnan(self.scores)).sum())

@@ -1,6 +1,5 @@
 """Progress and notices on standard error."""
 
-import re
 import sys
 import threading
 import time
@@ -8,16 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from x2vec.core.lazy import load
 from x2vec.core.progress import Reporter, Task, reporting
+from x2vec.core.text import printable
 
-# Control characters, and those that reorder or break a line.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_QUIET_SECONDS = 1.0
-
-
-def printable(text: str) -> str:
-    """Users' text for a terminal: an escape code or a line break is shown, not obeyed."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+QUIET_SECONDS = 1.0
 
 
 def _short(number: float) -> str:
@@ -27,7 +21,9 @@ def _short(number: float) -> str:
     return f"{number:.0f}"
 
 
-class _Stage(Task):
+class Stage(Task):
+    """A task that keeps count, for display."""
+
     def __init__(self, title: str, total: float | None, unit: str) -> None:
         self.title, self.total, self.unit = title, total, unit
         self.done, self.text = 0.0, ""
@@ -40,7 +36,7 @@ class _Stage(Task):
 
     def note(self, text: str) -> None:
         self.text = text
-        if time.monotonic() - self._printed >= _QUIET_SECONDS / 2:
+        if time.monotonic() - self._printed >= QUIET_SECONDS / 2:
             self._printed = time.monotonic()
             print(f"{self.title}: {self.status()}", file=sys.stderr)
 
@@ -71,11 +67,11 @@ class TerminalReporter(Reporter):
     def __init__(self, bars: bool = True) -> None:
         self._bars = bars
         self.display = ExitStack()
-        self._stages: list[_Stage] = []
+        self._stages: list[Stage] = []
 
     @contextmanager
     def task(self, title: str, total: float | None, unit: str) -> Iterator[Task]:
-        stage = _Stage(title, total, unit)
+        stage = Stage(title, total, unit)
         self._stages.append(stage)
         try:
             if self._bars and len(self._stages) == 1 and sys.stderr.isatty():
@@ -91,7 +87,7 @@ class TerminalReporter(Reporter):
                 yield stage
         finally:
             self._stages.remove(stage)
-        if time.monotonic() - stage._printed >= _QUIET_SECONDS:
+        if time.monotonic() - stage._printed >= QUIET_SECONDS:
             print(f"{printable(title)}: {stage.status()}", file=sys.stderr)
 
     def notice(self, text: str) -> None:
@@ -101,6 +97,7 @@ class TerminalReporter(Reporter):
 @contextmanager
 def show_progress(bars: bool = True) -> Iterator[None]:
     """Show progress bars and notices on standard error for the enclosed calls, as the CLI does."""
-    reporter = TerminalReporter(bars)
+    in_notebook = bars and "ipykernel" in sys.modules
+    reporter = (load("core.notebook:NotebookReporter") if in_notebook else TerminalReporter)(bars)
     with reporting(reporter), reporter.display:  # an error can leave a generator's stage open
         yield

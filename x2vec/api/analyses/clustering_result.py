@@ -22,10 +22,10 @@ from x2vec.compute.arrow import from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
-from x2vec.core.results import html_table
+from x2vec.core.picture import or_shown
+from x2vec.core.tabular import Preview, Rows
 
 _CENTRAL = 5
-_SHOWN_IN_NOTEBOOK = 60
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,8 +100,8 @@ class Clustering(Analysed):
             f"cluster{'s' * (self.k > 1)} by {self.method}{quality}, version {self.version}>"
         )
 
-    def _repr_html_(self) -> str:
-        return html_table(self.summary()[:_SHOWN_IN_NOTEBOOK])
+    def _preview(self) -> Preview:
+        return self.summary(), self.k
 
     @cached_property
     def _ranked(self) -> list[np.ndarray]:
@@ -139,10 +139,10 @@ class Clustering(Analysed):
             names.append(", ".join(texts) or f"cluster {cluster}")
         return names
 
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self) -> Rows:
         """A row for each cluster: its size, its central labels or keys, and its commonest compared value."""
         compared = {row["cluster"]: row for row in self.agreement["commonest"]} if self.agreement else {}
-        rows = []
+        rows = Rows()
         for cluster, members in enumerate(self._ranked):
             row: dict[str, Any] = {"cluster": cluster, "size": len(members)}
             if self.agreement:
@@ -213,6 +213,7 @@ class Clustering(Analysed):
         )
         return shares[0] if np.ndim(vectors) == 1 else shares
 
+    @or_shown
     def plot(self, path: str | os.PathLike[str], kind: str = "map") -> Path:
         """Write a .png, .svg or .pdf: the "map" coloured by cluster, the "curve" behind k, or the "tree"."""
         path = load("analysis.plots.figure:checked_path")(path)

@@ -10,18 +10,12 @@ import pyarrow as pa
 
 from x2vec.analysis.outliers.overlap import Spans
 from x2vec.api.analyses.result import Analysed
+from x2vec.api.columns import plain_rows
 from x2vec.api.queries import checked_k
 from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import UsageError
-from x2vec.core.results import Hit, Hits, html_table
-
-
-def plain_rows(table: pa.Table) -> list[dict[str, Any]]:
-    """Rows of JSON values: dates and times are text."""
-    from x2vec.data.tables.column import as_text
-
-    columns = [as_text(column) if pa.types.is_temporal(column.type) else column for column in table.columns]
-    return pa.table(columns, table.column_names).to_pylist()
+from x2vec.core.results import Hit, Hits
+from x2vec.core.tabular import Preview
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,8 +48,8 @@ class Outliers(Analysed):
         counts = f"{self.flagged.sum():,} of {len(self):,} above {self.threshold:.4g}"
         return f"<Outliers in {self.space} by {self.method}: {counts}, version {self.version}>"
 
-    def _repr_html_(self) -> str:
-        return html_table(self.top().rows())
+    def _preview(self) -> Preview:
+        return self.top().rows(), len(self)
 
     def _chosen(self, where: str | None, flagged: bool) -> np.ndarray:
         kept = self.flagged if flagged else np.ones(len(self), bool)
