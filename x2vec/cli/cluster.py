@@ -10,13 +10,27 @@ from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.settings import CutSettings
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.cli.info import print_section
-from x2vec.cli.options import command, given, open_store, settings_options
-from x2vec.cli.output import cell, destination, emit, emit_batches, print_table, say
+from x2vec.cli.new_inputs import NewFiles, new_input_options
+from x2vec.cli.options import (
+    command,
+    file_option,
+    given,
+    name_argument,
+    open_store,
+    settings_options,
+)
+from x2vec.cli.output import (
+    destination,
+    emit_batches,
+    emit_result,
+    print_table,
+    say,
+)
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
 from x2vec.core.settings import flag
-from x2vec.data.vectors.settings import ImportSettings
+from x2vec.core.text import cell
 
 if TYPE_CHECKING:
     from x2vec.api.analyses.clustering_result import Clustering
@@ -27,18 +41,17 @@ _MOST_ROWS = 100
 
 
 @command()
-@click.argument("name")
+@name_argument
 @click.option("--method", type=click.Choice(list(registry.METHODS)), help="Default: kmeans.")
-@settings_options(skip=(), **{method: entry.settings for method, entry in registry.METHODS.items()})
+@settings_options(**{method: entry.settings for method, entry in registry.METHODS.items()})
 @click.option("--compare", metavar="COL", help="Report the agreement with a column.")
-@click.option("--plot", metavar="FILE", help="Draw the map, coloured by cluster, to a .png, .svg or .pdf.")
-@click.option("--plot-curve", metavar="FILE", help="Draw the evidence by which k was chosen.")
-@click.option("--plot-tree", metavar="FILE", help="[agglomerative] Draw the dendrogram with its cut.")
+@file_option("--plot", help="Draw the map, coloured by cluster, to a .png, .svg or .pdf.")
+@file_option("--plot-curve", help="Draw the evidence by which k was chosen.")
+@file_option("--plot-tree", help="[agglomerative] Draw the dendrogram with its cut.")
 @click.option("--stored", is_flag=True, help="Use the stored clusters instead of making new ones.")
 @click.option("--recut", is_flag=True, help="Cut the stored tree at another -k or --threshold.")
-@click.option("--assign", metavar="FILE", help="Give the stored cluster of the new inputs in a file.")
-@click.option("--vectors", is_flag=True, help="The --assign file holds vectors, not inputs to embed.")
-@settings_options(ImportSettings)
+@file_option("--assign", help="Give the stored cluster of the new inputs in a file.")
+@new_input_options
 def cluster(
     name: str, compare: str | None, stored: bool, recut: bool, assign: str | None, **options: Any
 ) -> None:
@@ -47,16 +60,13 @@ def cluster(
     The result is stored as the column cluster. CSV, JSON and files have the cluster of every key.
     """
     plots = given({kind: options.pop(option) for option, kind in _PLOTS.items()})
-    reading = given({option: options.pop(option) for option in ImportSettings.model_fields})
-    as_vectors, options = options.pop("vectors"), given(options)
+    new, options = NewFiles.take(assign, options, "--assign FILE"), given(options)
     modes = [
         mode for mode, on in {"stored": stored, "recut": recut, "assign": assign is not None}.items() if on
     ]
     # Whatever can be refused is refused before the long work.
     if len(modes) > 1:
         raise UsageError(f"Give {flag(modes[0])} or {flag(modes[1])}, not both.")
-    if assign is None and (reading or as_vectors):
-        raise UsageError(f"{flag(next(iter(reading), 'vectors'))} is for the file of --assign.")
     if assign is not None and compare is not None:
         raise UsageError("--compare is for the space's own keys. Use it with --stored.")
     for option in options if modes else ():
@@ -81,13 +91,11 @@ def cluster(
     else:
         found = space.cluster(method, compare=compare, **options)
     if assign is not None:
-        _assign(found, load("api.analyses.result:read_new")(space._loaded, assign, as_vectors, reading))
+        _assign(found, new.read(space))
     elif kind == "table":
         _describe(found)
-    elif kind == "json":
-        emit([], found.to_dict())
     else:
-        emit_batches(found.to_arrow().to_reader(max_chunksize=65_536))
+        emit_result(found)
     if (recut or not modes) and kind == "table":
         say(f"{found.space} is at version {found.version}, with the clusters in its column {found.column}.")
     for picture, path in plots.items():

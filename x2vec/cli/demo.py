@@ -5,7 +5,10 @@ from pathlib import Path
 
 import click
 
-from x2vec.cli.options import global_options, open_store
+from x2vec.cli.options import (
+    global_options,
+    open_store,
+)
 
 _STEPS = [
     ("Words, from WordNet's definitions", "train words demo-words {}/wordnet_glosses.txt.xz --epochs 10"),
@@ -24,6 +27,8 @@ _NEXT = [
     "similar demo-words ocean",
     "find demo-shop teacup",
     "info demo-penguins",
+    "cluster demo-penguins -k 3 --plot penguins.png",
+    "serve",
     "train words mine my-text.txt",
     "--help",
 ]
@@ -50,5 +55,6 @@ def demo(context: click.Context) -> None:
         with step.make_context(name, arguments, parent=root) as inner:
             step.invoke(inner)
     option = f" --store {shlex.quote(context.meta['store'])}" if "store" in context.meta else ""
-    click.secho(f"\nThe three spaces are in {store.path}. Try next:\n", bold=True)
+    print(f"\nThe three spaces are in {store.path}, and the samples in {corpora()}.")
+    click.secho("Try next:\n", bold=True)
     print("\n".join(f"  x2vec {line}{option * (line != '--help')}" for line in _NEXT))

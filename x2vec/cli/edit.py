@@ -5,15 +5,24 @@ from typing import Any
 import click
 
 from x2vec.cli.info import announce
-from x2vec.cli.options import command, given, open_store, settings_options
-from x2vec.cli.output import emit
+from x2vec.cli.options import (
+    command,
+    file_argument,
+    given,
+    name_argument,
+    open_store,
+    settings_options,
+)
+from x2vec.cli.output import (
+    emit,
+)
 from x2vec.core.errors import UsageError
 from x2vec.data.tables.settings import TableSettings
 from x2vec.indexing.settings import IndexSettings
 
 
 @command()
-@click.argument("name")
+@name_argument
 @click.argument("keys", nargs=-1, required=True, metavar="KEY...")
 def remove(name: str, keys: tuple[str, ...]) -> None:
     """Take keys out of a space."""
@@ -21,8 +30,8 @@ def remove(name: str, keys: tuple[str, ...]) -> None:
 
 
 @command()
-@click.argument("name")
-@click.argument("file")
+@name_argument
+@file_argument
 @click.option("--key", metavar="COL", help="The column of keys. Default: key, or the one used in training.")
 @settings_options(TableSettings)
 def attributes(name: str, file: str, **options: Any) -> None:
@@ -34,7 +43,7 @@ def attributes(name: str, file: str, **options: Any) -> None:
 
 
 @command("filter")
-@click.argument("name")
+@name_argument
 @click.argument("expression", required=False)
 @click.option("--clear", is_flag=True, help="Remove the stored filter.")
 def default_filter(name: str, expression: str | None, clear: bool) -> None:
@@ -45,7 +54,7 @@ def default_filter(name: str, expression: str | None, clear: bool) -> None:
 
 
 @command()
-@click.argument("name")
+@name_argument
 @settings_options(IndexSettings)
 @click.option("--compare", is_flag=True, help="Measure every kind instead, and store nothing.")
 def index(name: str, compare: bool, **options: Any) -> None:

@@ -2,18 +2,26 @@
 
 from typing import Any
 
-import click
-
 from x2vec.cli.items import print_evaluation
-from x2vec.cli.options import command, given, open_store, settings_options
-from x2vec.cli.output import emit, wants_table
+from x2vec.cli.options import (
+    command,
+    given,
+    name_argument,
+    open_store,
+    optional_files_argument,
+    settings_options,
+)
+from x2vec.cli.output import (
+    emit,
+    wants_table,
+)
 from x2vec.query.settings import WordEvaluationSettings
 from x2vec.recommend.settings import ItemEvaluationSettings
 
 
 @command()
-@click.argument("name")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@name_argument
+@optional_files_argument
 @settings_options(words=WordEvaluationSettings, items=ItemEvaluationSettings)
 def evaluate(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Score words on analogy and word-pair files, or items against baselines."""

@@ -5,8 +5,21 @@ from typing import Any
 import click
 
 from x2vec.cli.info import announce
-from x2vec.cli.options import command, given, global_options, open_store, settings_options, where_option
-from x2vec.cli.output import emit_batches, say
+from x2vec.cli.options import (
+    command,
+    file_argument,
+    files_argument,
+    given,
+    global_options,
+    name_argument,
+    open_store,
+    settings_options,
+    where_option,
+)
+from x2vec.cli.output import (
+    emit_batches,
+    say,
+)
 from x2vec.core.lazy import load
 from x2vec.data.documents.settings import SPELLING, DocumentSettings
 from x2vec.data.graphs.settings import GraphSettings
@@ -16,8 +29,8 @@ from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 
 
 @command("import")
-@click.argument("name")
-@click.argument("file")
+@name_argument
+@file_argument
 @click.option(
     "--metric", type=click.Choice(["cosine", "dot", "euclidean"]), help="Default: the file's, or else cosine."
 )
@@ -28,8 +41,8 @@ def import_(name: str, file: str, **options: Any) -> None:
 
 
 @command()
-@click.argument("name")
-@click.argument("file")
+@name_argument
+@file_argument
 @click.option("--replace", is_flag=True, help="Let vectors that are keyed 0, 1, 2... overwrite those keys.")
 @settings_options(ImportSettings)
 def add(name: str, file: str, **options: Any) -> None:
@@ -39,8 +52,8 @@ def add(name: str, file: str, **options: Any) -> None:
 
 @global_options
 @click.command()
-@click.argument("name")
-@click.argument("file")
+@name_argument
+@file_argument
 @where_option
 @settings_options(ExportSettings)
 def export(name: str, file: str, **options: Any) -> None:
@@ -51,8 +64,8 @@ def export(name: str, file: str, **options: Any) -> None:
 
 
 @command()
-@click.argument("name")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@name_argument
+@files_argument
 @settings_options(
     TableSettings,
     documents=DocumentSettings,

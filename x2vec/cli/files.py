@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from x2vec.core.errors import DataError, UsageError, quoted
+from x2vec.core.text import cell, column_names, printable
 from x2vec.data.files import replacing
 
 if TYPE_CHECKING:
@@ -48,16 +51,26 @@ def opened(path: Path | None) -> Iterator[IO[bytes]]:
         raise DataError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from None
 
 
-def to_arrow(
-    rows: Sequence[Mapping[str, Any]], columns: Sequence[str], show: Callable[[Any], str]
-) -> pa.Table:
-    """`Table.from_pylist` would import pandas. `show` turns a nested value into text."""
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):  # as SQL's sum of whole numbers is
+        return int(value) if value == int(value) else float(value)
+    return str(value)
+
+
+def json_text(document: Any, indent: int | None = None) -> str:
+    """Valid JSON, in which a value that is not finite is null and no character can drive a terminal."""
+    plain = json.loads(json.dumps(document, default=_plain), parse_constant=lambda _: None)
+    return json.dumps(plain, indent=indent)
+
+
+def to_arrow(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pa.Table:
+    """`Table.from_pylist` would import pandas. A nested value becomes text."""
     import numpy as np
     import pyarrow as pa
 
     from x2vec.compute.arrow import from_numpy, from_texts
 
-    names, arrays = list(dict.fromkeys(name for row in rows for name in row)) or list(columns), []
+    names, arrays = column_names(rows) or list(columns), []
     for name in names:
         values = [row.get(name) for row in rows]
         present = np.array([value is not None for value in values], bool)
@@ -67,7 +80,7 @@ def to_arrow(
             )
         else:
             arrays.append(
-                from_texts([value if isinstance(value, str | None) else show(value) for value in values])
+                from_texts([value if isinstance(value, str | None) else cell(value) for value in values])
             )
     return pa.table(arrays, names)
 
@@ -76,9 +89,7 @@ def _for_spreadsheets(column: pa.Array, terminal: bool) -> pa.Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from x2vec.cli.output import json_text
     from x2vec.compute.arrow import from_texts
-    from x2vec.core.terminal import printable
 
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
@@ -142,7 +153,6 @@ def _write_csv(reader: pa.RecordBatchReader, out: IO[bytes], delimiter: str) -> 
 
 
 def _write_json(reader: pa.RecordBatchReader, out: IO[bytes], lines: bool) -> None:
-    from x2vec.cli.output import json_text
 
     rows = (json_text(row).encode() for batch in reader for row in batch.to_pylist())
     if lines:

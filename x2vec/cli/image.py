@@ -7,8 +7,21 @@ import click
 
 from x2vec.analysis.image_settings import RankSettings, SegmentSettings
 from x2vec.analysis.plots.figure import checked_path
-from x2vec.cli.options import command, given, global_options, open_store, settings_options, stacked
-from x2vec.cli.output import emit, say
+from x2vec.cli.options import (
+    command,
+    file_argument,
+    file_option,
+    given,
+    global_options,
+    name_argument,
+    open_store,
+    settings_options,
+    stacked,
+)
+from x2vec.cli.output import (
+    emit,
+    say,
+)
 from x2vec.core.errors import UsageError, quoted
 from x2vec.core.lazy import load
 
@@ -21,8 +34,8 @@ def image() -> None:
 
 @global_options
 @click.command()
-@click.argument("name")
-@click.option("--plot", metavar="FILE", required=True, help="The .png, .svg or .pdf file to draw to.")
+@name_argument
+@file_option("--plot", required=True, help="The .png, .svg or .pdf file to draw to.")
 @click.option("-k", default=15, help="How many components. Default: 15.")
 def components(name: str, plot: str, k: int) -> None:
     """Draw the mean and leading components of a space of images, such as eigenfaces."""
@@ -30,9 +43,9 @@ def components(name: str, plot: str, k: int) -> None:
 
 
 _one_image = stacked(
-    click.argument("file"),
-    click.option("--plot", metavar="FILE", help="Draw the result beside the image: .png, .svg or .pdf."),
-    click.option("--save", metavar="FILE", help="Write the result alone, at full size, as a .png."),
+    file_argument,
+    file_option("--plot", help="Draw the result beside the image: .png, .svg or .pdf."),
+    file_option("--save", help="Write the result alone, at full size, as a .png."),
 )
 
 

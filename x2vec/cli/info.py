@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import click
-
 import x2vec
-from x2vec.cli.options import command, open_store
-from x2vec.cli.output import cell, emit, print_table, say, wants_table
-from x2vec.core.terminal import printable
+from x2vec.cli.options import (
+    command,
+    name_argument,
+    open_store,
+)
+from x2vec.cli.output import (
+    emit,
+    print_table,
+    say,
+    wants_table,
+)
+from x2vec.core.text import cell, printable
 
 _MOST_ROWS = 24
 
@@ -33,10 +40,14 @@ def _emit_info(facts: dict[str, Any]) -> None:
     )
 
 
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], Mapping)
+
+
 def print_section(title: str, value: Any) -> None:
     """A value of a report: a list of records as a table, and anything else on one line."""
     title = printable(title.replace("_", " "))
-    if isinstance(value, list) and value and isinstance(value[0], Mapping):
+    if _is_table(value):
         print(f"{title}:")
         print_table(value[:_MOST_ROWS], indent="  ")
         if len(value) > _MOST_ROWS:
@@ -54,7 +65,7 @@ def announce(space: x2vec.Snapshot, trained: bool = False) -> None:
         _emit_info(facts)
         return
     for title, value in facts["report"].items() if trained else ():
-        if isinstance(value, list) and value and isinstance(value[0], Mapping) and title != "components":
+        if _is_table(value) and title != "components":
             print_section(title, value)
     say(
         "{name} is at version {version}: {keys:,} keys of dim {dim}, ".format(**facts)
@@ -64,7 +75,7 @@ def announce(space: x2vec.Snapshot, trained: bool = False) -> None:
 
 
 @command()
-@click.argument("name")
+@name_argument
 def info(name: str) -> None:
     """A space's size, index, columns, settings and training report."""
     facts = open_store()[name].info()

@@ -12,7 +12,8 @@ import x2vec
 from x2vec.cli.options import global_options
 from x2vec.core.errors import UsageError, X2VecError
 from x2vec.core.lazy import load
-from x2vec.core.terminal import printable, show_progress
+from x2vec.core.terminal import show_progress
+from x2vec.core.text import printable
 
 # Each command's module is imported only when it runs. By section, in the order of `--help`.
 COMMANDS = {
@@ -60,6 +61,7 @@ COMMANDS = {
         "compact": "store:compact",
         "check": "store:check",
     },
+    "Set up": {"completion": "completion:completion"},
 }
 _TARGETS = {name: target for section in COMMANDS.values() for name, target in section.items()}
 
@@ -94,7 +96,7 @@ class _Program(click.Group):
         for title, section in COMMANDS.items():
             with formatter.section(title):
                 commands = {name: load(f"cli.{target}") for name, target in section.items()}
-                formatter.write_dl([(name, c.get_short_help_str(70)) for name, c in commands.items()])
+                formatter.write_dl([(name, c.get_short_help_str(200)) for name, c in commands.items()])
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -121,7 +123,10 @@ def run(arguments: Sequence[str]) -> int:
         error.show()
         return 2
     except click.UsageError as error:
-        return _fail(" ".join(error.format_message().split()), 2)
+        message = error.format_message()
+        if isinstance(error, click.MissingParameter) and error.ctx is not None:
+            message += f" {error.ctx.get_usage()}"
+        return _fail(" ".join(message.split()), 2)
     except (click.Abort, KeyboardInterrupt):
         print("Interrupted.", file=sys.stderr)
         return 130
@@ -130,6 +135,8 @@ def run(arguments: Sequence[str]) -> int:
             raise
         if isinstance(error, X2VecError | OSError):
             return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        if isinstance(error, ModuleNotFoundError):
+            return _fail(f"This needs {str(error.name).partition('.')[0]}, which is not installed.", 1)
         if isinstance(error, MemoryError):
             return _fail(f"There is not enough memory. {error}".strip(), 1)
         return _fail(f"x2vec failed with {type(error).__name__}: {error}. --debug shows where.", 1)

@@ -9,8 +9,21 @@ import click
 from x2vec.analysis.maps.settings import MAP_METHODS, TABLE_ONLY, map_settings
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.cli.info import print_section
-from x2vec.cli.options import command, given, open_store, settings_options
-from x2vec.cli.output import destination, emit, emit_batches, say
+from x2vec.cli.new_inputs import NewFiles, new_input_options
+from x2vec.cli.options import (
+    command,
+    file_option,
+    given,
+    name_argument,
+    open_store,
+    settings_options,
+)
+from x2vec.cli.output import (
+    emit_batches,
+    emit_result,
+    say,
+    wants_table,
+)
 from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
 from x2vec.core.settings import flag
@@ -20,26 +33,24 @@ if TYPE_CHECKING:
 
 
 @command("map")
-@click.argument("name")
+@name_argument
 @click.option("--method", type=click.Choice(list(MAP_METHODS)), help="pca is instant. Default: tsne.")
-@click.option("--plot", metavar="FILE", help="Draw the map to a .png, .svg, .pdf or explorable .html file.")
+@file_option("--plot", help="Draw the map to a .png, .svg, .pdf or explorable .html file.")
 @click.option("--color", metavar="COL", help="Colour the picture by a column, such as cluster.")
 @click.option("--labels", type=click.IntRange(0, 1000), metavar="N", help="Name up to N keys in the picture.")
 @click.option("--title", help="The picture's title. Default: the space's name.")
 @click.option("--stored", is_flag=True, help="Use the stored map instead of making one.")
 @click.option("--update", is_flag=True, help="Place keys added since into the stored map, and store that.")
-@click.option("--place", metavar="FILE", help="Show where the new inputs in a file belong on the stored map.")
-@click.option("--vectors", is_flag=True, help="The --place file holds vectors, not inputs to embed.")
+@file_option("--place", help="Show where the new inputs in a file belong on the stored map.")
 @settings_options(skip=TABLE_ONLY, **{method: load(entry.settings) for method, entry in MAP_METHODS.items()})
+@new_input_options
 def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | None, **options: Any) -> None:
     """Lay a space out in two dimensions, and draw it.
 
     The coordinates are stored as the columns map_x and map_y.
     """
     look = given({option: options.pop(option) for option in ("color", "labels", "title")})
-    as_vectors, options, kind = options.pop("vectors"), given(options), destination()[0]
-    if as_vectors and place is None:
-        raise UsageError("--vectors is for the file of --place.")
+    files, options = NewFiles.take(place, options, "--place FILE"), given(options)
     reuse = [option for option, on in {"stored": stored, "update": update, "place": place}.items() if on]
     if reuse and options:
         raise UsageError(f"{flag(reuse[0])} uses the stored map, so it takes no {flag(next(iter(options)))}.")
@@ -53,21 +64,17 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     space, maps = open_store()[name], load("api.analyses.maps")
     if "color" in look and look["color"].lower() not in ("map_x", "map_y"):
         space._loaded.column(look["color"])
-    new = (
-        None if place is None else load("api.analyses.result:read_new")(space._loaded, place, as_vectors, {})
-    )
+    new = None if place is None else files.read(space)
 
     shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)
     placed: Placed | None = None
     if new is not None:
         placed = new.keys.to_pylist(), shown.place(new.vectors)
         emit_batches(maps.points_table(new.keys, placed[1]).to_reader())
-    elif kind == "table":
+    elif wants_table():
         _describe(shown, stores=update or not reuse)
-    elif kind == "json":
-        emit([], shown.to_dict())
     else:
-        emit_batches(shown.to_arrow().to_reader(max_chunksize=65_536))
+        emit_result(shown)
     if plot is not None:
         say(f"Wrote {shown.plot(plot, placed=placed, **look)}.")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
@@ -11,6 +12,8 @@ import click
 
 import x2vec
 from x2vec.cli.output import destination
+from x2vec.core.errors import X2VecError
+from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -20,6 +23,25 @@ if TYPE_CHECKING:
 Decorator = Callable[[Any], Any]
 
 _METAVARS = {int: "N", float: "NUMBER", Path: "FILE"}
+
+# This makes the shell complete a path. Whoever opens it says what is wrong with it.
+PATH = click.Path(readable=False)
+
+
+def _space_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    try:
+        names = load("api.listing:store_folder")(context.meta.get("store")).names()
+    except (X2VecError, OSError):
+        return []
+    return [name for name in names if name.startswith(start)]
+
+
+def _choice_names(choices: list[str], context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    return [choice for choice in choices if choice.startswith(start)]
+
+
+def file_option(*names: str, **attributes: Any) -> Decorator:
+    return click.option(*names, type=PATH, metavar="FILE", **attributes)
 
 
 def remembered(*names: str, **attributes: Any) -> Decorator:
@@ -42,7 +64,9 @@ def stacked(*decorators: Decorator) -> Decorator:
 
 
 global_options = stacked(
-    remembered("--store", metavar="DIR", help="The store. Default: $X2VEC_STORE, or ./x2vec-store."),
+    remembered(
+        "--store", type=PATH, metavar="DIR", help="The store. Default: $X2VEC_STORE, or ./x2vec-store."
+    ),
     remembered("--debug", is_flag=True, help="Show the traceback of an error."),
 )
 output_options = stacked(
@@ -53,6 +77,14 @@ output_options = stacked(
         type=click.Path(dir_okay=False, path_type=Path),
         help="Write results to a .csv, .tsv, .json, .jsonl or .parquet file.",
     ),
+)
+name_argument = click.argument("name", shell_complete=_space_names)
+optional_name_argument = click.argument("name", required=False, shell_complete=_space_names)
+file_argument = click.argument("file", type=PATH)
+files_argument = click.argument("files", nargs=-1, required=True, metavar="FILE...", type=PATH)
+optional_files_argument = click.argument("files", nargs=-1, metavar="[FILE]...", type=PATH)
+show_option = click.option(
+    "--show", multiple=True, metavar="COL", help='Also show this column of each key, or all for "*".'
 )
 where_option = click.option("--where", metavar="EXPR", help='Only keys that pass this filter: "count > 100".')
 scheduler_option = click.option(
@@ -138,13 +170,23 @@ def settings_options(
                 {"is_flag": True},
             )
         elif all(get_origin(kind) is Literal for kind in kinds):
-            choices = dict.fromkeys(str(choice) for kind in kinds for choice in get_args(kind))
-            attributes = {"metavar": f"[{'|'.join(choices)}]"}
+            choices = list(dict.fromkeys(str(choice) for kind in kinds for choice in get_args(kind)))
+            attributes = {
+                "metavar": f"[{'|'.join(choices)}]",
+                "shell_complete": partial(_choice_names, choices),
+            }
+        elif kinds[0] is Path:
+            attributes["type"] = PATH
         elif get_origin(kinds[0]) in (tuple, list):
             attributes |= {"multiple": True, "callback": lambda _, __, values: values or None}
         text = _help(owners, len(owners) == len(alternatives))
         options.append(click.option(spelling, name, default=None, help=text, **attributes))
     return stacked(*options)
+
+
+def showing(space: x2vec.Snapshot, hits: x2vec.Hits, names: tuple[str, ...]) -> x2vec.Hits:
+    """`hits` with the columns of --show."""
+    return space.annotate(hits, *(() if "*" in names else names)) if names else hits
 
 
 def given(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,51 +11,46 @@ import click
 
 from x2vec.analysis.outliers.settings import METHODS, parse_method
 from x2vec.cli import files as writers
-from x2vec.cli.options import command, given, open_store, settings_options, stacked, where_option
-from x2vec.cli.output import cell, destination, emit, emit_batches, say
+from x2vec.cli.new_inputs import NewFiles, new_input_options
+from x2vec.cli.options import (
+    command,
+    given,
+    name_argument,
+    open_store,
+    optional_files_argument,
+    settings_options,
+    show_option,
+    showing,
+    where_option,
+)
+from x2vec.cli.output import (
+    destination,
+    emit,
+    emit_batches,
+    emit_result,
+    say,
+)
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
+from x2vec.core.results import Hit
 from x2vec.core.settings import flag
-from x2vec.data.images.settings import ArraySettings
-from x2vec.data.tables.settings import TableSettings
+from x2vec.core.text import cell
 
 if TYPE_CHECKING:
     import x2vec
-    from x2vec.api.analyses.outliers_result import Outliers
-
-new_input_options = stacked(
-    click.option(
-        "--vectors", is_flag=True, help="The file holds vectors, as for `import`, and not new inputs."
-    ),
-    settings_options(TableSettings, ArraySettings),
-)
-
-
-def new_input(space: x2vec.Snapshot, files: tuple[str, ...], options: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that pass `files` to the API, with their reading options, which leave `options`."""
-    names = [*TableSettings.model_fields, *ArraySettings.model_fields]
-    reading, vectors = given({name: options.pop(name) for name in names}), options.pop("vectors")
-    if not files:
-        for name in [*reading, *["vectors"] * vectors]:
-            raise UsageError(f"{flag(name)} is for reading a file of new inputs, and none was given.")
-        return {}
-    if not vectors and space.kind != "imported":
-        return {"sources": list(files), **reading}
-    if len(files) > 1:
-        raise UsageError("Give one file of vectors.")
-    return {"vectors": files[0], **reading}
 
 
 @command()
-@click.argument("name")
-@click.argument("files", nargs=-1, metavar="[FILE...]")
+@name_argument
+@optional_files_argument
 @click.option("--method", type=click.Choice(list(METHODS)), help="Default: neighbours.")
 @click.option("-k", type=click.IntRange(1), help="Show the k most unusual. Default: 10, or all of a file.")
 @click.option("--all", "everything", is_flag=True, help="Show the score of every key, in their order.")
 @click.option("--flagged", is_flag=True, help="Show only what is above the threshold.")
 @click.option("--stored", is_flag=True, help="Use the stored scores instead of making them.")
 @where_option
-@settings_options(skip=(), **METHODS)
+@show_option
+@settings_options(**METHODS)
 @new_input_options
 def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, **options: Any) -> None:
     """Rank a space's most unusual keys, or score new rows.
@@ -66,8 +61,12 @@ def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, 
     k, where, flagged = (options.pop(option) for option in ("k", "where", "flagged"))
     if k and everything:
         raise UsageError("Give -k or --all, not both.")
+    show = options.pop("show")
+    if show and (files or everything):
+        raise UsageError("--show is for the ranking of a space's own keys. `x2vec sql` shows all of them.")
+    new_files, options = NewFiles.take(files, options, "FILE"), given(options)
     space = open_store()[name]
-    new, options = new_input(space, files, options), given(options)
+    new = new_files.arguments(space)
     if options and (files or stored):
         raise UsageError(
             f"{'New inputs are' if files else '--stored is'} scored by the stored detector. To change "
@@ -91,19 +90,16 @@ def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, 
         space._loaded.mask(where if where and "outlier" not in where.lower() else None)  # refuse it early
         found = space.outliers(method, **options)
     most = max(len(found), 1) if flagged else 10
-    _show(found, k or (None if files or everything else most), where, flagged)
+    k = k or (None if files or everything else most)
+    if k is None:
+        emit_result(found, where=where, flagged=flagged)
+    else:
+        hits = showing(space, found.top(k, where, flagged), show)
+        emit(hits.rows(), found.to_dict(k, where, flagged) | hits.to_dict(), (*Hit._fields, "outlier"))
     summary = (
         f"{found.flagged.sum():,} of {len(found):,} score above the threshold of {cell(found.threshold)}."
     )
     say(summary + ("" if files or stored else f" {name} is at version {found.version}, with outlier_score."))
-
-
-def _show(found: Outliers, k: int | None, where: str | None, flagged: bool) -> None:
-    if k is None and destination()[0] != "json":
-        emit_batches(found.to_arrow(where, flagged).to_reader(max_chunksize=65_536))
-        return
-    document = found.to_dict(k, where, flagged)
-    emit(document.get("hits", ()), document, ("key", "score", "label", "outlier"))
 
 
 def _watch(space: x2vec.Snapshot, flagged: bool, options: dict[str, Any]) -> None:

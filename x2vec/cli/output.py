@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from x2vec.core import progress
-from x2vec.core.results import Hits
-from x2vec.core.terminal import printable, show_progress
+from x2vec.core.results import Hit, Hits
+from x2vec.core.terminal import show_progress
+from x2vec.core.text import cell, column_names, filled_columns, is_numeric, printable
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,23 +40,9 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4f}" if 1e-3 <= abs(value) < 1e7 or value == 0 else f"{value:.4g}"
-    if isinstance(value, Mapping):
-        return ", ".join(f"{printable(str(name))} {cell(each)}" for name, each in value.items())
-    if isinstance(value, list | tuple):
-        return ("; " if value and isinstance(value[0], Mapping) else ", ").join(map(cell, value))
-    return "" if value is None else printable(str(value))
-
-
 def print_table(rows: Rows, indent: str = "", header: bool = True, every_column: bool = False) -> None:
     """Aligned columns, numbers to the right. Without `every_column`, one with no values is left out."""
-    names = [
-        name
-        for name in dict.fromkeys(n for row in rows for n in row)
-        if every_column or any(row.get(name) is not None for row in rows)
-    ]
+    names = column_names(rows) if every_column else filled_columns(rows)
     lines = [[printable(name) for name in names]] * header + [
         [cell(row.get(name)) for name in names] for row in rows
     ]
@@ -66,25 +51,13 @@ def print_table(rows: Rows, indent: str = "", header: bool = True, every_column:
     else:
         from rich.cells import cell_len as width
     widths = [min(max(map(width, column)), _WIDEST_CELL) for column in zip(*lines, strict=True)]
-    numeric = [all(isinstance(row.get(name), int | float | Decimal | None) for row in rows) for name in names]
+    numeric = [is_numeric(rows, name) for name in names]
     for line in lines if names else ():
         gaps = [" " * (most - width(text)) for text, most in zip(line, widths, strict=True)]
         cells = [
             gap + text if right else text + gap for text, gap, right in zip(line, gaps, numeric, strict=True)
         ]
         print((indent + "  ".join(cells)).rstrip())
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Decimal):  # as SQL's sum of whole numbers is
-        return int(value) if value == int(value) else float(value)
-    return str(value)
-
-
-def json_text(document: Any, indent: int | None = None) -> str:
-    """Valid JSON, in which a value that is not finite is null and no character can drive a terminal."""
-    plain = json.loads(json.dumps(document, default=_plain), parse_constant=lambda _: None)
-    return json.dumps(plain, indent=indent)
 
 
 def emit(rows: Rows, document: Any = None, columns: Sequence[str] = ()) -> None:
@@ -99,9 +72,9 @@ def emit(rows: Rows, document: Any = None, columns: Sequence[str] = ()) -> None:
         print_table(rows)
     elif kind == "json":
         with files.opened(path) as out:
-            out.write(json_text(rows if document is None else document, indent=2).encode() + b"\n")
+            out.write(files.json_text(rows if document is None else document, indent=2).encode() + b"\n")
     else:
-        files.write_batches(files.to_arrow(rows, columns, cell).to_reader(), kind, path)
+        files.write_batches(files.to_arrow(rows, columns).to_reader(), kind, path)
 
 
 def emit_batches(reader: pa.RecordBatchReader) -> None:
@@ -118,9 +91,17 @@ def emit_batches(reader: pa.RecordBatchReader) -> None:
             files.write_batches(reader, kind, path)
 
 
+def emit_result(found: Any, **options: Any) -> None:
+    """An analysis: its `to_dict` as JSON, and its `to_arrow` in every other format."""
+    if destination()[0] == "json":
+        emit([], found.to_dict(**options))
+    else:
+        emit_batches(found.to_arrow(**options).to_reader(max_chunksize=65_536))
+
+
 def emit_hits(hits: Hits) -> None:
     for text in hits.notices:
         progress.notice(text)
-    emit(hits.rows(), hits.to_dict(), ("key", "score", "label"))
+    emit(hits.rows(), hits.to_dict(), Hit._fields)
     if not hits and wants_table():
         say("No key matches.")

@@ -5,26 +5,36 @@ from typing import Any
 import click
 
 from x2vec.analysis.plots.figure import checked_path
-from x2vec.cli.options import command, open_store
-from x2vec.cli.outliers import new_input, new_input_options
-from x2vec.cli.output import cell, destination, emit, emit_batches, say
+from x2vec.cli.new_inputs import NewFiles, new_input_options
+from x2vec.cli.options import (
+    PATH,
+    command,
+    file_option,
+    name_argument,
+    open_store,
+)
+from x2vec.cli.output import (
+    destination,
+    emit_batches,
+    emit_result,
+    say,
+)
+from x2vec.core.text import cell
 
 _SHOWN = 20
 
 
 @command()
-@click.argument("name")
-@click.argument("keys", nargs=-1, metavar="[KEY...]")
-@click.option(
-    "--from", "files", multiple=True, metavar="FILE", help="Embed and rebuild new inputs, not keys."
-)
+@name_argument
+@click.argument("chosen", nargs=-1, metavar="[KEY]...")
+@file_option("--from", "files", multiple=True, help="Embed and rebuild new inputs, not keys.")
 @click.option("--dim", type=int, metavar="N", help="Use only the first N components.")
-@click.option("--plot", metavar="FILE", help="Draw the first ten images to a .png, .svg or .pdf file.")
-@click.option("--images", metavar="DIR", help="Write each image to this folder as a PNG.")
+@file_option("--plot", help="Draw the first ten images to a .png, .svg or .pdf file.")
+@click.option("--images", type=PATH, metavar="DIR", help="Write each image to this folder as a PNG.")
 @new_input_options
 def reconstruct(
     name: str,
-    keys: tuple[str, ...],
+    chosen: tuple[str, ...],
     files: tuple[str, ...],
     plot: str | None,
     images: str | None,
@@ -37,17 +47,17 @@ def reconstruct(
     if plot is not None:
         checked_path(plot)
     space, kind = open_store()[name], destination()[0]
-    new = new_input(space, files, options)
-    found = space.reconstruct(keys or None, dim=options["dim"], **new)
+    new = NewFiles.take(files, options, "--from FILE").arguments(space)
+    found = space.reconstruct(chosen or None, dim=options["dim"], **new)
     if plot is not None:
         say(f"Wrote {found.plot(plot)}.")
     if images is not None:
         say(f"Wrote {len(found.save_images(images)):,} images to {images}.")
     if kind == "json":
-        emit([], found.to_dict())
+        emit_result(found)
         return
     table = found.to_arrow()
-    if kind == "table" and not keys and len(table) > _SHOWN:
+    if kind == "table" and not chosen and len(table) > _SHOWN:
         say(f"The first {_SHOWN} of {len(table):,}; --format csv or -o gives all.")
         table = table[:_SHOWN]
     emit_batches(table.to_reader(max_chunksize=8192))

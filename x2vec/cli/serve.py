@@ -5,8 +5,15 @@ from typing import Any
 
 import click
 
-from x2vec.cli.options import given, global_options, open_store, settings_options
-from x2vec.cli.output import say
+from x2vec.cli.options import (
+    given,
+    global_options,
+    open_store,
+    settings_options,
+)
+from x2vec.cli.output import (
+    say,
+)
 from x2vec.core.lazy import load
 from x2vec.server.settings import ServeSettings
 

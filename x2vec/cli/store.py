@@ -3,8 +3,19 @@
 import click
 
 from x2vec.cli.info import announce
-from x2vec.cli.options import command, open_store
-from x2vec.cli.output import emit, emit_batches, print_table, say, wants_table
+from x2vec.cli.options import (
+    command,
+    name_argument,
+    open_store,
+    optional_name_argument,
+)
+from x2vec.cli.output import (
+    emit,
+    emit_batches,
+    print_table,
+    say,
+    wants_table,
+)
 from x2vec.core.errors import StoreError
 
 
@@ -18,14 +29,14 @@ def list_() -> None:
 
 
 @command()
-@click.argument("name")
+@name_argument
 def versions(name: str) -> None:
     """The kept versions of a space."""
     emit(open_store().versions(name))
 
 
 @command()
-@click.argument("name")
+@name_argument
 @click.argument("old", type=int, required=False)
 @click.argument("new", type=int, required=False)
 @click.option("-k", type=click.IntRange(1), default=10, help="How many moved keys. Default: 10.")
@@ -45,7 +56,7 @@ def diff(name: str, old: int | None, new: int | None, k: int) -> None:
 
 
 @command()
-@click.argument("name")
+@name_argument
 @click.argument("version", type=int, required=False)
 def rollback(name: str, version: int | None) -> None:
     """Publish an earlier version again; by default, the one before."""
@@ -53,7 +64,7 @@ def rollback(name: str, version: int | None) -> None:
 
 
 @command()
-@click.argument("name")
+@name_argument
 def drop(name: str) -> None:
     """Delete a space with all its versions."""
     open_store().drop(name)
@@ -61,7 +72,7 @@ def drop(name: str) -> None:
 
 
 @command()
-@click.argument("name", required=False)
+@optional_name_argument
 @click.option("--keep", type=int, metavar="N", help="Also delete all but the last N versions.")
 def compact(name: str | None, keep: int | None) -> None:
     """Fold adds and removes into the index, and delete leftovers."""
@@ -69,7 +80,7 @@ def compact(name: str | None, keep: int | None) -> None:
 
 
 @command()
-@click.argument("name", required=False)
+@optional_name_argument
 def check(name: str | None) -> None:
     """Verify checksums, and rebuild a damaged or missing index."""
     emit(rows := open_store().check(name), columns=["space"])

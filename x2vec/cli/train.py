@@ -11,19 +11,18 @@ from x2vec.api.kinds.registry import KINDS
 from x2vec.cli.info import announce
 from x2vec.cli.options import (
     command,
+    files_argument,
     given,
     global_options,
+    name_argument,
     open_store,
     scheduler_option,
     settings_options,
     stacked,
 )
+from x2vec.core.errors import UsageError, listed, quoted
 from x2vec.core.lazy import load
 from x2vec.embedding.registry import METHODS
-
-files_argument = click.argument(
-    "files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path)
-)
 
 
 class KindGroup(click.Group):
@@ -38,13 +37,18 @@ class KindGroup(click.Group):
         return self._kinds
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._kinds and not ctx.resilient_parsing:
+            raise UsageError(
+                f"{quoted(cmd_name)} is no kind of data. Use `x2vec {self.name} KIND NAME FILE...`, "
+                f"where KIND is one of {listed(self._kinds)}."
+            )
         return self._build(cmd_name) if cmd_name in self._kinds else None
 
 
 def training_options(kind: str) -> Callable[[Any], Any]:
     methods = METHODS[kind]
     return stacked(
-        click.argument("name"),
+        name_argument,
         files_argument,
         click.option("--method", type=click.Choice(list(methods)), help=f"Default: {next(iter(methods))}."),
         settings_options(**{method: load(entry.settings) for method, entry in methods.items()}),
@@ -54,8 +58,8 @@ def training_options(kind: str) -> Callable[[Any], Any]:
     )
 
 
-def _train(kind: str, name: str, files: tuple[Path, ...], **options: Any) -> None:
-    announce(open_store().train(kind, name, list(files), **given(options)), trained=True)
+def _train(kind: str, name: str, files: tuple[str, ...], **options: Any) -> None:
+    announce(open_store().train(kind, name, list(map(Path, files)), **given(options)), trained=True)
 
 
 def _train_command(kind: str) -> click.Command:
@@ -65,8 +69,8 @@ def _train_command(kind: str) -> click.Command:
 train = KindGroup("train", _train_command, list(KINDS), "Learn a space from files, index it and publish it.")
 
 
-def _tune(kind: str, name: str, files: tuple[Path, ...], **options: Any) -> None:
-    announce(open_store().tune(kind, name, list(files), **given(options)), trained=True)
+def _tune(kind: str, name: str, files: tuple[str, ...], **options: Any) -> None:
+    announce(open_store().tune(kind, name, list(map(Path, files)), **given(options)), trained=True)
 
 
 def _tune_command(kind: str) -> click.Command:
@@ -83,17 +87,17 @@ tune = KindGroup(
 
 
 @command()
-@click.argument("name")
+@name_argument
 @files_argument
 @settings_options(load("embedding.settings:UpdateSettings"))
 @settings_options(
     skip=("pretokenized", "keep_case", "keep_punctuation", "phrases", "phrase_threshold", "per_line"),
     **{kind: load(KINDS[kind].readers[0]) for kind in ("words", "items")},
 )
-def update(name: str, files: tuple[Path, ...], **options: Any) -> None:
+def update(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Learn from new text or events, keeping the space's keys and orientation.
 
     The files are read with the options that the space was trained with, unless you give others. For
     words, the encoding, delimiter, sheet and header row are not carried over.
     """
-    announce(open_store()[name].update(list(files), **given(options)), trained=True)
+    announce(open_store()[name].update(list(map(Path, files)), **given(options)), trained=True)

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
-from x2vec.api.kinds.registry import KINDS
 from x2vec.api.loaded import Loaded
-from x2vec.core.lazy import load
-
-if TYPE_CHECKING:
-    from x2vec.api.kinds.features import Inputs
+from x2vec.core.tabular import Tabular
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysed:
+class Analysed(Tabular):
     """A result that stays with the version that it was made from."""
 
     _loaded: Loaded
@@ -31,14 +25,3 @@ class Analysed:
     @property
     def keys(self) -> list[str]:
         return self._loaded.keys
-
-
-def read_new(loaded: Loaded, path: str, as_vectors: bool, options: Mapping[str, Any]) -> Inputs:
-    """A file to set against a result: what `embed` takes, or vectors where the space embeds no new keys.
-
-    Words embed whole texts, and a file of word vectors would pass for one.
-    """
-    kind = loaded.manifest.kind
-    embeds = kind in KINDS and kind != "words" and hasattr(load(KINDS[kind].module), "embed")
-    given = ([path], None) if embeds and not as_vectors else (None, path)
-    return load("api.kinds.features:new_inputs")(loaded, *given, options)
