@@ -1,19 +1,23 @@
 PYTHON ?= python3
+JOBS ?= 2
 BIN := .venv/bin
 
-.PHONY: demo test lint docs clean
+.PHONY: demo test lint wheel-check docs clean
 
 demo: .venv/installed
 	$(BIN)/x2vec demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel-check: .venv/installed
+	$(BIN)/python .ci/check_wheel.py
 
 docs: .venv/installed
 	$(BIN)/python docs/make_reference.py
