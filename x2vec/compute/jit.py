@@ -1,10 +1,14 @@
 """The compiler settings of every kernel."""
 
+import os
+import stat
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from numba import njit
+from numba import config, njit
 
 # Every fast-math freedom except those that assume away NaN and infinity: divergence must stay visible.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}}
@@ -17,9 +21,27 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     process when two threads enter it. The cache does not notice an edited callee in another file.
     """
     compiled = njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # no cache folder is writable: compile in each process
+    try:
         compiled.enable_caching()
+    except RuntimeError:  # neither the package nor the home folder is writable
+        with suppress(OSError, RuntimeError):  # or else each process compiles for itself
+            _cache_in_temporary_folder(compiled)
     return compiled
+
+
+def _cache_in_temporary_folder(compiled: Any) -> None:
+    """The cache is code that will be run, so its folder must be one that only this user can write to."""
+    if not hasattr(os, "getuid"):
+        return
+    folder = Path(tempfile.gettempdir(), f"x2vec-kernels-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077:
+        usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            config.CACHE_DIR = usual
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
