@@ -3,12 +3,18 @@
 Products are rival brands of a kind, with a long tail. A basket follows one to three errands, each a
 distribution over kinds. Households keep to their errands and brands, some products have a fixed companion,
 and a part of the range is replaced as time passes.
+
+For scale, fifty million rows in no order (this takes 6 GB), and the training that is timed on them:
+
+    python benchmarks/synthetic_shop.py events.csv --rows 50000000 --shuffled
+    x2vec train items chain events.csv --item product --basket basket --time time --user household
 """
 
 import argparse
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 BRANDS = 20  # products of each kind
@@ -45,10 +51,14 @@ def shop(rows: int, products: int, skew: float, seed: int = 0) -> pa.Table:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", help="a .parquet file")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("output", help="a .parquet or .csv file")
     parser.add_argument("--rows", type=int, default=1_500_000)
     parser.add_argument("--products", type=int, default=68_000)
     parser.add_argument("--skew", type=float, default=1.0, help="lower it to sell more of the range")
+    parser.add_argument("--shuffled", action="store_true", help="rows in random order, not basket by basket")
     arguments = parser.parse_args()
-    pq.write_table(shop(arguments.rows, arguments.products, arguments.skew), arguments.output)
+    table = shop(arguments.rows, arguments.products, arguments.skew)
+    if arguments.shuffled:
+        table = table.take(np.random.default_rng(0).permutation(len(table)))
+    (pyarrow.csv.write_csv if arguments.output.endswith(".csv") else pq.write_table)(table, arguments.output)

@@ -24,7 +24,10 @@ def aisles(count=600):
 
 def drawn(sequences, batches, negative):
     lengths = np.diff(sequences.offsets)
-    tables = noise_table((lengths > 1) * 1.0), noise_table(sequences.counts * 1.0)
+    tables = (
+        *basket.sequence_tables(lambda span: (lengths[span] > 1) * 1.0, len(lengths)),
+        noise_table(sequences.counts * 1.0),
+    )
     columns = np.empty((batches, BATCH + negative), np.int32)
     contexts, shares = (np.zeros((batches * BATCH, CONTEXT), kind) for kind in (np.int32, np.float32))
     draw_examples(sequences.ids, sequences.offsets, *tables, sequences.ordered, 1, columns, contexts, shares)

@@ -32,6 +32,7 @@ from x2vec.embedding._sampling import draw
 from x2vec.embedding.basket_settings import CONTEXT, CONTEXT_POWER, SESSION_DECAY
 
 BATCH = 8  # the most that `store_totals` sums at once
+BLOCK = 2**16  # sequences that share an alias table
 _NEVER = -1e30  # the logit of a column that does not count
 _SINGLE_PERCENT = 40  # of examples have one item as context, as on a product page
 
@@ -40,6 +41,7 @@ _SINGLE_PERCENT = 40  # of examples have one item as context, as on a product pa
 def draw_examples(
     ids: np.ndarray,
     offsets: np.ndarray,
+    block_table: np.ndarray,
     sequence_table: np.ndarray,
     noise_table: np.ndarray,
     ordered: bool,
@@ -50,22 +52,35 @@ def draw_examples(
 ) -> None:
     """Fill `columns` (batches, BATCH + noise), and the zeroed `contexts` and `shares` (examples, CONTEXT).
 
-    The two alias tables draw sequences, of two items or more, and noise. A share of 0 ends a context.
+    The alias tables draw a block, one of its sequences of two items or more, and noise. A share of 0 ends a
+    context.
     """
     state = seeded(seed)
     for batch in range(len(columns)):
         for column in range(BATCH, columns.shape[1]):
             state = advance(advance(state))
             columns[batch, column] = draw(noise_table, state)
-    for example in range(len(contexts)):
-        first = others = 0
-        while others < 1:  # once, but for rounding in the table
+    # Each read of a long log waits for memory. In short loops of their own, many of them wait together.
+    firsts, sizes = np.empty(len(contexts), np.int64), np.zeros(len(contexts), np.int64)
+    hiddens, missing = np.empty(len(contexts), np.int64), len(contexts)
+    while missing:  # once, but for rounding in the tables
+        for example in range(len(contexts)):
             state = advance(advance(state))
-            sequence = draw(sequence_table, state)
-            first, others = offsets[sequence], offsets[sequence + 1] - offsets[sequence] - 1
-        state = advance(advance(state))
-        hidden = 1 + below(state, others) if ordered else below(state, others + 1)
-        columns[example // BATCH, example % BATCH] = ids[first + hidden]
+            block = draw(block_table, state) * BLOCK
+            state = advance(advance(state))
+            hiddens[example] = block + draw(sequence_table[block : block + BLOCK], state)
+        missing = 0
+        for example in range(len(contexts)):
+            if sizes[example] < 2:
+                firsts[example] = offsets[hiddens[example]]
+                sizes[example] = offsets[hiddens[example] + 1] - firsts[example]
+                missing += sizes[example] < 2
+    for example in range(len(contexts)):
+        state = advance(state)
+        hiddens[example] = ordered + below(state, sizes[example] - ordered)
+        columns[example // BATCH, example % BATCH] = ids[firsts[example] + hiddens[example]]
+    for example in range(len(contexts)):
+        first, others, hidden = firsts[example], sizes[example] - 1, hiddens[example]
         available = hidden if ordered else others
         state = advance(state)
         size = 1 if below(state, 100) < _SINGLE_PERCENT else min(available, CONTEXT)

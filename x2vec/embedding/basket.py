@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from x2vec.compute.lanes import padded_rows
 from x2vec.compute.threads import spans, thread_count
 from x2vec.core.errors import DataError
+from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import joined
 from x2vec.data.sequences import Sequences
-from x2vec.embedding._basket import BATCH, draw_examples, learn, scratch_for
+from x2vec.embedding._basket import BATCH, BLOCK, draw_examples, learn, scratch_for
 from x2vec.embedding._sampling import noise_table
 from x2vec.embedding.basket_settings import CONTEXT
 from x2vec.embedding.epochs import run_epochs
@@ -31,6 +34,14 @@ def default_epochs(events: int, items: int) -> int:
     return int(np.clip(min(1500 * items, 5e6) / events, 5, 60))
 
 
+def sequence_tables(weigh: Callable[[slice], np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Alias tables that draw a block of sequences and then one of it. The second may be too long for memory."""
+    blocks = spans(count, BLOCK)
+    masses = np.array([weigh(block).sum() for block in blocks])
+    within = (noise_table(weigh(block) + (mass == 0)) for block, mass in zip(blocks, masses, strict=True))
+    return noise_table(masses), joined(within, np.uint32).reshape(-1, 2)
+
+
 def fit(
     sequences: Sequences,
     settings: BasketSettings,
@@ -42,20 +53,25 @@ def fit(
     `start` holds vectors to continue from; its zero rows are new. `ages` (sequences,) runs from 0 for the
     newest basket to 1 for the oldest.
     """
-    items, dim, lengths = len(sequences.keys), settings.dim, np.diff(sequences.offsets)
-    if lengths.max(initial=0) < 2:
+    items, dim = len(sequences.keys), settings.dim
+    events = Events(sequences.ids, sequences.offsets, sequences.keys)
+    if (lengths := events.lengths).max(initial=0) < 2:
         raise DataError("No two items occur together, so there is nothing to learn from.")
-    # A wholesale order holds more than a small basket does, but not in proportion to its lines.
-    weights = np.where(lengths > 1, lengths if sequences.ordered else np.sqrt(lengths), 0.0)
-    if ages is not None and not sequences.ordered:
-        weights *= 0.5 ** (_HALVINGS * ages)
-    hidden = np.bincount(sequences.ids, np.repeat(weights / np.maximum(lengths, 1), lengths), items)
+
+    def weigh(span: slice) -> np.ndarray:
+        # A wholesale order holds more than a small basket does, but not in proportion to its lines.
+        weights = np.where(
+            lengths[span] > 1, lengths[span] if sequences.ordered else np.sqrt(lengths[span]), 0.0
+        )
+        return weights if ages is None or sequences.ordered else weights * 0.5 ** (_HALVINGS * ages[span])
+
+    hidden = events.totals(lambda span, _: weigh(span) / np.maximum(lengths[span], 1), of_groups=True)
     hidden += 0.1 * hidden.sum() / len(sequences.ids)  # for items that were only ever bought alone
     hidden = hidden / hidden.sum()
     noise = hidden**settings.noise_exponent
     correction = np.log((BATCH - 1) * hidden + settings.negative * noise / noise.sum()).astype(np.float32)
     decay = (settings.regularization / np.sqrt(sequences.counts + 1)).astype(np.float32)
-    tables = noise_table(weights), noise_table(noise)
+    tables = *sequence_tables(weigh, len(events)), noise_table(noise)
 
     inputs, outputs = padded_rows(items, dim), padded_rows(items, dim)
     random = np.random.default_rng(settings.seed)

@@ -4,7 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from x2vec.embedding.settings import Dim, LearningRate, SequenceSettings, SvdSettings, Word2VecSettings
+from x2vec.embedding.settings import (
+    Dim,
+    LearningRate,
+    Memory,
+    SequenceSettings,
+    SvdSettings,
+    Word2VecSettings,
+)
 
 CONTEXT = 16  # the most items that an example's context holds
 CONTEXT_POWER = 0.75  # a context of m items is their sum times m ** -0.75: more items, more certainty
@@ -31,10 +38,12 @@ class BasketSettings(SequenceSettings):
     regularization: float = Field(
         0.2, ge=0, le=10, description="How strongly vectors are drawn to zero, those of rare items most."
     )
+    memory: Memory = None
 
 
 class ItemSkipgramSettings(Word2VecSettings):
     mix: Mix = False
+    memory: Memory = None
 
 
 class ItemSvdSettings(SvdSettings):

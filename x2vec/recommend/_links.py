@@ -3,6 +3,9 @@
 import numpy as np
 
 from x2vec.compute.jit import inline, kernel
+from x2vec.compute.lanes import prefetch
+
+_AHEAD = 8  # an item's events lie far apart, so each is asked for this many before its turn
 
 
 @inline
@@ -27,6 +30,23 @@ def _cutoff(scores: np.ndarray, count: int, heap: np.ndarray, size: int) -> floa
 
 
 @kernel
+def sort_by_item(
+    first: int,
+    last: int,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    cursors: np.ndarray,
+    places: np.ndarray,
+    owners: np.ndarray,
+) -> None:
+    """A counting sort: list each event of the sequences `first` to `last` at its item's cursor."""
+    for sequence in range(first, last):
+        for place in range(offsets[sequence], offsets[sequence + 1]):
+            entry = cursors[ids[place]]
+            places[entry], owners[entry], cursors[ids[place]] = place, sequence, entry + 1
+
+
+@kernel
 def count_partners(
     first: int,
     last: int,
@@ -35,7 +55,8 @@ def count_partners(
     owners: np.ndarray,
     ids: np.ndarray,
     offsets: np.ndarray,
-    weights: np.ndarray,
+    ordered: bool,
+    recent: np.ndarray,
     nearness: np.ndarray,
     rarity: np.ndarray,
     room: np.ndarray,
@@ -46,23 +67,29 @@ def count_partners(
     partners: np.ndarray,
     shares: np.ndarray,
 ) -> None:
-    """Find the closest partners of the items `first` to `last`, with three weighted counts of each pair.
+    """Find the closest partners of the items `first` to `last`, with three weighted shares of each pair.
 
-    Item i stands at `places[starts[i] : starts[i + 1]]` of `ids`, and place p is in sequence `owners[p]`.
+    Item i stands at `places[starts[i] : starts[i + 1]]` of `ids`, in the sequences `owners` beside them.
     Two places of a sequence pair up within the reach of `nearness` (2 * reach + 1, 3), and count
-    `weights[p] * nearness[reach + distance]`. The partners with the highest first count times `rarity` go to
+    `nearness[reach + distance]` times the chance that one other item of a basket is the partner: softened,
+    times `recent` (events,), and as it is. The partners with the highest first count times `rarity` go to
     the rows `room[i] : room[i + 1]` of `partners` and `shares`; spare rows are left as they are.
     `sums` (items, 3), which must be zeroed, `seen`, `scores` (items,) and `heap` are scratch.
     """
     reach = len(nearness) // 2
     for item in range(first, last):
-        count = 0
+        count, masses = 0, (1.0, 1.0, 1.0)
         for entry in range(starts[item], starts[item + 1]):
-            place = places[entry]
-            low = max(offsets[owners[place]], place - reach)
-            high = min(offsets[owners[place] + 1], place + reach + 1)
-            a, b, c = weights[place, 0], weights[place, 1], weights[place, 2]
-            for other in range(low, high):
+            ahead = min(entry + _AHEAD, len(places) - 1)
+            prefetch(offsets, np.int64(owners[ahead]), 0)
+            prefetch(recent, np.int64(places[ahead]), 0)
+            prefetch(ids, np.int64(places[ahead]), 0)
+            place, low, high = places[entry], offsets[owners[entry]], offsets[owners[entry] + 1]
+            others = 1 if ordered else high - low - 1
+            c = np.float32(1 / max(others, 1))
+            a, b = np.sqrt(c), c * recent[place]
+            masses = masses[0] + a * others, masses[1] + b * others, masses[2] + c * others
+            for other in range(max(low, place - reach), min(high, place + reach + 1)):
                 partner, distance = np.uint32(ids[other]), np.uint32(reach + other - place)
                 if partner == item:
                     continue
@@ -83,7 +110,7 @@ def count_partners(
             ties -= scores[at] == cutoff
             for kind in range(3):
                 if keep:
-                    partners[row], shares[row, kind] = seen[at], sums[seen[at], kind]
+                    partners[row], shares[row, kind] = seen[at], sums[seen[at], kind] / masses[kind]
                 sums[seen[at], kind] = 0
             row += keep
 
@@ -105,14 +132,15 @@ def solve_ridge(
 ) -> None:
     """For each target item from `first` to `last`, regress its presence in a basket on its sources'.
 
-    Minimises sum_b weights[b] * (x[b, target] - sum_i x[b, i] * w[i])^2 + penalty * |w|^2 by coordinate
+    Minimises sum_b weight[b] * (x[b, target] - sum_i x[b, i] * w[i])^2 + penalty * |w|^2 by coordinate
     descent. Target j's sources are `sources[link_starts[j] : link_starts[j + 1]]`, and their w go to the same
-    places of the zeroed `result`. Item i is in `baskets[starts[i] : starts[i + 1]]`, and `scales[i]` is
-    1 / (the weight of those baskets + penalty). `residuals` (baskets,) is zeroed scratch.
+    places of the zeroed `result`. Item i is in `baskets[starts[i] : starts[i + 1]]`, with their `weights`
+    beside them, and `scales[i]` is 1 / (the sum of those + penalty).
+    `residuals` (baskets,) is zeroed scratch, and is left so.
     """
     for target in range(first, last):
         for entry in range(starts[target], starts[target + 1]):
-            residuals[baskets[entry]] = weights[baskets[entry]]  # residuals are kept times their weights
+            residuals[baskets[entry]] = weights[entry]  # residuals are kept times their weights
         touched = 0
         for _ in range(passes):
             for link in range(link_starts[target], link_starts[target + 1]):
@@ -123,7 +151,7 @@ def solve_ridge(
                 step = np.float32((slope - penalty * result[link]) * scales[source])
                 result[link] += step
                 for entry in range(starts[source], starts[source + 1]):
-                    residuals[baskets[entry]] -= step * weights[baskets[entry]]
+                    residuals[baskets[entry]] -= step * weights[entry]
                 touched += starts[source + 1] - starts[source]
         if touched > len(residuals) // 4:
             for basket in range(len(residuals)):

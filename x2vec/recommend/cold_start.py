@@ -14,7 +14,7 @@ from scipy import sparse
 
 from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.compute.linalg import multiply
-from x2vec.data.events.grouping import text_codes
+from x2vec.data.events.pieces import text_codes
 from x2vec.recommend.model import Links, Recommender
 
 _PENALTY = 0.3  # against rows of unit length

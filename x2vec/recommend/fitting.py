@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from x2vec.compute.threads import spans
 from x2vec.core.progress import task
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import marked
 from x2vec.embedding.result import Embedding
 from x2vec.recommend import holdout, mix, scoring
 from x2vec.recommend.background import beside
@@ -124,24 +125,30 @@ def _habits(events: Events) -> np.ndarray:
 
     A trend is the log of recent sales over what the count would predict.
     """
-    counts, ages = events.counts, events.ages()
-    columns, sizes = [], np.repeat(events.lengths, events.lengths).astype(np.float32)
-    # One wholesale order should not make a trend of each of its lines.
-    weights = 1 if events.ordered else np.sqrt(np.float32(events.lengths.mean()) / sizes)
+    counts, lengths, usual = events.counts, events.lengths, len(events.ids) / len(events)
+
+    def lately(span: float, groups: slice, places: slice) -> np.ndarray:
+        weights = np.exp2(events.ages[places] / -span)
+        # One wholesale order should not make a trend of each of its lines.
+        return (
+            weights if events.ordered else weights * np.sqrt(usual / lengths[groups].repeat(lengths[groups]))
+        )
+
+    columns = []
     for span in _TREND_SPANS:
-        recent = np.bincount(events.ids, weights * np.exp2(ages / -span), len(counts))
+        recent = events.totals(partial(lately, span))
         expected = counts * (recent.sum() / counts.sum())
         columns.append(np.log((recent + _TREND_PRIOR) / (expected + _TREND_PRIOR)))
-    columns.append(np.bincount(events.ids, np.log(sizes), len(counts)) / np.maximum(counts, 1))
-    return np.column_stack(columns).astype(np.float32)
+    sizes = events.totals(lambda groups, _: np.log(np.maximum(lengths[groups], 1)), of_groups=True)
+    return np.column_stack([*columns, sizes / np.maximum(counts, 1)]).astype(np.float32)
 
 
 def _calibrated(
     events: Events, inputs: np.ndarray, outputs: np.ndarray, log_counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Outputs and a bias for vectors that were not trained as a softmax: the likeliest of a few scalings."""
-    head = events if len(events.keys) <= HEAD else events.where(events.ids < HEAD)
-    groups = np.flatnonzero(head.lengths > 1)
+    head = replace(events, times=None).over(events.keys[:HEAD])
+    groups = marked(head.lengths > 1)
     if len(groups) == 0:
         return outputs, log_counts
     rng = np.random.default_rng(0)

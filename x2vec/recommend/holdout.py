@@ -5,8 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
+from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.data.events import pieces
+from x2vec.data.events.grouping import first_visits
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import joined, looked_up, marked, pieces_of
+from x2vec.data.sequences import rank_keys
 from x2vec.recommend.model import Query
 from x2vec.recommend.queries import cart_query, history_query
 
@@ -33,21 +39,37 @@ def split(events: Events, min_count: int, rng: np.random.Generator) -> Split | N
 
     None if no item is frequent enough in what is left.
     """
-    if events.times is None:
-        groups = np.flatnonzero(events.lengths)
-        late = np.isin(events.owners, rng.permutation(groups)[: round(HELD_OUT * len(groups))])
-    else:
-        moments = events.times if events.ordered else events.times[events.offsets[:-1][events.lengths > 0]]
-        cut = np.quantile(moments, 1 - HELD_OUT, method="lower")
-        late = events.times > cut if cut < moments.max() else events.times == cut
-        if late.mean() > 0.5:  # the times are too coarse to cut by
-            return split(replace(events, times=None), min_count, rng)
-    past = events.where(~late)
-    if past.counts.max() < min_count:
+    if (times := events.times) is None:
+        held = pieces.zeros(len(events), bool)
+        held[_shuffled(groups := marked(events.lengths), rng)[: round(HELD_OUT * len(groups))]] = True
+        late = events.spread(held)
+    elif (late := _latest(events, times)).sum() > len(times) / 2:  # the times are too coarse to cut by
+        return split(replace(events, times=None), min_count, rng)
+    counts = events.totals(lambda _, places: ~late[places]).astype(np.int64)
+    if counts.max() < min_count:
         return None
-    keys = past.frequent_keys(min_count)
-    whole, late = events.over(keys), late[events.positions_in(keys)[events.ids] >= 0]
-    return Split(whole.where(~late), whole, late)
+    keys = [events.keys[item] for item in rank_keys(counts, min_count)[0].tolist()]
+    known = (late[span][counts[events.ids[span]] >= min_count] for span in pieces_of(len(late)))
+    whole, still_late = events.over(keys), joined(known, bool)
+    early = joined((~still_late[span] for span in pieces_of(len(still_late))), bool)
+    return Split(whole.where(early), whole, still_late)
+
+
+def _latest(events: Events, times: np.ndarray) -> np.ndarray:
+    spans = pieces_of(len(times))
+    if events.ordered:
+        moments = joined((times[span] for span in spans), float)
+    else:
+        moments = looked_up(times, looked_up(events.offsets, marked(events.lengths)))
+    moments.partition(rank := int((1 - HELD_OUT) * (len(moments) - 1)))
+    is_late = np.greater if moments[rank] < moments.max() else np.equal
+    return joined((is_late(times[span], moments[rank]) for span in spans), bool)
+
+
+def _shuffled(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """In place, as they may be on disk."""
+    rng.shuffle(values)
+    return values
 
 
 def questions(held: Split, limit: int, rng: np.random.Generator) -> dict[str, list[Question]]:
@@ -68,7 +90,7 @@ def _hidden_items(
     held: Split, limit: int, rng: np.random.Generator
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     later = held.whole.where(held.late)
-    groups = rng.permutation(np.flatnonzero(later.lengths > 1))[:limit]
+    groups = _shuffled(marked(later.lengths > 1), rng)[:limit]
     for group in groups.tolist():
         basket = rng.permutation(later.group(group))
         for turn in range(min(limit // len(groups), 5)):
@@ -79,28 +101,31 @@ def _hidden_items(
 def _next_items(
     held: Split, limit: int, rng: np.random.Generator
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    events, owners = held.whole, held.whole.owners
+    events = held.whole
     # An item that the session already holds is never suggested, so only first visits are asked about.
-    first_visits = np.unique(owners.astype(np.int64) * len(events.keys) + events.ids, return_index=True)[1]
-    places = first_visits[held.late[first_visits] & (first_visits > events.offsets[owners[first_visits]])]
-    for place in rng.permutation(places)[:limit].tolist():
-        group = int(owners[place])
+    asked = first_visits(events)
+    asked &= held.late
+    asked[events.offsets[: events.offsets.searchsorted(len(asked))]] = False
+    for place in _shuffled(marked(asked), rng)[:limit].tolist():
+        group = int(events.offsets.searchsorted(place, "right")) - 1
         yield group, events.ids[events.offsets[group] : place], events.ids[place : place + 1]
 
 
 def customer_questions(held: Split, limit: int, rng: np.random.Generator) -> list[Question]:
     """For up to `limit` customers: their first held-out basket, given their earlier ones."""
-    if held.whole.users is None:
+    if (users := held.whole.users) is None:
         return []
-    later, users = held.whole.where(held.late), held.whole.users.to_pylist()
-    upcoming = {users[group]: group for group in np.flatnonzero(later.lengths)[::-1].tolist()}
-    histories: dict[str, list[int]] = {}
-    for group in np.flatnonzero(held.past.lengths).tolist():
-        if users[group] is not None and users[group] in upcoming:
-            histories.setdefault(users[group], []).append(group)
-    customers, asked = list(histories), []
-    for number in rng.permutation(len(customers))[:limit].tolist():
-        query = history_query([held.past.group(group) for group in histories[customers[number]]])
-        group = upcoming[customers[number]]
+    past, later = held.past, held.whole.where(held.late)
+    customers = pc.unique(users.filter(from_numpy(later.lengths > 0))).drop_null()
+    codes = to_numpy(pc.index_in(users, customers), -1)
+    returning = np.zeros(len(customers) + 1, bool)
+    returning[codes[past.lengths > 0]] = True
+    chosen = np.zeros_like(returning)
+    chosen[rng.permutation(np.flatnonzero(returning[:-1]))[:limit]] = True
+    groups = np.flatnonzero(chosen[codes])
+    groups, asked = groups[np.argsort(codes[groups], kind="stable")], []
+    for own in np.split(groups, np.flatnonzero(np.diff(codes[groups], prepend=-1)))[1:]:
+        query = history_query([past.group(group) for group in own[past.lengths[own] > 0].tolist()])
+        group = int(own[later.lengths[own] > 0][0])
         asked.append(Question(query, query.items[:0], np.unique(later.group(group)), group))
     return asked

@@ -6,15 +6,19 @@ explains. Time and memory are linear in the events, whatever the catalogue and h
 """
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import chain, pairwise
+from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from x2vec.compute.threads import in_threads
+from x2vec.compute.threads import in_threads, thread_count
 from x2vec.core.progress import task
+from x2vec.data.events import pieces
+from x2vec.data.events.grouping import without_repeats
 from x2vec.data.events.log import Events
-from x2vec.recommend._links import count_partners, solve_ridge
+from x2vec.data.events.pieces import joined, looked_up, pieces_of
+from x2vec.recommend._links import count_partners, solve_ridge, sort_by_item
 from x2vec.recommend.model import Links
 
 PARTNERS = 100  # for each item at most; an item with few sales has evidence for fewer
@@ -27,20 +31,47 @@ PASSES = 4  # of coordinate descent; more change no ranking that we can measure
 _STEPS_A_CALL = 2e7  # about a twentieth of a second
 
 
+class _ByItem(NamedTuple):
+    """Item i's events are the entries `starts[i] : starts[i + 1]` of the other two."""
+
+    starts: np.ndarray  # (items + 1,) int64
+    places: np.ndarray  # (events,) uint32
+    owners: np.ndarray  # (events,) uint32: their groups
+
+
 def fit_links(events: Events, threads: int | None = None) -> Links:
-    items = len(events.keys)
-    # The transpose of a matrix with one entry a row sorts the places by item in linear time.
-    places = _by_item(events.ids, np.arange(len(events.ids) + 1), items)
-    starts, targets, shares = _partners(events, places, threads)
-    ridge = _ridge(events, starts, targets, threads)
+    by_item = _by_item(events)
+    starts, targets, shares = _partners(events, by_item, threads)
+    # A wholesale order says little of any one pair, and the oldest basket counts half as much as the newest.
+    firsts = _stretches(events) if events.ordered else events.offsets
+    baskets = Events(events.ids, firsts, events.keys) if events.ordered else events
+    lengths, ages = baskets.lengths, events.ages_at(firsts[:-1])
+    sizes = ((lengths[span], ages[span]) for span in pieces_of(len(lengths)))
+    weights = joined(((size > 1) * np.maximum(size, 1) ** -0.5 * 0.5**age for size, age in sizes), np.float32)
+    if events.ordered:
+        by_item = _by_item(baskets := without_repeats(baskets))
+    ridge = _ridge(baskets, by_item, weights, Events(targets, starts, events.keys), threads)
     return Links(starts, targets, np.column_stack([ridge, shares]))
 
 
-def _by_item(ids: np.ndarray, offsets: np.ndarray, items: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each item the sequences that hold it: (items + 1,) int64 starts, and uint32 sequence numbers."""
-    matrix = sparse.csr_array((np.ones(len(ids), bool), ids, offsets), (len(offsets) - 1, items)).tocsc()
-    matrix.sum_duplicates()
-    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
+def _by_item(events: Events) -> _ByItem:
+    starts = np.append(0, events.counts.cumsum())
+    cursors, entries = starts.copy(), [pieces.zeros(len(events.ids), np.uint32) for _ in range(2)]
+    for groups, _ in events.spans():
+        sort_by_item(groups.start, groups.stop, events.ids, events.offsets, cursors, *entries)
+    return _ByItem(starts, *entries)
+
+
+def _stretches(sessions: Events) -> np.ndarray:
+    """Their offsets. A long session drifts, so each stretch of it counts as a basket."""
+
+    def starts(groups: slice, places: slice) -> np.ndarray:
+        steps = np.arange(places.start, places.stop) - sessions.offsets[groups].repeat(
+            sessions.lengths[groups]
+        )
+        return places.start + np.flatnonzero(steps % STRETCH == 0)
+
+    return joined(chain((starts(*span) for span in sessions.spans()), [sessions.offsets[-1:]]), np.int64)
 
 
 def _in_spans(title: str, work: Callable[[int, int], None], costs: np.ndarray, threads: int | None) -> None:
@@ -52,70 +83,59 @@ def _in_spans(title: str, work: Callable[[int, int], None], costs: np.ndarray, t
             stage.advance()
 
 
-def _pair_weights(events: Events) -> tuple[np.ndarray, np.ndarray]:
-    """The three counts' weights for an event (events, 3) and for a distance (2 * reach + 1, 3)."""
-    recent = 0.5 ** (events.ages() / RECENT)
-    ones = np.ones_like(recent)
-    if events.ordered:  # near in either direction; soon after, lately; straight after
-        distance = np.arange(-SESSION_REACH, SESSION_REACH + 1)
-        closeness = 1 / np.maximum(abs(distance), 1)
-        nearness = np.column_stack([closeness**0.5, closeness * (distance > 0), distance == 1])
-        return np.column_stack([ones, recent, ones]), (nearness / nearness.sum(0)).astype(np.float32)
-    # The chance that one other item of the basket is the partner: softened; lately; as it is.
-    chance = np.repeat(1 / np.maximum(events.lengths - 1, 1), events.lengths).astype(np.float32)
-    weights = np.column_stack([chance**0.5, chance * recent, chance])
-    return weights, np.ones((2 * BASKET_REACH + 1, 3), np.float32)
+def _nearness(ordered: bool) -> np.ndarray:
+    """(2 * reach + 1, 3): the three counts' weights for each distance."""
+    if not ordered:
+        return np.ones((2 * BASKET_REACH + 1, 3), np.float32)
+    distance = np.arange(-SESSION_REACH, SESSION_REACH + 1)
+    closeness = 1 / np.maximum(abs(distance), 1)
+    # Near in either direction; soon after; straight after.
+    nearness = np.column_stack([closeness**0.5, closeness * (distance > 0), distance == 1])
+    return (nearness / nearness.sum(0)).astype(np.float32)
 
 
 def _partners(
-    events: Events, by_item: tuple[np.ndarray, np.ndarray], threads: int | None
+    events: Events, by_item: _ByItem, threads: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    items, counts, owners = len(events.keys), events.counts, events.owners
-    weights, nearness = _pair_weights(events)
+    items, counts, nearness = len(events.keys), events.counts, _nearness(events.ordered)
+    recent = joined((np.exp2(events.ages[span] / -RECENT) for span in pieces_of(len(events.ids))), np.float32)
     rarity = (np.maximum(counts, 1) ** -0.5).astype(np.float32)  # ranks partners as a cosine does
     room = np.concatenate([[0], np.cumsum(np.minimum(PARTNERS, 16 + 2 * counts))])
     partners, shares = np.full(room[-1], -1, np.int32), np.zeros((room[-1], 3), np.float32)
 
     def count(first: int, last: int) -> None:
         scratch = np.zeros((items, 3), np.float32), np.empty(items, np.uint32), np.empty(items, np.float32)
-        log = *by_item, owners, events.ids, events.offsets
+        log = *by_item, events.ids, events.offsets, events.ordered, recent
         heap = np.empty(PARTNERS, np.float32)
-        count_partners(first, last, *log, weights, nearness, rarity, room, *scratch, heap, partners, shares)
+        count_partners(first, last, *log, nearness, rarity, room, *scratch, heap, partners, shares)
 
-    pairs = np.bincount(events.ids, np.minimum(events.lengths, len(nearness))[owners], items)
+    pairs = events.totals(lambda groups, _: np.minimum(events.lengths[groups], len(nearness)), of_groups=True)
     _in_spans("Counting pairs", count, 3 * pairs, threads)
     found = partners >= 0
-    starts = np.concatenate([[0], np.cumsum(found)])[room]
-    shares = shares[found]
-    for kind in range(3):
-        scale = weights[:, kind] if events.ordered else weights[:, kind] * (events.lengths - 1)[owners]
-        shares[:, kind] /= np.repeat(np.bincount(events.ids, scale, items) + 1, np.diff(starts))
-    return starts, partners[found], shares
+    starts = np.append(0, np.add.reduceat(found, room[:-1], dtype=np.int32).cumsum())
+    return starts, partners[found], shares[found]
 
 
-def _ridge(events: Events, starts: np.ndarray, targets: np.ndarray, threads: int | None) -> np.ndarray:
-    items, offsets = len(events.keys), events.offsets
-    if events.ordered:  # a long session drifts, so each stretch of it counts as a basket
-        steps = np.arange(len(events.ids)) - offsets[events.owners]
-        offsets = np.append(np.flatnonzero(steps % STRETCH == 0), len(steps))
-    lengths = np.diff(offsets)
-    # A wholesale order says little of any one pair, and the oldest basket counts half as much as the newest.
-    ages = np.append(events.ages(), 0)[offsets[:-1]]
-    weights = ((lengths > 1) * np.maximum(lengths, 1) ** -0.5 * 0.5**ages).astype(np.float32)
-    basket_starts, baskets = _by_item(events.ids, offsets, items)
-    counts = np.diff(basket_starts)
-    masses = np.bincount(np.repeat(np.arange(items), counts), weights[baskets], items)
-    scales = 1 / (masses + PENALTY)
-    links = sparse.csr_array((np.arange(len(targets)), targets, starts), (items, items)).tocsc()
-    link_starts, sources = links.indptr.astype(np.int64), links.indices.astype(np.uint32)
-    solved = np.zeros(len(targets), np.float32)
+def _ridge(
+    baskets: Events, by_item: _ByItem, weights: np.ndarray, links: Events, threads: int | None
+) -> np.ndarray:
+    """`weights` are the baskets'. Each group of `links` holds one item's partners."""
+    scales = 1 / (baskets.totals(lambda groups, _: weights[groups], of_groups=True) + PENALTY)
+    by_target, solved = _by_item(links), np.zeros(len(links.ids), np.float32)
+    sales = by_item.starts, by_item.owners, looked_up(weights, by_item.owners), scales
+    spare: SimpleQueue[np.ndarray] = SimpleQueue()
+    for _ in range(thread_count(threads)):
+        spare.put(pieces.zeros(len(weights), np.float32))
 
     def solve(first: int, last: int) -> None:
-        data = link_starts, sources, basket_starts, baskets, weights, scales
-        solve_ridge(first, last, *data, PENALTY, PASSES, np.zeros(len(weights), np.float32), solved)
+        residuals = spare.get()
+        solve_ridge(
+            first, last, by_target.starts, by_target.owners, *sales, PENALTY, PASSES, residuals, solved
+        )
+        spare.put(residuals)
 
-    costs = np.bincount(targets, np.repeat(counts + 8, np.diff(starts)), items)
+    costs = links.totals(lambda sources, _: baskets.counts[sources] + 8, of_groups=True)
     _in_spans("Weighing pairs", solve, PASSES * costs, threads)
     result = np.empty_like(solved)
-    result[links.data] = solved
+    result[by_target.places] = solved
     return result

@@ -126,7 +126,7 @@ def test_ids_that_differ_by_case_are_reported():
 
 
 def test_ages_run_from_the_newest():
-    np.testing.assert_allclose(log("A x 1,A y 1,B x 2,C x 3").ages(), [0.5, 0.5, 0.25, 0])
+    np.testing.assert_allclose(log("A x 1,A y 1,B x 2,C x 3").ages, [0.5, 0.5, 0.25, 0])
 
 
 @pytest.mark.parametrize(

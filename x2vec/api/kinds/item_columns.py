@@ -8,6 +8,7 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy
 from x2vec.data.events.catalogue import Catalogue
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import pieces_of
 from x2vec.storage.contents import Contents, overlay
 
 
@@ -40,7 +41,8 @@ def statistics(events: Events, items: int, trained: int) -> pa.Table:
     if events.times is not None:
         for name, extreme in ("first_seen", np.fmin), ("last_seen", np.fmax):
             seconds = np.full(len(events.keys), np.nan)
-            extreme.at(seconds, events.ids, events.times)
+            for span in pieces_of(len(events.ids)):
+                extreme.at(seconds, events.ids[span], events.times[span])
             microseconds = np.round(np.nan_to_num(seconds[:items]) * 1e6).astype(np.int64)
             columns[name] = from_numpy(microseconds, counts > 0).cast(pa.timestamp("us"))
     columns["inferred"] = from_numpy(np.arange(items) >= trained)

@@ -15,7 +15,7 @@ from x2vec.compute.arrow import contiguous
 from x2vec.core.errors import UsageError, listed, quoted
 from x2vec.core.results import Hits
 from x2vec.core.settings import split_options
-from x2vec.data.events.grouping import text_codes
+from x2vec.data.events.pieces import text_codes
 from x2vec.recommend import scoring
 from x2vec.recommend.explanation import groups_holding, reasons
 from x2vec.recommend.model import Query, Recommender

@@ -24,6 +24,7 @@ from x2vec.data.events.catalogue import Catalogue, read_catalogue
 from x2vec.data.events.grouping import by_customer
 from x2vec.data.events.log import Events
 from x2vec.data.events.merge import merge
+from x2vec.data.events.pieces import working_within
 from x2vec.data.events.read import Export, case_variants, read_events
 from x2vec.embedding.result import Embedding
 from x2vec.recommend import scoring
@@ -50,7 +51,8 @@ def read(job: Job) -> Sales:
     catalogue = None if settings.attributes is None else read_catalogue(settings)
     if catalogue is not None and catalogue.labels is not None:
         settings = settings.model_copy(update={"label": None})
-    export = read_events(job.sources, settings)
+    with working_within(job.settings.memory):
+        export = read_events(job.sources, settings, job.settings.threads)
     if catalogue is not None and catalogue.rows.keys().isdisjoint(export.events.keys):
         raise DataError(
             f"None of the items in {catalogue.origin} ({listed(catalogue.rows, 3)}) is among those sold "
@@ -68,7 +70,7 @@ def recipe(job: Job) -> Recipe:
 
 def _embed(job: Job, events: Events, start: Embedding | None = None) -> Embedding:
     if job.method == "basket":
-        return job.fit(events.sequences(), start, events.group_ages())
+        return job.fit(events.sequences(), start, events.ages_at(events.offsets[:-1]))
     return job.fit(
         (by_customer(events) if getattr(job.settings, "matrix", None) == "users" else events).sequences()
     )
@@ -78,7 +80,8 @@ def train(job: Job, sales: Sales) -> Trained:
     earlier = (
         job.previous.version.contents() if job.previous and job.previous.manifest.kind == "items" else None
     )
-    return _learn(job, sales, sales.export.events, sales.export.labels, earlier)
+    with working_within(job.settings.memory):
+        return _learn(job, sales, sales.export.events, sales.export.labels, earlier)
 
 
 def stored_job(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Job:

@@ -5,14 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.threads import in_threads, row_spans
+from x2vec.data.events import pieces
+from x2vec.data.events._kernels import mark_firsts
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import joined, joined_columns, looked_up, pieces_of, text_codes, texts_at
 
 
 class Rows(NamedTuple):
     """Each array has one entry a row."""
 
-    groups: np.ndarray  # int positions in `names`
+    groups: np.ndarray  # int positions in `names`, or -1 for a row to leave out
     items: np.ndarray  # int32 positions in `keys`
     keys: list[str]
     times: np.ndarray | None = None  # float64 seconds
@@ -21,68 +24,100 @@ class Rows(NamedTuple):
     user_names: pa.Array | None = None
 
 
-def group_rows(rows: Rows, ordered: bool, gap: float | None = None) -> Events:
-    """Rows that repeat are dropped: an item's second line in a basket, or a reload in a session."""
-    order = (
-        np.argsort(rows.groups, kind="stable")
-        if rows.times is None
-        else np.lexsort((rows.times, rows.groups))
-    )
-    opens = np.diff(rows.groups[order], prepend=-1) != 0
-    if rows.times is not None:
-        if gap is not None:
-            opens[1:] |= np.diff(rows.times[order]) > gap
-        by_start = np.argsort(rows.times[order[opens]][opens.cumsum() - 1], kind="stable")
-        order, opens = order[by_start], opens[by_start]
-    owners, items, firsts = opens.cumsum() - 1, rows.items[order], order[opens]
+class _Groups(NamedTuple):
+    items: np.ndarray  # (events,)
+    times: np.ndarray | None  # (events,)
+    lengths: np.ndarray  # (groups,), as are the rest
+    names: np.ndarray
+    users: np.ndarray | None
 
-    times = None if rows.times is None else rows.times[order] if ordered else rows.times[firsts][owners]
+
+def group_rows(rows: Rows, ordered: bool, gap: float | None = None, threads: int = 1) -> Events:
+    """Rows that repeat are dropped: an item's second line in a basket, or a reload in a session."""
+    parts = in_threads(lambda piece: _group(rows, *piece, ordered, gap), pieces.by_key(rows.groups), threads)
+    groups = _in_time_order(_Groups(*joined_columns(parts)))
+    names = None if rows.names is None else texts_at(rows.names, groups.names)
+    users = None if groups.users is None else texts_at(rows.user_names, groups.users)
+    offsets = pieces.offsets_of(groups.lengths)
+    return Events(groups.items, offsets, rows.keys, ordered, groups.times, names, users)
+
+
+def _group(rows: Rows, names: np.ndarray, order: np.ndarray, ordered: bool, gap: float | None) -> _Groups:
+    """Of the rows `order`, which are all those of their sorted `names`."""
+    opens, times = np.diff(names, prepend=-1) != 0, None
+    if rows.times is not None:
+        times = rows.times.take(order)
+        if (np.diff(times) < 0)[~opens[1:]].any():
+            by_time = np.lexsort((times, names))
+            order, times = order[by_time], times[by_time]
+        if gap is not None:
+            opens[1:] |= np.diff(times) > gap
+    items, owners, starts = rows.items.take(order), opens.cumsum() - 1, np.flatnonzero(opens)
+
     if not ordered:
-        kept = _firsts(owners, items)
+        kept = _firsts(items, np.append(starts, len(items)), len(rows.keys))
+        times = None if times is None else times[starts][owners]
     else:
         kept = np.ones(len(items), bool)
         if times is not None:
-            kept = _firsts((opens | (np.diff(times, prepend=np.inf) != 0)).cumsum(), items)
+            moments = np.flatnonzero(opens | (np.diff(times, prepend=np.inf) != 0))
+            kept = _firsts(items, np.append(moments, len(items)), len(rows.keys))
         places = np.flatnonzero(kept)
         kept[places] = opens[places] | (np.diff(items[places], prepend=-1) != 0)
 
     users = None
-    if rows.users is not None and rows.user_names is not None:
+    if rows.users is not None:
         # A visitor may sign in halfway: the group belongs to the first customer that it names.
-        named = np.flatnonzero(rows.users[order] >= 0)[::-1]
-        codes = np.full(len(firsts), -1)
-        codes[owners[named]] = rows.users[order[named]]
-        users = rows.user_names.take(from_numpy(np.maximum(codes, 0), codes >= 0))
-    names = None if rows.names is None else rows.names.take(from_numpy(rows.groups[firsts]))
-    offsets = np.append(np.flatnonzero(opens), len(items))
-    return Events(items.astype(np.int32), offsets, rows.keys, ordered, times, names, users).where(kept)
+        each, users = rows.users.take(order), np.full(len(starts), -1, np.int32)
+        named = np.flatnonzero(each >= 0)[::-1]
+        users[owners[named]] = each[named]
+    times = None if times is None else times[kept]
+    return _Groups(items[kept], times, np.bincount(owners[kept]), names[starts], users)
+
+
+def _in_time_order(groups: _Groups) -> _Groups:
+    """Sorted stably by the time of their first event."""
+    if (times := groups.times) is None:
+        return groups
+    firsts = pieces.offsets_of(groups.lengths)[:-1]
+    if pieces.is_sorted(starts := looked_up(times, firsts)):
+        return groups
+    # Complex numbers sort by their real parts and then the imaginary, in place.
+    numbered = (starts[span] + 1j * np.arange(span.start, span.stop) for span in pieces_of(len(starts)))
+    pairs = joined(numbered, complex)
+    pairs.sort()
+    order = joined((pairs.imag[span] for span in pieces_of(len(pairs))), np.int64)
+    lengths = looked_up(groups.lengths, order)
+    offsets = pieces.offsets_of(lengths)
+
+    def gathered(span: slice) -> tuple[np.ndarray, np.ndarray]:
+        places = (firsts[order[span]] - offsets[span]).repeat(lengths[span])
+        places += np.arange(offsets[span.start], offsets[span.stop])
+        return groups.items.take(places), times.take(places)
+
+    items, moved = joined_columns(map(gathered, row_spans(offsets, pieces.piece_size())))
+    users = None if groups.users is None else looked_up(groups.users, order)
+    return _Groups(items, moved, lengths, looked_up(groups.names, order), users)
+
+
+def first_visits(events: Events) -> np.ndarray:
+    """(events,) bool: whether each event is the first of its item in its group."""
+    items = len(events.keys)
+    return joined((_firsts(events.ids[at], events.bounds(span), items) for span, at in events.spans()), bool)
 
 
 def without_repeats(baskets: Events) -> Events:
-    return baskets.where(_firsts(baskets.owners, baskets.ids))
+    return baskets.where(first_visits(baskets))
 
 
-def _firsts(runs: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """Whether each item is the first of its kind in its run."""
-    pairs, marks = np.left_shift(runs, 32, dtype=np.int64), np.ones(len(items), bool)
-    pairs |= items
-    # A plain sort is several times as fast as a stable one, which only the runs with a repeat then need.
-    ordered, repeats = np.sort(pairs), np.zeros(int(runs.max(initial=0)) + 1, bool)
-    repeats[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True
-    places = np.flatnonzero(repeats[runs])
-    marks[places] = False
-    marks[places[np.unique(pairs[places], return_index=True)[1]]] = True
+def _firsts(items: np.ndarray, offsets: np.ndarray, keys: int) -> np.ndarray:
+    marks = np.empty(len(items), bool)
+    mark_firsts(np.require(items, np.int32, "CW"), offsets, np.zeros(keys, np.int32), marks)
     return marks
 
 
 def by_customer(events: Events) -> Events:
     """One group for each customer, and one for each basket without a customer."""
-    codes = text_codes(events.users)[0].astype(np.int64)
-    groups = np.where(codes >= 0, codes, len(events) + np.arange(len(events)))
-    return group_rows(Rows(groups[events.owners], events.ids, events.keys), ordered=False)
-
-
-def text_codes(texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """Each text's position among the distinct texts, or -1 for a null, and those texts."""
-    encoded = texts.dictionary_encode()
-    return to_numpy(encoded.indices, -1), encoded.dictionary
+    codes, customers = text_codes(events.users)
+    groups = np.where(codes >= 0, codes, len(customers) + np.cumsum(codes < 0) - 1)
+    return group_rows(Rows(events.spread(groups), events.ids, events.keys), ordered=False)

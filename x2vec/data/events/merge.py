@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.core.errors import UsageError
-from x2vec.data.events.grouping import Rows, group_rows, text_codes
+from x2vec.data.events.grouping import Rows, group_rows
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import text_codes
 
 _DAY = 86_400
 _ANCHOR = 5  # this many equal baskets in a row are no coincidence

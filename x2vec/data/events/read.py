@@ -2,21 +2,32 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.threads import in_threads, spans, thread_count
 from x2vec.core.errors import DataError, listed, quoted
-from x2vec.core.progress import notice
-from x2vec.data.events.grouping import Rows, group_rows, text_codes, without_repeats
+from x2vec.core.progress import notice, task
+from x2vec.data.events import pieces
+from x2vec.data.events.grouping import Rows, group_rows, without_repeats
+from x2vec.data.events.ids import IdSpool
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import joined, pieces_of, text_codes
 from x2vec.data.events.settings import EventSettings
+from x2vec.data.events.slices import Slices, read_slices
+from x2vec.data.tables.batch import Batch
 from x2vec.data.tables.numbers import UNKNOWN, among, matches
 from x2vec.data.tables.ragged import read_ragged
-from x2vec.data.tables.read import read_table
 from x2vec.data.tables.table import Table
+
+Coded = tuple[np.ndarray, pa.Array]  # each row's position among distinct texts, and those texts
+
+_BYTES_A_THREAD = 2**26  # for the slice or the pieces that it works on
+_MOST_THREADS = 4  # one thread writes what they all make
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,13 @@ class Export:
     dropped: dict[str, int]  # rows, by the reason
 
 
-def read_events(sources: Any, settings: EventSettings) -> Export:
+class _Slice(NamedTuple):
+    words: dict[str, Coded]  # by option
+    times: np.ndarray | None
+    files: np.ndarray  # each row's
+
+
+def read_events(sources: Any, settings: EventSettings, threads: int | None = None) -> Export:
     """`sources` is paths or a table in memory; with `per_line`, also an iterable of baskets."""
     if settings.per_line:
         baskets = read_ragged(sources, settings)
@@ -35,59 +52,70 @@ def read_events(sources: Any, settings: EventSettings) -> Export:
         events = without_repeats(Events(items, to_numpy(baskets.offsets), keys.to_pylist()))
         return Export(events, {}, len(items), {"repeated": len(items) - len(events.ids)})
 
-    assert settings.item is not None
     kind = "basket" if settings.session is None else "session"
-    group: str = getattr(settings, kind)
-    columns = [settings.item, group, settings.time, settings.user, settings.label]
-    table = read_table(sources, settings, [name for name in columns if name is not None])
-    (items, keys), (groups, names) = table.codes(settings.item), _owners(table, group)
-    _refuse_rounded(table, settings.item, items, keys)
-    _refuse_rounded(table, group, groups, names)
-    gaps = {"without an item": items < 0, f"without a {kind}": groups < 0}
-    times = None
-    if settings.time is not None:
-        times = to_numpy(table.times(settings.time).cast(pa.int64())) / 1e6
-        if kind == "basket":  # some exports date only the first line of an order
-            earliest = np.full(len(names) + 1, np.nan)
-            np.fmin.at(earliest, groups, times)
-            times = np.where(np.isnan(times), earliest[groups], times)
-        gaps["without a time"] = np.isnan(times)
+    options = settings.model_dump(include={"item", kind, "user", "label"}, exclude_none=True)
+    threads = int(np.clip(pieces.budget() / _BYTES_A_THREAD, 1, min(thread_count(threads), _MOST_THREADS)))
+    slices = read_slices(sources, settings, [*options.values(), *filter(None, [settings.time])])
+    origin, rows_read = slices.origin, slices.rows_read
+    coded, times = _columns(slices, options, settings.time, threads)
+    del slices  # frees its disk
 
-    dropped, kept = {"failing --rows": table.rows_read - len(table)}, np.ones(len(table), bool)
-    for reason, missing in gaps.items():
-        dropped[reason] = int(np.count_nonzero(missing & kept))
-        kept &= ~missing
-    if not kept.any():
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
-        raise DataError(f"{table.origin} has no row to learn from: {reasons}.")
-    rows = Rows(groups[kept], items[kept], keys.to_pylist(), None if times is None else times[kept], names)
-    if settings.user is not None:
-        users, user_names = _owners(table, settings.user)
-        rows = rows._replace(users=users[kept], user_names=user_names)
-    events = group_rows(rows, kind == "session", settings.gap_seconds)
-    dropped["repeated"] = len(rows.items) - len(events.ids)
-    labels = {} if settings.label is None else _labels(table, settings.label, items, rows.keys)
-    return Export(events, labels, table.rows_read, dropped)
+    with task(f"Grouping {kind}s"):
+        (items, keys), (groups, names) = coded["item"], _owners(*coded[kind], settings)
+        dropped = {"failing --rows": rows_read - len(items), **_drop_gaps(items, groups, times, kind)}
+        if not (left := rows_read - sum(dropped.values())):
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
+            raise DataError(f"{origin} has no row to learn from: {reasons}.")
+        users, user_names = _owners(*coded["user"], settings) if "user" in coded else (None, None)
+        rows = Rows(groups, items, keys.to_pylist(), times, names, users, user_names)
+        events = group_rows(rows, kind == "session", settings.gap_seconds, threads)
+        labels = _labels(*coded["label"], items, rows.keys) if "label" in coded else {}
+    pa.default_memory_pool().release_unused()
+    return Export(events, labels, rows_read, dropped | {"repeated": left - len(events.ids)})
 
 
-def _owners(table: Table, column: str) -> tuple[np.ndarray, pa.Array]:
-    """`Table.codes` for orders, visitors or customers, where a database's NULL names nobody.
+def _columns(
+    slices: Slices, options: dict[str, str], time: str | None, threads: int
+) -> tuple[dict[str, Coded], np.ndarray | None]:
+    """Of the rows that pass `--rows`: `Table.codes` for the column of each of `options`, and the times."""
+    spools, times = {option: IdSpool() for option in options}, pieces.spool()
+    file_starts, file, rows = list[int](), -1, 0
+    with task("Reading ids and times", len(slices.parts) + len(options)) as stage:
+        for part in in_threads(partial(_interpret, slices, options, time), slices.parts, threads):
+            stage.advance()
+            if part is None:
+                continue
+            for option, words in part.words.items():
+                spools[option].write(*words)
+            if part.times is not None:
+                times.write(part.times)
+            file_starts += (rows + np.flatnonzero(np.diff(part.files, prepend=file))).tolist()
+            file, rows = part.files[-1], rows + len(part.files)
+        coded = {}
+        for option in options:
+            coded[option] = spools.pop(option).codes(slices.settings, file_starts, threads)
+            stage.advance()
+    return coded, None if time is None else times.array(float)
 
-    `NA` may be a name, unless the others are all numbers.
-    """
-    codes, names = table.codes(column)
-    nobody = among(names, (*UNKNOWN, *table.settings.missing))
-    if not nobody.any():
-        return codes, names
-    if not (nobody | matches(names, r"\d+")).all():
-        nobody &= ~among(names, ["na"]) | among(names, table.settings.missing)
-    return np.where(nobody[codes], -1, codes), names
+
+def _interpret(slices: Slices, options: dict[str, str], time: str | None, part: list[Batch]) -> _Slice | None:
+    table, rows = slices.table(part)
+    if table is None or not rows:
+        return None
+    words = {}
+    for option, name in options.items():
+        codes, texts = table.column(name).words
+        words[option] = codes[:rows], texts[: int(codes[:rows].max()) + 1]  # the sample's own come last
+        if option not in ("user", "label") and table.column(name).is_text:
+            _refuse_rounded(table, name, *words[option])
+    times = None if time is None else to_numpy(table.times(time)[:rows].cast(pa.int64())) / 1e6
+    return _Slice(words, times, table.place.sources()[:rows])
 
 
 def _refuse_rounded(table: Table, column: str, codes: np.ndarray, ids: pa.Array) -> None:
     """A spreadsheet saves the barcode 4006381333931 as 4.00638E+12, and its neighbours too."""
     if (rounded := matches(ids, r"\d[.,]\d{1,5}E\+[12]\d")).any():
-        row = int(np.argmax(rounded[codes] & (codes >= 0)))
+        row = int(np.argmax(rounded[codes]))
         name, value = quoted(table.find(column)), quoted(ids[int(codes[row])].as_py())
         raise DataError(
             f"Column {name} has {value} {table.place(row)}: a spreadsheet has rounded these ids, "
@@ -95,15 +123,63 @@ def _refuse_rounded(table: Table, column: str, codes: np.ndarray, ids: pa.Array)
         )
 
 
-def _labels(table: Table, column: str, items: np.ndarray, keys: list[str]) -> dict[str, str]:
+def _owners(codes: np.ndarray, names: pa.Array, settings: EventSettings) -> Coded:
+    """For orders, visitors or customers, where a database's NULL names nobody. Changes `codes`.
+
+    `NA` may be a name, unless the others are all numbers.
+    """
+
+    def named(*words: str) -> np.ndarray:
+        return joined((among(names[span], words) for span in pieces_of(len(names))), bool)
+
+    if (nobody := named(*UNKNOWN, *settings.missing)).any():
+        if not (nobody | matches(names, r"\d+")).all():
+            nobody &= ~named("na") | named(*settings.missing)
+        for span in pieces_of(len(codes)):
+            codes[span][nobody[codes[span]]] = -1
+    return codes, names
+
+
+def _drop_gaps(items: np.ndarray, groups: np.ndarray, times: np.ndarray | None, kind: str) -> dict[str, int]:
+    """Set the group of each row that lacks something to -1, and count those rows by what they lack first."""
+    if times is not None and kind == "basket" and np.isnan(times.max(initial=0)):
+        _date_baskets(groups, times)
+    dropped = defaultdict[str, int](int)
+    for span in pieces_of(len(items)):
+        gaps = {"without an item": items[span] < 0, f"without a {kind}": groups[span] < 0}
+        if times is not None:
+            gaps["without a time"] = np.isnan(times[span])
+        lacking = np.zeros(span.stop - span.start, bool)
+        for reason, missing in gaps.items():
+            dropped[reason] += int(np.count_nonzero(missing & ~lacking))
+            lacking |= missing
+        groups[span][lacking] = -1
+    return dropped
+
+
+def _date_baskets(groups: np.ndarray, times: np.ndarray) -> None:
+    """Some exports date only the first line of an order: give the others its earliest time."""
+    earliest = pieces.zeros(int(groups.max()) + 2, float)
+    earliest.fill(np.nan)
+    for span in pieces_of(len(groups)):
+        np.fmin.at(earliest, groups[span], times[span])
+    for span in pieces_of(len(groups)):
+        undated = np.isnan(times[span])
+        times[span][undated] = earliest[groups[span][undated]]
+
+
+def _labels(codes: np.ndarray, texts: pa.Array, items: np.ndarray, keys: list[str]) -> dict[str, str]:
     """Each item's most frequent name; of equally frequent ones, the first in the table."""
-    codes, texts = table.codes(column)
-    named = (codes >= 0) & (items >= 0)
-    pairs, counts = np.unique(items[named].astype(np.int64) << 32 | codes[named], return_counts=True)
+    pairs, counts = np.empty(0, np.int64), np.empty(0)
+    for span in spans(len(items), max(pieces.piece_size(), len(texts))):
+        own = (items[span].astype(np.int64) << 32 | codes[span])[(codes[span] >= 0) & (items[span] >= 0)]
+        new, new_counts = np.unique(own, return_counts=True)
+        pairs, places = np.unique(np.append(pairs, new), return_inverse=True)
+        counts = np.bincount(places, np.append(counts, new_counts))
     pairs = pairs[np.lexsort((-counts, pairs >> 32))]
     winners = pairs[np.diff(pairs >> 32, prepend=-1) != 0]
-    names = texts.take(from_numpy(winners & 0xFFFFFFFF)).to_pylist()
-    return {keys[item]: name for item, name in zip((winners >> 32).tolist(), names, strict=True)}
+    labels = texts.take(from_numpy(winners & 0xFFFFFFFF)).to_pylist()
+    return {keys[item]: label for item, label in zip((winners >> 32).tolist(), labels, strict=True)}
 
 
 def case_variants(keys: list[str]) -> list[list[str]]:

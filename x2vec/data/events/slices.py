@@ -1,0 +1,110 @@
+"""A table of any length as slices that can be interpreted one at a time.
+
+What a column means can rest on any of its rows: one 13/01/2024 says that the day comes first. So each slice
+ends with a sample of the whole table. The slices are the same whatever the memory, and so are the results.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from x2vec.compute.arrow import from_numpy
+from x2vec.compute.threads import spans
+from x2vec.core.errors import DataError
+from x2vec.core.progress import silent, task
+from x2vec.data.events.pieces import MOST_ROWS, spool
+from x2vec.data.tables.batch import Batch
+from x2vec.data.tables.column import simplified
+from x2vec.data.tables.read import join_batches, names_files, read_batches, without_total
+from x2vec.data.tables.settings import TableSettings
+from x2vec.data.tables.table import Table
+
+SLICE_ROWS = 2**17
+_SAMPLE_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Slices:
+    parts: list[list[Batch]]
+    sample: list[Batch]
+    settings: TableSettings
+    origin: str
+    rows_read: int
+
+    def table(self, part: list[Batch]) -> tuple[Table | None, int]:
+        """The rows of a part and the sample that pass `--rows`, if any do, and how many are the part's."""
+        with silent():  # the sample alone has given the notices
+            table = join_batches(part + self.sample, self.settings)
+        if self.settings.rows is not None:
+            from x2vec.data.tables.rows import passing_rows
+
+            try:
+                table = table.select(passing_rows(table, self.settings.rows))
+            except DataError as error:
+                if self.sample and str(error).startswith("None of the"):
+                    return None, 0
+                raise
+        return table, int(table.row_numbers.searchsorted(_rows(part)))
+
+
+def read_slices(sources: Any, settings: TableSettings, columns: Sequence[str]) -> Slices:
+    batches: list[Batch] = []
+    for _, group in groupby(_spooled(read_batches(sources, settings, columns)), lambda batch: batch.origin):
+        own = list(group)
+        batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings)
+    parts: list[list[Batch]] = [[]]
+    for batch in batches:
+        if _rows(parts[-1]) >= SLICE_ROWS:
+            parts.append([])
+        parts[-1].append(batch)
+    sample = _sample(batches) if len(parts) > 1 else []
+    origin = join_batches(sample or batches, settings).origin
+    if not _rows(batches):
+        raise DataError(f"{origin} has no rows{' below its header' * names_files(sources)}.")
+    return Slices(parts, sample, settings, origin, _rows(batches))
+
+
+def _rows(batches: list[Batch]) -> int:
+    return sum(len(batch.cells) for batch in batches)
+
+
+def _spooled(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same rows, in batches no longer than a slice, whose cells are on disk if they are many."""
+    whole, written, rows = spool(), [], 0
+    with task("Reading", unit="rows") as stage:
+        for batch in batches:
+            if (rows := rows + len(batch.cells)) > MOST_ROWS:
+                raise DataError(f"{batch.origin} brings the rows past the limit of {MOST_ROWS:,}.")
+            for span in spans(len(batch.cells), SLICE_ROWS) or [slice(0)]:
+                cells = pa.table(list(map(simplified, batch.cells[span].columns)), batch.cells.column_names)
+                written.append((replace(batch, cells=None, lines=batch.lines[span]), whole.size))
+                with pa.ipc.new_stream(whole, cells.schema) as writer:
+                    writer.write(cells)
+                stage.advance(len(cells))
+    data = pa.py_buffer(whole.array())
+    return (replace(batch, cells=pa.ipc.open_stream(data[start:]).read_all()) for batch, start in written)
+
+
+def _sample(batches: list[Batch]) -> list[Batch]:
+    """Evenly spread rows with each batch's first and last, in one batch for each file and set of types."""
+    step, alike = _rows(batches) // _SAMPLE_ROWS + 1, dict[Any, list[Batch]]()
+    for batch in batches:
+        count = len(batch.cells)
+        rows = np.unique([*range(0, count, step), *range(count)[-1:]]).astype(np.int64)
+        lines = [batch.lines[row] for row in rows.tolist()]
+        kind = batch.origin, batch.cells.schema, batch.marks
+        alike.setdefault(kind, []).append(
+            replace(batch, cells=batch.cells.take(from_numpy(rows)), lines=lines)
+        )
+    return [
+        replace(
+            same[0],
+            cells=pa.concat_tables([batch.cells for batch in same]).combine_chunks(),
+            lines=[line for batch in same for line in batch.lines],
+        )
+        for same in alike.values()
+    ]
