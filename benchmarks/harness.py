@@ -64,6 +64,12 @@ def run_first_time(arguments: Sequence[Any]) -> Run:
         return run([*X2VEC, *arguments], plain_environment(**places))
 
 
+def native_core_type() -> str:
+    """The OPENBLAS_CORETYPE that suits this processor, or "" if that is not known."""
+    features = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    return "SkylakeX" if "avx512f" in features else "Haswell" if "avx2" in features else ""
+
+
 def run_peer(command: Sequence[Any], core_types: Sequence[str] = ("", "Haswell")) -> Run:
     """The peer's best run over OpenBLAS core types, which move it a lot. "" lets OpenBLAS choose."""
     return min(run(command, plain_environment(**({"OPENBLAS_CORETYPE": c} if c else {}))) for c in core_types)
