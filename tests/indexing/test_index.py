@@ -1,3 +1,4 @@
+import pickle
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,9 @@ from x2vec import UsageError
 from x2vec.core import progress
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import build_index, compare_kinds
+from x2vec.indexing.codes import Coder
 from x2vec.indexing.index import Allowed, Index
+from x2vec.indexing.library import faiss
 from x2vec.indexing.points import Points
 from x2vec.indexing.selecting import largest
 from x2vec.indexing.settings import IndexSettings
@@ -27,9 +30,11 @@ def true_scores(metric, queries, vectors):
 def recall(index, queries, k, mask=None, far=False):
     """Checks the count, order and truth of the scores, and returns the recall."""
     points, metric = index.points, index.points.metric
-    rows, scores = index.search(
-        metric.prepare(queries), k, None if mask is None else Allowed(points, mask), far
-    )
+    allowed = None if mask is None else Allowed(points, mask)
+    # A large batch may be searched exactly, which would say nothing of an engine.
+    batches = [queries] if index.engine is None else np.array_split(queries, len(queries) // 60 + 1)
+    answers = [index.search(metric.prepare(batch), k, allowed, far) for batch in batches]
+    rows, scores = map(np.concatenate, zip(*answers, strict=True))
     truth = true_scores(metric, queries, points.vectors)
     k = min(k, len(points) if mask is None else mask.sum())
     assert rows.shape == (len(queries), k)
@@ -106,6 +111,8 @@ def test_a_saved_index_gives_the_same_answers(kind, tmp_path):
     queries = Metric.COSINE.prepare(clustered(20, 31, seed=1))
     loaded = Index.load(index.points, index.info, tmp_path / "índex")
     np.testing.assert_array_equal(loaded.search(queries, 10)[0], index.search(queries, 10)[0])
+    sent = pickle.loads(pickle.dumps(loaded))
+    np.testing.assert_array_equal(sent.search(queries, 10)[0], index.search(queries, 10)[0])
 
 
 def test_an_unreachable_recall_is_announced_and_exact(monkeypatch):
@@ -129,6 +136,30 @@ def test_exact_search_tells_close_points_apart_far_from_the_origin():
     towns = random.uniform(-90, 90, size=(5, 2)) + 1000
     places = (towns[random.integers(5, size=3000)] + random.normal(size=(3000, 2)) * 0.01).astype(np.float32)
     assert recall(Index(Points(places, Metric.EUCLIDEAN)), places[:300], 5) == 1
+
+
+@pytest.mark.parametrize("metric", list(Metric))
+@pytest.mark.parametrize("share", [1, 0.95, 0.001])
+def test_exact_search_in_bulk_holds_when_later_rows_are_ever_nearer(metric, share, monkeypatch):
+    monkeypatch.setattr("x2vec.indexing.index._SMALL_SUBSET", 0)
+    vectors = clustered(9000, 6)
+    vectors[:4000] = vectors[:4000][
+        true_scores(metric, vectors[:1], vectors[:4000])[0].argsort()[:: metric.sign]
+    ]
+    queries = np.vstack([vectors[3900:4000], vectors[-30:], np.zeros((1, 6), np.float32)])
+    mask = None if share == 1 else np.random.default_rng(0).random(9000) < share
+    assert recall(Index(Points(vectors, metric)), queries, 10, mask) == 1
+
+
+def test_codes_are_as_good_as_those_of_faiss():
+    random = np.random.default_rng(0)
+    shapes = [random.normal(size=4000), random.laplace(size=4000) + 9, random.integers(2, size=4000)]
+    vectors = np.column_stack([*shapes, np.ones(4000)]).astype(np.float32)
+    coder, theirs = Coder(vectors), faiss.ProductQuantizer(4, 4, 4)
+    theirs.train(vectors)
+    best = np.square(theirs.decode(theirs.compute_codes(vectors)) - vectors).mean(axis=0)
+    faiss.copy_array_to_vector(coder.levels.ravel(), theirs.centroids)
+    assert (np.square(theirs.decode(coder.packed(vectors)) - vectors).mean(axis=0) < 1.1 * best + 1e-5).all()
 
 
 def test_largest_agrees_with_sorting():

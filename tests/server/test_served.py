@@ -6,7 +6,7 @@ import pytest
 import x2vec
 from x2vec.api import served
 from x2vec.api.analyses import maps
-from x2vec.api.together import similar_together
+from x2vec.api.together import is_quick_filter, similar_together
 
 
 @pytest.fixture
@@ -52,6 +52,10 @@ def test_a_shared_search_gives_each_key_its_own_answer(store, kind):
     keys = ["0", "39", "new", *space.keys[45:300]]
     for k in 2, 5:
         assert similar_together(space, keys, k) == [space.similar(key, k) for key in keys]
+    for where in "key LIKE '1%'", "key NOT LIKE '1%'":
+        assert not is_quick_filter(space, where)
+        assert similar_together(space, keys, 5, where) == [space.similar(key, 5, where=where) for key in keys]
+        assert is_quick_filter(space, where)
 
 
 def test_an_exported_page_holds_no_customer_and_no_path(stocked, tmp_path):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from itertools import repeat
+from itertools import accumulate, repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from x2vec.storage.version import Version, open_version, reading_parts
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_CACHED_FILTERS = 16
+_CACHED_FILTERS, _CACHED_BYTES = 256, 2**28
 _KEY_TYPES = (str, int, np.integer)
 _as_hit = partial(tuple.__new__, Hit)  # `Hit._make`, without a Python call
 
@@ -184,13 +185,21 @@ class Loaded:
                 if (found := self._filters.get(where)) is None:
                     mask = self.version.matching(where)
                     found = mask, self.searcher.select(mask)
-                    with self._lock:
-                        self._filters = dict([*self._filters.items(), (where, found)][-_CACHED_FILTERS:])
+                    self._remember(where, found)
         return found
 
-    def ready_selection(self, where: str | None) -> Selection | None:
-        """`selection`, if it takes no work."""
-        return self.searcher.everything if where is None else self._filters.get(where, (None, None))[1]
+    def _remember(self, where: str, found: tuple[np.ndarray, Selection]) -> None:
+        with self._lock:
+            newest = [(where, found), *self._filters.items()][:_CACHED_FILTERS]
+            sizes = (
+                mask.nbytes + sum(allowed.bytes for allowed in selection if allowed)
+                for _, (mask, selection) in newest
+            )
+            self._filters = dict(newest[: max(bisect(list(accumulate(sizes)), _CACHED_BYTES), 1)])
+
+    def ready_selection(self, where: str) -> Selection | None:
+        """`selection`, if it is remembered."""
+        return self._filters.get(where, (None, None))[1]
 
     def mask(self, where: str | None) -> np.ndarray | None:
         """For each row, whether it is alive and passes the filter; None if all do. Do not write to it."""

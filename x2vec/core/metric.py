@@ -6,6 +6,8 @@ import numpy as np
 
 from x2vec.core.errors import DataError
 
+_ONE, _MINUS_ONE = np.array(1, np.float32), np.array(-1, np.float32)  # NumPy converts a number at each call
+
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
     """Euclidean lengths along the last axis, in float64, where no float32 value overflows."""
@@ -67,6 +69,6 @@ class Metric(StrEnum):
         products = np.vecdot(vectors, queries[:, None])  # unlike `matmul`, it rounds a row alike in any place
         if self is Metric.COSINE:
             products *= inverse_lengths(vectors) if scale is None else scale
-            np.minimum(products, 1, out=products)  # rounding can pass the bounds
-            np.maximum(products, -1, out=products)
+            np.minimum(products, _ONE, out=products)  # rounding can pass the bounds
+            np.maximum(products, _MINUS_ONE, out=products)
         return products

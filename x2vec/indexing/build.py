@@ -32,7 +32,8 @@ def _engines(points: Points, kind: str, threads: int) -> Iterator[Engine]:
         yield ENGINES[kind].build(points, threads)
         return
     lists = make_lists(points, threads)
-    if points.flat_dim >= _FASTSCAN_MIN_DIM and _spread_evenly(lists.centroids):
+    dim = points.vectors.shape[1]
+    if dim >= _FASTSCAN_MIN_DIM and _spread_evenly(lists.centroids[:, :dim]):
         yield FastScan.build(points, threads, lists)
     yield Ivf.build(points, threads, lists)
 

@@ -1,4 +1,4 @@
-"""What the kinds of index share. Each only proposes candidates; `Points.rank` gives them their true scores."""
+"""What the kinds of index share. Each only proposes candidates, to which `Points.rank` gives true scores."""
 
 import math
 from functools import lru_cache
@@ -32,7 +32,6 @@ class Engine:
     """A FAISS index over `Points.flattened` vectors."""
 
     most_candidates: ClassVar[int] = 0  # 0: its own order is exact, so k candidates are enough
-    can_filter: ClassVar[bool] = False
 
     def __init__(self, index: Any) -> None:
         self.index = index
@@ -44,6 +43,10 @@ class Engine:
     @classmethod
     def build(cls, points: Points, threads: int) -> Self:
         raise NotImplementedError
+
+    @property
+    def can_filter(self) -> bool:
+        return False
 
     def parameters(self, reach: int) -> Any:
         return None

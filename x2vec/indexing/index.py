@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from x2vec.indexing.points import STEADY_BATCH, Found, Points
-from x2vec.indexing.selecting import pick
+from x2vec.indexing.points import Found, Points
+from x2vec.indexing.selecting import STEADY_BATCH, pick
 
 if TYPE_CHECKING:
     from x2vec.indexing.engine import Engine
@@ -21,7 +21,7 @@ DEPTH = {False: K + 1, True: K + 3}  # rows that a near and a far query need for
 # Filters that pass this share or more are first tried by dropping rows from a deeper search.
 _LOOSE_FILTER = 0.3
 # A filter's rows are copied out and searched exactly while they hold no more floats than this.
-_SMALL_SUBSET = 2**22
+_SMALL_SUBSET = 2**24
 
 
 class Effort(NamedTuple):
@@ -34,7 +34,10 @@ class Allowed:
 
     def __init__(self, points: Points, mask: np.ndarray) -> None:
         self._points, self.mask, self.count = points, mask, int(np.count_nonzero(mask))
-        self.is_small = self.count * points.vectors.shape[1] <= _SMALL_SUBSET
+        cells = self.count * points.vectors.shape[1]
+        self.is_small = cells <= _SMALL_SUBSET
+        self._is_copied = self.is_small and self.count <= 0.9 * len(mask)
+        self.bytes = mask.nbytes + 4 * cells * self._is_copied  # the most that it comes to hold
 
     @cached_property
     def bitmap(self) -> np.ndarray:
@@ -46,11 +49,11 @@ class Allowed:
         return rows, Points(self._points.vectors[rows], self._points.metric)
 
     def nearest(self, queries: np.ndarray, k: int) -> Found:
-        if not self.is_small or self.count > 0.9 * len(self.mask):
+        if not self._is_copied:
             return self._points.nearest(queries, k, self.mask)
         rows, subset = self._subset
         found, scores = subset.nearest(queries, k)
-        return rows[found], scores
+        return rows.take(found), scores
 
 
 class Index:
@@ -95,7 +98,7 @@ class Index:
 
         `far` is false for queries that are stored vectors, which need less effort for the same recall.
         """
-        total = len(self.points)
+        total = len(self.points.vectors)
         k = min(k, total if allowed is None else allowed.count)
         if k == 0 or len(queries) == 0:
             return np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
@@ -114,17 +117,24 @@ class Index:
         fails = ~allowed.mask[rows] | (rows < 0)
         order = fails.argsort(axis=1, kind="stable")[:, :k]
         rows, scores, short = pick(rows, order), pick(scores, order), pick(fails, order)[:, -1]
-        if short.any():
+        if np.count_nonzero(short):
             rows[short], scores[short] = self._restricted(queries[short], k, allowed)
         return rows, scores
 
     def _exact_is_cheaper(self, count: int, effort: Effort, allowed: Allowed | None) -> bool:
         """Queries share a pass over the vectors, which can beat an index that must visit much of itself."""
         assert self.engine is not None
-        cost, share = self.engine.cost(effort), 1.0 if allowed is None else allowed.count / len(self.points)
-        if share < _LOOSE_FILTER:
-            cost = self.engine.cost(effort._replace(reach=len(self.points)))
+        share = 1.0 if allowed is None else allowed.count / len(self.points)
+        cost = self.engine.cost(effort) if share >= _LOOSE_FILTER else self.worst_cost(allowed)
         return self.points.cost(count) * share < cost
+
+    def worst_cost(self, allowed: Allowed | None) -> float:
+        """Of a filtered query that must look at every allowed row, in the units of `Engine.cost`."""
+        if allowed is not None and allowed.is_small:
+            return self.points.cost() * allowed.count / max(len(self.points), 1)
+        if self.engine is None or not self.engine.can_filter:
+            return self.points.cost()
+        return self.engine.cost(Effort(len(self.points), 0))
 
     def _exact(self, queries: np.ndarray, k: int, allowed: Allowed | None) -> Found:
         return self.points.nearest(queries, k) if allowed is None else allowed.nearest(queries, k)

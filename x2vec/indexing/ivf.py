@@ -8,13 +8,13 @@ import numpy as np
 
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
-from x2vec.core.metric import Metric
+from x2vec.core.metric import Metric, lengths
 from x2vec.indexing.codes import Coder
 from x2vec.indexing.engine import Engine, ladder, sample, scoring_cost
 from x2vec.indexing.index import Effort
 from x2vec.indexing.library import address, faiss, faiss_threads
-from x2vec.indexing.points import STEADY_BATCH, Points
-from x2vec.indexing.selecting import pick
+from x2vec.indexing.points import Points
+from x2vec.indexing.selecting import STEADY_BATCH, largest, pick
 
 # Vectors for each list, in each step of k-means. A growing sample does better than eight steps on the last.
 _SAMPLES = (8, 8, 16, 16, 40)
@@ -51,7 +51,6 @@ def make_lists(points: Points, threads: int) -> Lists:
 class Ivf(Engine):
     """The lists hold whole vectors."""
 
-    can_filter = True
     _homes: np.ndarray  # known only to the engine that was built, and not to one that is loaded
 
     @classmethod
@@ -71,6 +70,11 @@ class Ivf(Engine):
             block = points.flattened(span)
             index.add_core(len(block), address(block), None, address(homes[span]))
         return index
+
+    @property
+    def can_filter(self) -> bool:
+        """Codes for products suit long vectors, of which a filter may pass none."""
+        return self.index.metric_type == faiss.METRIC_L2
 
     def parameters(self, reach: int) -> Any:
         return faiss.SearchParametersIVF(nprobe=min(reach, self.index.nlist))
@@ -128,8 +132,9 @@ class Ivf(Engine):
 
     def cost(self, effort: Effort) -> float:
         index = self.index
-        visited = min(effort.reach / index.nlist, 1) * index.ntotal
-        choosing = index.nlist * (0.002 + 0.00003 * index.d) + 0.05 * effort.reach
+        reach = min(effort.reach, index.nlist)
+        visited = reach / index.nlist * index.ntotal
+        choosing = index.nlist * (0.002 + 0.00003 * index.d) + 0.05 * reach
         return choosing + visited * self._code_cost() + effort.candidates * scoring_cost(index.d)
 
     def _code_cost(self) -> float:
@@ -143,8 +148,14 @@ class FastScan(Ivf):
 
     @staticmethod
     def _filled(quantizer: Any, points: Points, homes: np.ndarray, threads: int) -> Any:
-        dim, coder = quantizer.d, Coder(sample(points, _CODER_SAMPLE))
-        plain = faiss.IndexIVFPQ(quantizer, dim, quantizer.ntotal, dim, 4)
+        dim, drawn, measure = quantizer.d, sample(points, _CODER_SAMPLE), faiss.METRIC_L2
+        if points.metric is Metric.DOT:
+            # The answers are long vectors, so the codes are fitted to those. Products leave out the lifted
+            # coordinate, whose error would swamp those of the others.
+            longest = largest(lengths(points.vectors)[None], min(len(points) // 20 + 1, _CODER_SAMPLE))[0]
+            drawn, measure = points.flattened(longest), faiss.METRIC_INNER_PRODUCT
+        coder = Coder(drawn)
+        plain = faiss.IndexIVFPQ(quantizer, dim, quantizer.ntotal, dim, 4, measure)
         plain.by_residual, plain.is_trained = False, True
         faiss.copy_array_to_vector(coder.levels.ravel(), plain.pq.centroids)
         # FAISS takes each code behind the number of its list, in as few bytes as hold the largest.

@@ -7,18 +7,16 @@ import numpy as np
 
 from x2vec.compute.threads import spans
 from x2vec.core.metric import Metric, lengths, unit
-from x2vec.indexing.selecting import Leaders, largest, pick
+from x2vec.indexing.selecting import STEADY_BATCH, Leaders, largest, pick
 
 # Rows and scores, each (queries, k), best first.
 Found = tuple[np.ndarray, np.ndarray]
-
-# Up to this many queries at once get just the answers that each would alone, ties included.
-STEADY_BATCH = 64
 
 _QUERY_BLOCK = 512
 _ROW_BLOCK = 1024  # rows that meet a block of many queries at once
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
 _UNDERFLOW = 1e-36  # float32 products below this lose their digits
+_LAST = np.array(np.inf, np.float32)
 _SPARE = 6  # candidates beyond k, for those that rounding has put in the wrong order
 
 
@@ -30,7 +28,7 @@ class Points:
     ) -> None:
         self.vectors, self.metric = vectors, metric
         self.summary = metric.summarise(vectors) if summary is None else summary
-        self._scale = self.summary.get("scale")
+        self._scale, self._by_distance = self.summary.get("scale"), metric is Metric.EUCLIDEAN
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -57,11 +55,12 @@ class Points:
         scale = None if self._scale is None else self._scale.take(rows)
         return self.metric.scores(queries, self.vectors.take(rows, axis=0), scale)
 
-    def rank(self, queries: np.ndarray, candidates: np.ndarray, k: int) -> Found:
-        """The best k of each query's candidates by true score. Those that are -1 come last."""
+    def rank(self, queries: np.ndarray, candidates: np.ndarray, k: int, whole: bool = False) -> Found:
+        """The best k of each query's candidates by true score. Unless they are `whole`, some may be -1."""
         scores = self.scores(queries, candidates)
-        costs = scores * -self.metric.sign
-        costs[candidates < 0] = np.inf
+        costs = scores if self._by_distance else -scores
+        if not whole:
+            costs = np.where(candidates < 0, _LAST, costs)
         order = costs.argsort(axis=1, kind="stable" if len(queries) <= STEADY_BATCH else None)[:, :k]
         return pick(candidates, order), pick(scores, order)
 
@@ -71,73 +70,83 @@ class Points:
             parts = [self.nearest(queries[span], k, allowed) for span in spans(len(queries), _QUERY_BLOCK)]
             rows, scores = map(np.concatenate, zip(*parts, strict=True))
             return rows, scores
+        count = k + _SPARE
         if len(queries) > STEADY_BATCH and len(self) > max(4 * _ROW_BLOCK, 64 * k):
-            candidates = self._shortlist_of_many(queries, k + _SPARE, allowed)
+            candidates = self._shortlist_of_many(queries, count, allowed)
         else:
-            candidates = self._shortlist(queries, k + _SPARE, allowed, np.float32)
-        rows, scores = self.rank(queries, candidates, k + _SPARE)
-        if self.metric is Metric.EUCLIDEAN and len(self) > k + _SPARE:
-            # Distances from products lose digits when neighbours are close beside the spread of the whole.
-            last, spare = scores[:, k - 1].astype(np.float64), scores[:, -1].astype(np.float64)
-            away = lengths(queries - self.summary["centre"])
-            error = 1e-6 * (away + spare) * (away + spare + lengths(self.summary["centre"])) + _UNDERFLOW
-            unsure = np.flatnonzero((last > 0) & ~(spare**2 - last**2 > error))
-            if len(unsure):
-                candidates = self._shortlist(queries[unsure], k + _SPARE, allowed, np.float64)
-                rows[unsure], scores[unsure] = self.rank(queries[unsure], candidates, k + _SPARE)
+            candidates = self._shortlist(queries, count, allowed)
+        if not self._by_distance or len(self) <= count:
+            return self.rank(queries, candidates, k, allowed is None)
+        rows, scores = self.rank(queries, candidates, count, allowed is None)
+        if unsure := self._unsure(queries, scores[:, k - 1], scores[:, -1]):
+            candidates = self._shortlist(queries[unsure].astype(np.float64), count, allowed)
+            rows[unsure], scores[unsure] = self.rank(queries[unsure], candidates, count)
         return rows[:, :k], scores[:, :k]
+
+    def _unsure(self, queries: np.ndarray, last: np.ndarray, spare: np.ndarray) -> list[int]:
+        """The queries whose k-th and last candidates are so close, beside the spread of the whole, that
+        float32 products may have missed a nearer row."""
+        aways = lengths(queries - self.summary["centre"]).tolist()
+        return [
+            at
+            for at, (near, far, away) in enumerate(zip(last.tolist(), spare.tolist(), aways, strict=True))
+            if near > 0
+            and not far * far - near * near > 1e-6 * (away + far) * (away + far + self._offset) + _UNDERFLOW
+        ]
+
+    @cached_property
+    def _offset(self) -> float:
+        return float(lengths(self.summary["centre"]))
 
     @cached_property
     def _half_squares(self) -> np.ndarray:
         return (self.summary["squares"] / 2).astype(np.float32)
 
-    def _shortlist(
-        self, queries: np.ndarray, count: int, allowed: np.ndarray | None, dtype: type
-    ) -> np.ndarray:
+    def _shortlist(self, queries: np.ndarray, count: int, allowed: np.ndarray | None) -> np.ndarray:
         """The rows with the largest products, in ascending order; -1 where too few are allowed."""
-        queries = queries.astype(dtype, copy=False)
-        if self.metric is Metric.EUCLIDEAN:
+        if self._by_distance:
             queries = queries - self.summary["centre"]
-        blocks = spans(len(self), max(_SCORE_BLOCK // max(len(queries), 16), 8 * count))
-        best_rows, best_values = [], []
-        for span in blocks:
-            values = self._affinities(queries, span)
-            if allowed is not None:
-                values += np.where(allowed[span], np.float32(0), np.float32(-np.inf))
-            rows = largest(values, count)
-            if len(blocks) > 1:
-                best_rows.append(rows + span.start)
-                best_values.append(pick(values, rows))
-        if len(blocks) > 1:
+        step = max(_SCORE_BLOCK // max(len(queries), 16), 8 * count)
+        if len(self.vectors) <= step:
+            rows = largest(self._affinities(queries, slice(None), allowed), count)
+        else:
+            best_rows, best_values = [], []
+            for span in spans(len(self), step):
+                values = self._affinities(queries, span, allowed)
+                columns = largest(values, count)
+                best_rows.append(columns + span.start)
+                best_values.append(pick(values, columns))
             rows = pick(np.hstack(best_rows), largest(np.hstack(best_values), count))
-        rows = np.sort(rows)
+        rows.sort()
         return rows if allowed is None else np.where(allowed[rows], rows, -1)
 
     def _shortlist_of_many(self, queries: np.ndarray, count: int, allowed: np.ndarray | None) -> np.ndarray:
         """`_shortlist` for so many queries that it pays to fold the metric into a copy of each block."""
         rows = np.arange(len(self)) if allowed is None else np.flatnonzero(allowed)
-        if self.metric is Metric.EUCLIDEAN:
+        if self._by_distance:
             queries = np.column_stack([queries - self.summary["centre"], np.full(len(queries), -1, "f4")])
         leaders = Leaders(len(queries), count)
         for span in spans(len(rows), max(_ROW_BLOCK, 8 * count)):
             block = self.prepared(rows[span])
-            if self.metric is Metric.EUCLIDEAN:
+            if self._by_distance:
                 block = np.column_stack([block, self._half_squares[rows[span]]])
             leaders.offer(rows[span], block @ queries.T)
         return np.sort(leaders.rows())
 
-    def _affinities(self, queries: np.ndarray, span: slice) -> np.ndarray:
+    def _affinities(self, queries: np.ndarray, span: slice, allowed: np.ndarray | None) -> np.ndarray:
         """Values that order a block of rows as the metric does, largest first."""
-        values = queries @ self.vectors[span].T
+        values = queries.dot(self.vectors[span].T)
         if self._scale is not None:
             values *= self._scale[span]
-        elif self.metric is Metric.EUCLIDEAN:
+        elif self._by_distance:
             values -= (
                 self._half_squares[span] if values.dtype == np.float32 else self.summary["squares"][span] / 2
             )
+        if allowed is not None:
+            np.copyto(values, -np.inf, where=~allowed[span])
         return values
 
-    @property
+    @cached_property
     def flat_dim(self) -> int:
         """The length of `flattened` vectors: even, since fast-scan packs two codes into a byte."""
         dim = self.vectors.shape[1] + self._lifted
@@ -163,7 +172,7 @@ class Points:
         return flat
 
     def flattened_queries(self, queries: np.ndarray) -> np.ndarray:
-        if self.metric is Metric.COSINE:
+        if self._scale is not None:
             return self._padded(queries)
         return self._padded(unit(queries) if self.metric is Metric.DOT else self._within_unit_ball(queries))
 

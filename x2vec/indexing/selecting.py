@@ -2,8 +2,11 @@
 
 import numpy as np
 
+# Up to this many queries at once get just the answers that each would alone, ties included.
+STEADY_BATCH = 64
+
 _GROUP = 8
-_NARROW = 1024  # NumPy selects among so many faster than through groups
+_NARROW = 4096  # for a few queries, NumPy selects among so many faster than through groups
 
 
 def pick(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -14,12 +17,12 @@ def pick(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 
 def largest(values: np.ndarray, k: int) -> np.ndarray:
-    """The columns of the k largest values in each row, in no order. Ties do not depend on the other rows."""
+    """The columns of the k largest values in each row, in no order."""
     count, width = values.shape
     if width <= k:
-        return np.broadcast_to(np.arange(width), values.shape)
+        return np.arange(width)[None].repeat(count, axis=0)
     groups = width // _GROUP
-    if groups < 4 * k or width <= _NARROW:
+    if groups < 4 * k or (width <= _NARROW and count <= STEADY_BATCH):
         return values.argpartition(width - k, axis=1)[:, width - k :]
     # The k largest lie in the k groups with the largest maxima, and maxima are far cheaper than selection.
     whole = groups * _GROUP

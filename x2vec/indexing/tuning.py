@@ -13,8 +13,8 @@ from x2vec.indexing.index import DEPTH, Effort, K
 from x2vec.indexing.points import Points
 
 _QUERIES = 400
-# Standard errors by which the recall on the tuning queries must clear the target.
-_MARGIN = 2.0
+# Standard errors by which the recall must clear the target, on the tuning queries and on the others.
+_MARGIN, _HELD_OUT_MARGIN = 2.0, 1.0
 
 
 class Trial(NamedTuple):
@@ -54,15 +54,21 @@ def sample_trials(
 
 
 def recalls(engine: Engine, points: Points, trial: Trial, effort: Effort, threads: int) -> np.ndarray:
-    """(m, candidates): each query's recall@10 if only so many candidates were scored. Ties count as found."""
+    """(m, candidates): the queries' recall@10 if only so many candidates were scored. Ties count as found."""
+
+    flat, reaches = points.flattened_queries(trial.queries), np.full(len(trial.queries), effort.reach)
+    if not engine.most_candidates and (needed := engine.needed_reach(flat, trial.rows)) is not None:
+        reaches = np.minimum(needed.max(axis=1), reaches)  # in an exact order, farther lists change nothing
+    order = reaches.argsort(kind="stable")
 
     def work(span: slice) -> np.ndarray:
-        queries, bar = trial.queries[span], trial.scores[span, -1:] * points.metric.sign
-        rows = engine.candidates(points.flattened_queries(queries), effort)
+        asked = order[span]
+        queries, bar = trial.queries[asked], trial.scores[asked, -1:] * points.metric.sign
+        rows = engine.candidates(flat[asked], effort._replace(reach=int(reaches[asked[-1]])))
         good = (rows >= 0) & (points.scores(queries, rows) * points.metric.sign >= bar - 1e-6 * abs(bar))
         return np.clip(1 - (trial.rows.shape[1] - good.cumsum(axis=1)) / K, 0, 1)
 
-    return np.concatenate(list(in_threads(work, spans(len(trial.queries), 100), threads)))
+    return np.concatenate(list(in_threads(work, spans(len(order), 50), threads)))
 
 
 class Tuned(NamedTuple):
@@ -70,9 +76,9 @@ class Tuned(NamedTuple):
     recall: float  # measured apart from the tuning
 
 
-def _assured(found: np.ndarray) -> np.ndarray:
+def _assured(found: np.ndarray, margin: float = _MARGIN) -> np.ndarray:
     """The recall that can be counted on, given that of each query along the first axis."""
-    return found.mean(axis=0) - _MARGIN * found.std(axis=0) / math.sqrt(len(found))
+    return found.mean(axis=0) - margin * found.std(axis=0) / math.sqrt(len(found))
 
 
 def _least_reach(needed: np.ndarray, target: float) -> int:
@@ -114,11 +120,12 @@ def tune(
     """The cheapest effort that reaches `target`, or None if none does."""
     tuning, held_out = trials
     best = _cheapest(engine, points, tuning, target, threads)
-    for _ in range(4 if best else 0):
-        assert best is not None
-        recall = float(recalls(engine, points, held_out, best, threads)[:, -1].mean())
-        if recall >= target:
-            return Tuned(best, recall)
-        wider = math.ceil(best.candidates * 1.3) if engine.most_candidates else best.candidates
-        best = Effort(math.ceil(best.reach * 1.3), wider)
+    if best is None:
+        return None
+    for growth in (1, 1.15, 1.4, 1.8, 2.4):
+        wider = math.ceil(best.candidates * growth) if engine.most_candidates else best.candidates
+        effort = Effort(math.ceil(best.reach * growth), wider)
+        found = recalls(engine, points, held_out, effort, threads)[:, -1]
+        if _assured(found, _HELD_OUT_MARGIN) >= target:
+            return Tuned(effort, float(found.mean()))
     return None

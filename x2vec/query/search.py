@@ -43,9 +43,9 @@ class Searcher:
             out[own] = index.points.vectors[rows[own] - start]
         return out
 
-    def prepared(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
+    def prepared(self, rows: Sequence[int]) -> np.ndarray:
         """The vectors of `rows` as queries."""
-        if len(self.indexes) == 1:
+        if max(rows) < self.starts[1]:
             return self.indexes[0].points.prepared(rows)
         return self.metric.prepare(self.vectors(rows))
 
@@ -56,7 +56,10 @@ class Searcher:
             return rows, scores
         for index, allowed, start in zip(self.indexes[1:], selection[1:], self.starts[1:], strict=False):
             more_rows, more_scores = index.search(queries, k, allowed, far, exact)
-            rows, scores = np.hstack([rows, more_rows + start]), np.hstack([scores, more_scores])
+            rows, scores = (
+                np.concatenate([rows, more_rows + start], 1),
+                np.concatenate([scores, more_scores], 1),
+            )
             order = (scores * -self.metric.sign).argsort(axis=1, kind="stable")[:, :k]
             rows, scores = pick(rows, order), pick(scores, order)
         return rows, scores

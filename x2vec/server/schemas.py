@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from x2vec.api.queries import DEFAULT_K
 from x2vec.api.served import abilities
 from x2vec.api.snapshot import Snapshot
+from x2vec.api.together import is_quick_filter
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
 from x2vec.core.limits import MAX_DIM
@@ -65,8 +66,8 @@ class Question(Options):
 
 
 class AboutKeys(Question):
-    key: Keys = Field([], description="A key or a unique label. May be repeated.")
-    keys: Keys = Field([], description="The same as `key`.")
+    key: Keys = Field(default_factory=list, description="A key or a unique label. May be repeated.")
+    keys: Keys = Field(default_factory=list, description="The same as `key`.")
 
     @property
     def asked(self) -> list[str]:
@@ -89,10 +90,12 @@ def _all_known(space: Snapshot, keys: list[str]) -> bool:
 
 
 class Similar(AboutKeys):
-    vector: list[float] = Field([], max_length=MAX_DIM, description="Search from this, in place of keys.")
+    vector: list[float] = Field(
+        default_factory=list, max_length=MAX_DIM, description="Search from this, in place of keys."
+    )
     text: Text | None = Field(None, description="Search from free text: for words and documents.")
     k: K | None = None
-    minus: Keys = Field([], description="Lead away from these keys.")
+    minus: Keys = Field(default_factory=list, description="Lead away from these keys.")
     where: Where = None
     exact: Exact = False
     threshold: Threshold = None
@@ -117,7 +120,12 @@ class Similar(AboutKeys):
         return hits.to_dict()
 
     def is_plain(self, space: Snapshot) -> bool:
-        simple = self.where is None and self.threshold is None and self.text is None and not self.exact
+        simple = (
+            self.threshold is None
+            and self.text is None
+            and not self.exact
+            and is_quick_filter(space, self.where)
+        )
         return simple and (self.k or 0) <= _QUICK_SIZE and _all_known(space, self.asked + self.minus)
 
 
@@ -155,7 +163,7 @@ class Analogy(Question):
         ).to_dict()
 
     def is_plain(self, space: Snapshot) -> bool:
-        simple = self.where is None and self.rule == "add" and not self.exact
+        simple = self.rule == "add" and not self.exact and is_quick_filter(space, self.where)
         return simple and self.k <= _QUICK_SIZE and _all_known(space, [self.a, self.b, self.c])
 
 
@@ -167,7 +175,7 @@ class Recommend(AboutKeys):
     text: Text | None = Field(None, description="For documents: suggest tags for this new text.")
     k: K = DEFAULT_K
     where: Text | None = Field(None, description=_help("where"))
-    exclude: Keys = Field([], description=_help("exclude"))
+    exclude: Keys = Field(default_factory=list, description=_help("exclude"))
     user: Text | None = Field(None, description=f"{_help('user')} Needs the token.")
     repeats: bool = Field(False, description=_help("repeats"))
     explain: bool = Field(False, description=_help("explain"))
@@ -178,7 +186,7 @@ class Recommend(AboutKeys):
         return space.recommend(self.asked, self.k, **options).to_dict()
 
     def is_plain(self, space: Snapshot) -> bool:
-        simple = self.where is None and self.user is None and not self.explain
+        simple = self.user is None and not self.explain and is_quick_filter(space, self.where)
         return simple and max(self.k, len(self.asked), len(self.exclude)) <= _QUICK_SIZE
 
 

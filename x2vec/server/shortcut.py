@@ -41,17 +41,17 @@ def _parsed(scope: Scope, kind: type[Question]) -> Question | None:
 class Shortcut:
     def __init__(self, app: ASGIApp, spaces: Spaces) -> None:
         self._app, self._ready = app, spaces.ready
-        self._gathering: dict[tuple[Snapshot, int], tuple[list[str], list[Hits]]] = {}
+        self._gathering: dict[tuple[Snapshot, int, str | None], tuple[list[str], list[Hits]]] = {}
 
-    async def _together(self, space: Snapshot, key: str, k: int) -> Hits:
+    async def _together(self, space: Snapshot, key: str, k: int, where: str | None) -> Hits:
         """Requests that arrived in the same turn of the event loop share a search. None waits for more."""
-        keys, answers = self._gathering.setdefault((space, k), ([], []))
+        keys, answers = self._gathering.setdefault((space, k, where), ([], []))
         keys.append(key)
         place = len(keys) - 1
         await asyncio.sleep(0)
         if not answers:
-            self._gathering.pop((space, k), None)
-            answers += similar_together(space, keys, k)
+            self._gathering.pop((space, k, where), None)
+            answers += similar_together(space, keys, k, where)
         return answers[place]
 
     async def _answer(self, scope: Scope, name: str, route: str) -> dict[str, Any] | None:
@@ -63,7 +63,8 @@ class Shortcut:
             and len(question.asked) == 1
             and not (question.minus or question.vector)
         ):
-            return (await self._together(space, question.asked[0], checked_k(question.k) or 1)).to_dict()
+            hits = await self._together(space, question.asked[0], checked_k(question.k) or 1, question.where)
+            return hits.to_dict()
         return question.answer(space)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
