@@ -30,8 +30,8 @@ def database_part(
     memory: str | None = None,
     stop: threading.Event | None = None,
 ) -> Part:
-    # Two parts may be written at once, beside what the training still holds.
-    write = partial(write_tables, tables=tables, budget=memory_budget(memory) / 3, stop=stop)
+    # Two parts may be written at once, beside what the training still holds, and DuckDB overshoots by half.
+    write = partial(write_tables, tables=tables, budget=memory_budget(memory) / 6, stop=stop)
     return writer.write_part(role, ".duckdb", write)
 
 

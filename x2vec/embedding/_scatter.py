@@ -33,7 +33,7 @@ def block_rows(width: int) -> int:
 
 @contextmanager
 def own_threads(wanted: bool) -> Iterator[int]:
-    """How many threads to work on. If `wanted`, ours replace BLAS's, so that making the rows is shared too."""
+    """How many threads to work on. If `wanted`, ours replace BLAS's, and share the making of rows too."""
     with blas_threads(1) if wanted else nullcontext():
         yield thread_count() if wanted else 1
 
@@ -79,7 +79,7 @@ def _origin(features: Rows, dtype: type) -> np.ndarray:
 
 
 def scatter_of(features: Rows, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-    """(features,) and (features, features) float64. The shards follow from the shape alone, and add in order."""
+    """(features,) and (features, features) float64. The shape alone decides the shards and their order."""
     rows, width = features.shape
     origin, block = _origin(features, dtype), block_rows(width)
     shards = [_Shard(features, span) for span in spans(rows, block * max(_SHARD_CELLS // (block * width), 1))]

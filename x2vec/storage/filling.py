@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from x2vec.compute.threads import thread_count
+from x2vec.compute.threads import spans, thread_count
 from x2vec.sql.connection import connect, identifier, literal
 from x2vec.storage.packing import Packing
 
@@ -17,6 +17,7 @@ _WIDE = 64
 _VECTOR = 2048  # DuckDB's row groups are multiples of this
 # A thread holds the row group that it fills, the one that it writes, and a block or two for each column.
 _GROUPS_HELD = 4
+_LEAST_MEMORY = 48e6
 
 
 def write_tables(
@@ -41,7 +42,8 @@ def write_tables(
         # Vectors do not compress, and finding that out would take most of the time.
         connection.execute("SET force_compression = 'uncompressed'")
         if sum(sizes) > budget:
-            each = _GROUPS_HELD * (row_size * group + width * block)
+            largest = max(t[span].nbytes for t in tables.values() for span in spans(len(t), group))
+            each = max(_GROUPS_HELD * (largest + width * block), _LEAST_MEMORY)
             threads = max(min(thread_count(), int(budget // each)), 1)
             connection.execute(f"SET threads = {threads}; SET memory_limit = '{max(budget, each):.0f}B'")
         connection.execute(f"ATTACH {literal(path)} AS part ({layout}); USE part")

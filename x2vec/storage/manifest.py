@@ -1,7 +1,7 @@
 """The small JSON file that makes a version: its settings, and the parts that it names."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -72,4 +72,4 @@ class Manifest:
             raise StoreError(f"{path} is damaged ({error}).") from None
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1)
+        return json.dumps(vars(self), indent=1, default=vars)

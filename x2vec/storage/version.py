@@ -131,9 +131,10 @@ class Version:
     def columns(self) -> dict[str, str]:
         """The DuckDB type of each column that a filter may use."""
         hidden = self.view.names["row"], self.view.names["vector"]
-        with self._connection.cursor() as cursor:
-            described = cursor.execute(f"DESCRIBE {self.view.sql}").fetchall()
-        return {name: kind for name, kind, *_ in described if name not in hidden}
+        if (types := self.view.types) is None:
+            with self._connection.cursor() as cursor:
+                types = {row[0]: row[1] for row in cursor.execute(f"DESCRIBE {self.view.sql}").fetchall()}
+        return {name: kind for name, kind in types.items() if name not in hidden}
 
     def matching(self, expression: str) -> np.ndarray:
         """For each row, whether it is alive and passes a filter."""

@@ -25,6 +25,7 @@ class View(NamedTuple):
     sql: str  # a query for the live rows, in no order
     names: dict[str, str]  # the name in it of each of our columns: row, key, label, vector, count...
     attributes: list[str]  # the user's columns
+    types: dict[str, str] | None  # each column's DuckDB type; None if a delta may have widened some
 
 
 def attach_parts(
@@ -40,10 +41,14 @@ def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix
     """The relation over parts that `attach_parts` opened."""
     databases = ", ".join(literal(prefix + role) for role in manifest.parts)
     listing = connection.execute(
-        "SELECT database_name, table_name, list(column_name ORDER BY column_index) FROM duckdb_columns() "
-        f"WHERE database_name IN ({databases}) GROUP BY ALL"
+        "SELECT database_name, table_name, column_name, data_type FROM duckdb_columns() "
+        f"WHERE database_name IN ({databases}) ORDER BY column_index"
     ).fetchall()
-    columns = {(database.removeprefix(prefix), table): names for database, table, names in listing}
+    columns: dict[tuple[str, str], list[str]] = {}
+    kinds: dict[tuple[str, str, str], str] = {}
+    for database, table, column, kind in listing:
+        columns.setdefault((role := database.removeprefix(prefix), table), []).append(column)
+        kinds[role, table, column] = kind
 
     def names_in(table: str) -> list[str]:
         found = [*columns.get((table, table), [])[1:], *columns.get(("delta", table), [])[1:]]
@@ -56,27 +61,35 @@ def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix
     for name in ("row", "key", "label", *names_in("statistics"), *found, "vector"):
         names[name] = free_name(name, [*attributes, *names.values()])
 
-    def segment(delta: bool) -> str:
-        picked = [f"rows.{identifier(name)} AS {identifier(names[name])}" for name in ("row", "key", "label")]
-        source = f"{identifier(prefix + ('delta' if delta else 'rows'))}.rows AS rows"
+    def segment(delta: bool) -> tuple[str, dict[str, str]]:
+        picked: list[str] = []
+        types: dict[str, str] = {}
+
+        def pick(role: str, table: str, alias: str, own: Iterable[str]) -> None:
+            for name in own:
+                shown = name if table == "attributes" else names[name]
+                picked.append(f"{alias}.{identifier(name)} AS {identifier(shown)}")
+                types[shown] = kinds[role, table, name]
+
+        rows = "delta" if delta else "rows"
+        source = f"{identifier(prefix + rows)}.rows AS rows"
+        pick(rows, "rows", "rows", ("row", "key", "label"))
         for table in COLUMN_TABLES:
             role = "delta" if delta else table
             if (role, table) in columns:
                 number, *rest = columns[role, table]
-                shown = rest if table == "attributes" else [names[name] for name in rest]
-                picked += [
-                    f"{table}.{identifier(a)} AS {identifier(b)}" for a, b in zip(rest, shown, strict=True)
-                ]
+                pick(role, table, table, rest)
                 source += f" LEFT JOIN {identifier(prefix + role)}.{table} AS {table}"
                 source += f' ON {table}.{identifier(number)} = rows."row"'
         for role, own in analyses.items():  # by key, so that they outlast edits
             alias = identifier(role)
-            picked += [f"{alias}.{identifier(name)} AS {identifier(names[name])}" for name in own]
+            pick(role, "columns", alias, own)
             source += f" LEFT JOIN {identifier(prefix + role)}.columns AS {alias} ON {alias}.key = rows.key"
-        return f"SELECT {', '.join(picked)}, rows.vector AS {identifier(names['vector'])} FROM {source}"
+        pick(rows, "rows", "rows", ["vector"])
+        return f"SELECT {', '.join(picked)} FROM {source}", types
 
-    sql = segment(delta=False)
-    if "delta" in manifest.parts:
-        sql += f' WHERE rows."row" NOT IN (FROM {identifier(prefix + "delta")}.tombstones)'
-        sql += f" UNION ALL BY NAME {segment(delta=True)}"
-    return View(sql, names, attributes)
+    sql, types = segment(delta=False)
+    if "delta" not in manifest.parts:
+        return View(sql, names, attributes, types)
+    sql += f' WHERE rows."row" NOT IN (FROM {identifier(prefix + "delta")}.tombstones)'
+    return View(f"{sql} UNION ALL BY NAME {segment(delta=True)[0]}", names, attributes, None)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
+from x2vec.data.features.computed import FeatureMatrix, OneHot, Scaled
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.numbers import UNKNOWN, among
 from x2vec.data.tables.table import Table
@@ -40,16 +41,6 @@ class Number:
             raise DataError(f"{where}, which is too large to use.")
         return values
 
-    def write(self, values: np.ndarray, out: np.ndarray) -> None:
-        if values.dtype.itemsize <= 2 and abs(self.mean) < 1000 * self.scale:  # exact enough in float32
-            out[:] = values
-            out -= self.mean
-            if self.scale != 1:
-                out *= 1 / self.scale
-        else:
-            out[:] = np.subtract(values, self.mean, dtype=np.float64) / self.scale
-            out[np.isnan(out)] = 0
-
     def invert(self, features: np.ndarray) -> pa.Array:
         return from_numpy(features[:, 0].astype(np.float64) * self.scale + self.mean)
 
@@ -77,9 +68,6 @@ class Category:
         if unseen and not self.pooled:
             notice(f"Column {quoted(self.column)} has values that training did not see: {listed(unseen, 5)}.")
         return column.keep(np.array(places, np.int16)[codes])
-
-    def write(self, places: np.ndarray, out: np.ndarray) -> None:
-        out[:] = places == np.arange(len(out), dtype=np.int16)[:, None]
 
     def invert(self, features: np.ndarray) -> pa.Array:
         shown = [level or None for level in self.levels] + ["(other)"] * self.pooled
@@ -125,9 +113,16 @@ class Encoding:
         ends = np.cumsum([len(part.features) for part in self.parts]).tolist()
         return list(map(slice, [0, *ends], ends))
 
-    def apply(self, table: Table) -> "FeatureMatrix":
-        values = [part.read(table.column(part.column)) for part in self.parts]
-        return FeatureMatrix(list(zip(self.parts, values, self._spans(), strict=True)))
+    def apply(self, table: Table) -> FeatureMatrix:
+        sources: list[Scaled | OneHot] = []
+        for part in self.parts:
+            values = part.read(table.column(part.column))
+            sources.append(
+                Scaled(values, part.mean, part.scale)
+                if isinstance(part, Number)
+                else OneHot(values, len(part.features))
+            )
+        return FeatureMatrix(sources)
 
     def invert(self, features: np.ndarray) -> pa.Table:
         """Rows in the columns' own units, each category at its strongest level."""
@@ -142,29 +137,3 @@ class Encoding:
     @classmethod
     def from_json(cls, parts: list[dict[str, Any]]) -> Self:
         return cls([Category(**part) if "levels" in part else Number(**part) for part in parts])
-
-
-class FeatureMatrix:
-    """(rows, features) float32, computed for each slice of rows as it is asked for.
-
-    The whole is often several times the size of its table. `np.asarray` gives it.
-    """
-
-    dtype = np.dtype(np.float32)
-
-    def __init__(self, columns: list[tuple[Number | Category, np.ndarray, slice]]) -> None:
-        self._columns = columns
-        _, values, last = columns[-1]
-        self.shape = (len(values), last.stop)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        out = np.empty((self.shape[1], len(range(len(self))[rows])), self.dtype)
-        for part, values, span in self._columns:
-            part.write(values[rows], out[span])
-        return out.T
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(self[:], dtype)

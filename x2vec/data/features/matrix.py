@@ -10,7 +10,8 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
-from x2vec.data.features.encoding import Encoding, FeatureMatrix
+from x2vec.data.features.computed import FeatureMatrix
+from x2vec.data.features.encoding import Encoding
 from x2vec.data.features.roles import Role, find_role
 from x2vec.data.features.settings import FeatureSettings
 from x2vec.data.tables.batch import folded

@@ -66,7 +66,10 @@ def _number(column: Column, values: np.ndarray, standardize: bool, named: bool) 
         return Role(None, "constant")
     if not named and (reason := _bookkeeping(column.name, known, low, high)):
         return Role(None, reason)
-    mean, spread = _moments(known, low, high)
+    if standardize or known.dtype.kind == "f":
+        mean, spread = _moments(known, low, high)
+    else:
+        mean, spread = float(known.sum(dtype=np.float64)) / len(known), 1.0
     part = Number(column.name, mean, spread * (len(known) / len(values)) ** 0.5 if standardize else 1.0)
     return Role(part, "number", f"{gaps:,} gap{'s' * (gaps > 1)} filled with the mean" if gaps else "")
 

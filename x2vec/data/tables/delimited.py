@@ -73,7 +73,7 @@ def read_delimited(path: Path, settings: TableSettings, choose: Chooser) -> Iter
         def numbered() -> Iterator[tuple[bytes, range]]:
             line = layout.first_line
             # Each column of each block has its cost, in time and in memory, however few rows it holds.
-            scale = min(1 + len(layout.names) // 2500, 7)
+            scale = min(1 + len(layout.names) // 2500, 3)
             for block in blocks("".join(lines[line - 1 :]), stream, dialect, scale):
                 data = block.encode()
                 count = _count_lines(data)
@@ -92,7 +92,8 @@ def _fallback_delimiter(lines: list[str], path: Path) -> str:
 
 def _count_lines(data: bytes) -> int:
     raw = np.frombuffer(data, np.uint8)
-    count = np.count_nonzero(raw == 10) + (data[-1] not in b"\r\n")
+    count = sum(np.count_nonzero(raw[span] == 10) for span in spans(len(raw), 1 << 20))
+    count += data[-1] not in b"\r\n"
     if b"\r" in data:
         count += np.count_nonzero((raw[:-1] == 13) & (raw[1:] != 10)) + (data[-1] == 13)
     return int(count)

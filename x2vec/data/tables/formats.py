@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.sources import display_name, is_plain_file, open_bytes, open_text
 from x2vec.data.tables.batch import (
@@ -30,6 +31,7 @@ from x2vec.data.tables.batch import (
 from x2vec.data.tables.frames import read_object
 from x2vec.data.tables.layout import filled, find_layout
 from x2vec.data.tables.numbers import marks_shown
+from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 
 _BATCH_CELLS = 1 << 21
@@ -65,7 +67,10 @@ def _numbered(pieces: Iterable[pa.RecordBatch], names: list[str], origin: str) -
         yield typed_batch(text_cells(names, [()] * len(names)), origin)
 
 
-def read_parquet(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
+def read_parquet(
+    path: Path, settings: TableSettings, choose: Chooser, room: Room | None = None
+) -> Iterator[Batch]:
+    """Into a `room` go a few whole columns at a time: rows need megabytes of every column at once."""
     from pyarrow.parquet import ParquetFile
 
     origin = display_name(path)
@@ -76,7 +81,12 @@ def read_parquet(path: Path, settings: TableSettings, choose: Chooser) -> Iterat
         )
         wanted = choose(origin, list(stored))
         columns = [stored[name] for name in wanted]
-        yield from _numbered(file.iter_batches(_batch_rows(len(wanted)), columns=columns), wanted, origin)
+        if room is None or not (rows := file.metadata.num_rows):
+            yield from _numbered(file.iter_batches(_batch_rows(len(wanted)), columns=columns), wanted, origin)
+            return
+        groups = (file.read(columns[span]) for span in spans(len(columns), max(_BATCH_CELLS // rows, 1)))
+        arrays = [array for group in groups for array in room.keep(group.combine_chunks()).columns]
+        yield typed_batch(pa.Table.from_arrays(arrays, wanted), origin)
 
 
 def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
@@ -210,8 +220,12 @@ def read_npy(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[B
         if math.prod(shape) * max(dtype.itemsize, 1) > stream.seek(0, io.SEEK_END) - start:
             raise DataError(f"{origin} is truncated: it is too short for an array of shape {shape}.")
         stream.seek(0)
-        array = npy.read_array(stream, allow_pickle=False)
-    yield read_object(array, choose, origin)
+        if not is_plain_file(path) or math.prod(shape) <= _BATCH_CELLS:
+            yield read_object(npy.read_array(stream, allow_pickle=False), choose, origin)
+            return
+        array = np.asarray(np.load(path, mmap_mode="r"))
+    for span in spans(len(array), _batch_rows(math.prod(shape[1:]) * len(dtype.names or "1"))):
+        yield typed_batch(read_object(array[span], choose, origin).cells, origin, span.start + 1)
 
 
 READERS: dict[str, Callable[[Path, TableSettings, Chooser], Iterator[Batch]]] = {

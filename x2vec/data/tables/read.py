@@ -19,7 +19,7 @@ from x2vec.data.sources import display_name, expand_paths, plain_suffix
 from x2vec.data.tables.batch import Batch, find_column, folded
 from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
-from x2vec.data.tables.formats import READERS
+from x2vec.data.tables.formats import READERS, read_parquet
 from x2vec.data.tables.frames import read_object
 from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
@@ -40,9 +40,12 @@ def names_files(sources: Any) -> bool:
 
 
 def read_batches(
-    sources: Any, settings: TableSettings, columns: Sequence[str] | None = None
+    sources: Any, settings: TableSettings, columns: Sequence[str] | None = None, room: Room | None = None
 ) -> Iterator[Batch]:
-    """The uninterpreted rows of `sources`, a few megabytes at a time for delimited text."""
+    """The uninterpreted rows of `sources`, a few megabytes at a time where the format allows.
+
+    A caller that will hold them all gives a `room`, and the rows of files are kept in it.
+    """
 
     def choose(origin: str, names: list[str]) -> list[str]:
         if columns is None:
@@ -65,7 +68,12 @@ def read_batches(
             raise DataError(
                 f"{display_name(path)} {REFUSED[suffix]}. Save the table as Parquet, CSV or .npy."
             )
-        yield from READERS.get(suffix, read_delimited)(path, settings, choose)
+        reader = READERS.get(suffix, read_delimited)
+        if reader is read_parquet:
+            yield from read_parquet(path, settings, choose, room)
+        else:
+            for batch in reader(path, settings, choose):
+                yield batch if room is None else replace(batch, cells=room.keep(batch.cells))
 
 
 def read_table(
@@ -79,10 +87,10 @@ def read_table(
     room = Room(budget / 5)
     batches: list[Batch] = []
     with task("Reading", unit="rows") as progress:
-        for _, group in groupby(read_batches(sources, settings, columns), lambda batch: batch.origin):
+        for _, group in groupby(read_batches(sources, settings, columns, room), lambda batch: batch.origin):
             own = []
             for batch in group:
-                own.append(replace(batch, cells=room.keep(batch.cells)) if names_files(sources) else batch)
+                own.append(batch)
                 progress.advance(len(batch.cells))
             batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings, room)
     table = join_batches(batches, settings, room)

@@ -55,6 +55,8 @@ def blocks(head: str, stream: TextIO, dialect: Dialect, scale: int = 1) -> Itera
     """`head` and the rest of `stream`, cut between records into about `scale` times `BLOCK` characters."""
     text = head
     while more := stream.read(max(BLOCK * scale, len(text))):
+        more += stream.readline(MAX_RECORD)  # most blocks are then whole as they are, and are never copied
+        text += more
         if end := _last_record_end(text, dialect):
             yield text[:end]
         elif len(text) > MAX_RECORD:
@@ -62,13 +64,13 @@ def blocks(head: str, stream: TextIO, dialect: Dialect, scale: int = 1) -> Itera
                 f"{dialect.origin} has a row of more than {MAX_RECORD >> 20} MB. It may not be a table, "
                 "or a quote may be left open (see --no-quotes)."
             )
-        text = text[end:] + more
+        text = text[end:]
     if text:
         yield text
 
 
 def _last_record_end(text: str, dialect: Dialect) -> int:
-    stop = len(text) - 1  # a last "\r" may be half of a line end
+    stop = len(text) - text.endswith("\r")  # a last "\r" may be half of a line end
     while stop > 0:
         newline = text.rfind("\n", 0, stop)
         end = max(newline, text.rfind("\r", newline + 1, stop)) + 1

@@ -1,4 +1,4 @@
-"""Where a table's cells, and what is worked out from them, are held: in memory while it lasts, then on disk."""
+"""Holding a table's cells, and what is worked out from them: in memory while it lasts, then on disk."""
 
 import math
 import threading

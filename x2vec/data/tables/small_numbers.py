@@ -29,7 +29,9 @@ def parse_small_numbers(
     width, others = len(narrow), np.flatnonzero(np.logical_not(narrow))
     text = raw[_BEHIND + 1 :]
     numbers, bounds = np.empty((width, rows), np.uint8), np.empty((len(others), rows, 2), np.int64)
-    line_ends = np.flatnonzero(text == 10)
+    line_ends = np.concatenate(
+        [run.start + np.flatnonzero(text[run] == 10) for run in spans(len(text), 4 * _RUN)]
+    )
     if len(line_ends) != rows:
         return None
     for span in spans(rows, max(_RUN * rows // len(text), 1)):
