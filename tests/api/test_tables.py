@@ -55,3 +55,34 @@ def test_bad_input_harms_no_space(store, tmp_path):
     with pytest.raises(DataError, match='no column "id"'):
         store.train_table("penguins", PENGUINS, key="id")
     np.testing.assert_array_equal(store["penguins"].vectors, before)
+
+
+def test_a_memory_limit_changes_no_result(store, tmp_path):
+    random = np.random.default_rng(0)
+    frame = (
+        pd.DataFrame(random.normal(size=(4900, 60)).round(3)).add_prefix("x").assign(kind=["a", "b"] * 2450)
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    free = store.train_table("free", tmp_path / "t.csv")
+    held = store.train_table("held", tmp_path / "t.csv", memory="1MB")
+    np.testing.assert_array_equal(held.vectors, free.vectors)
+    assert store.sql("SELECT count(*) AS n FROM (FROM free INTERSECT FROM held)")["n"][0].as_py() == 4900
+
+
+def test_a_retrain_keeps_columns_that_were_set_by_key(store):
+    frame = pd.DataFrame({"name": list("abcd"), "x": [1.5, 2, 4, 8], "y": [3.5, 1, 2, 9], "old": 1})
+    store.train_table("rows", frame, key="name").set_attributes(
+        {"key": ["a", "c"], "stock": [5, 6], "y": [0, 0]}
+    )
+    space = store.train_table("rows", frame.drop(columns="old")[::-1], key="name")
+    rows = store.sql("SELECT key, y, stock FROM rows ORDER BY key").to_pylist()
+    assert [tuple(row.values()) for row in rows] == [
+        ("a", 3.5, 5),
+        ("b", 1, None),
+        ("c", 2, 6),
+        ("d", 9, None),
+    ]
+    assert "old" not in space.info()["columns"]
+    facts = store.train_table("rows", frame).info()
+    assert "stock" not in facts["columns"]
+    assert any("stay with version 3: " in notice and "stock" in notice for notice in facts["notices"])

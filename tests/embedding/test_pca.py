@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
+from x2vec.compute import cluster
 from x2vec.core.errors import DataError
 from x2vec.core.progress import recorded_notices
-from x2vec.embedding import pca
+from x2vec.embedding import _scatter, pca
 from x2vec.embedding.settings import PcaSettings
 
 
@@ -66,3 +67,13 @@ def test_variance_chooses_the_dim(variance):
 def test_features_with_nothing_to_find(value, message):
     with pytest.raises(DataError, match=message):
         pca.fit(np.full((7, 3), value), PcaSettings())
+
+
+def test_a_cluster_gives_the_same_components(scheduler, monkeypatch):
+    monkeypatch.setattr(_scatter, "_SHARD_CELLS", 1)
+    features = (planted(50_000, 12, 8) + 100).astype(np.float32)
+    alone = pca.fit(features, PcaSettings(dim=5))
+    monkeypatch.setattr(_scatter._Shard, "__array__", None)  # this process may sum no shard itself
+    with cluster.using(scheduler):
+        spread = pca.fit(features, PcaSettings(dim=5))
+    np.testing.assert_array_equal(spread.vectors, alone.vectors)

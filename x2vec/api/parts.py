@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.memory import memory_budget
+from x2vec.compute.spill import budget
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import build_index
 from x2vec.indexing.points import Points
@@ -24,15 +25,12 @@ from x2vec.storage.writer import Writer
 
 
 def database_part(
-    writer: Writer,
-    role: str,
-    tables: Mapping[str, pa.Table],
-    memory: str | None = None,
-    stop: threading.Event | None = None,
+    writer: Writer, role: str, tables: Mapping[str, pa.Table], stop: threading.Event | None = None
 ) -> Part:
     # Two parts may be written at once, beside what the training still holds, and DuckDB overshoots by half.
-    write = partial(write_tables, tables=tables, budget=memory_budget(memory) / 6, stop=stop)
-    return writer.write_part(role, ".duckdb", write)
+    return writer.write_part(
+        role, ".duckdb", partial(write_tables, tables=tables, budget=budget() / 6, stop=stop)
+    )
 
 
 def lookup_part(writer: Writer, arrays: Mapping[str, np.ndarray]) -> Part:
@@ -81,12 +79,12 @@ def with_contents(
     """Make `contents` all of the version's rows, with no delta. `others` are further databases, by role."""
     metric = Metric(manifest.metric)
     databases = {role: {role: table} for role, table in contents.tables().items()} | dict(others or {})
-    memory, stop = manifest.settings.get("memory"), threading.Event()
+    stop = threading.Event()
     # The files are written, and wait for the disk, while the index is built.
     pool = ThreadPoolExecutor(2)
     try:
         pending = {
-            role: pool.submit(database_part, writer, role, tables, memory, stop)
+            role: pool.submit(copy_context().run, database_part, writer, role, tables, stop)
             for role, tables in databases.items()
         }
         arrays = lookup_arrays(contents.keys, contents.labels, contents.vectors, metric)

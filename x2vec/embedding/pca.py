@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from x2vec.compute.cluster import spread
 from x2vec.compute.memory import memory_budget
 from x2vec.compute.spill import spilled_zeros
-from x2vec.compute.threads import in_threads, spans
+from x2vec.compute.threads import default_threads, in_threads, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.core.limits import MAX_DIM
 from x2vec.core.progress import notice, task
@@ -33,7 +34,8 @@ def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = Non
     rows, width = features.shape
     budget = memory_budget(settings.memory)
     dtype = np.float64 if rows * width * min(rows, width) < _SMALL_WORK else np.float32
-    with np.errstate(over="ignore", invalid="ignore"):
+    threads = min(thread_count(), thread_count(settings.threads))
+    with np.errstate(over="ignore", invalid="ignore"), default_threads(threads):
         if rows >= width:
             mean, scatter = scatter_of(features, dtype)
         else:
@@ -102,13 +104,18 @@ def _centred_columns(features: np.ndarray, mean: np.ndarray, dtype: type) -> Ite
         yield (features[:, span] - mean[span]).astype(dtype, copy=False)
 
 
+def _gram(block: np.ndarray) -> tuple[int, np.ndarray]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return block.shape[1], block @ block.T
+
+
 def _by_columns(features: np.ndarray, dtype: type) -> tuple[np.ndarray, np.ndarray]:
     mean = features.mean(axis=0, dtype=np.float64)
     gram = np.zeros((len(features), len(features)))
     with task("Finding components", len(mean), "features") as progress:
-        for block in _centred_columns(features, mean, dtype):
-            gram += block @ block.T
-            progress.advance(block.shape[1])
+        for count, products in spread(_gram, _centred_columns(features, mean, dtype), 1):
+            gram += products
+            progress.advance(count)
     return mean, gram
 
 
@@ -135,9 +142,9 @@ def _eigen(
     # Rounding follows the size of the features that a component is made of, so a small feature beside
     # a huge one still counts. It comes from the products, from storing the features, and from the solver.
     weights = np.square(vectors).T
-    spread = weights @ np.abs(np.diag(scatter))
+    size = weights @ np.abs(np.diag(scatter))
     offset = weights @ np.square(mean) * rows if side == len(mean) else np.square(mean).sum()
-    noise = 8 * np.finfo(dtype).eps * np.sqrt(side) * spread + _EPSILON**2 * spread + 1e-26 * offset
+    noise = 8 * np.finfo(dtype).eps * np.sqrt(side) * size + _EPSILON**2 * size + 1e-26 * offset
     real = values > noise + 4e-16 * np.sqrt(side) * values[0]
     return values[real][: rows - 1], vectors[:, real][:, : rows - 1]
 

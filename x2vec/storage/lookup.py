@@ -7,6 +7,7 @@ import mmap
 from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _ALIGNMENT = 64
+_RUN = 4096  # keys that are Python objects at once
 
 
 def lookup_arrays(
@@ -31,12 +33,19 @@ def lookup_arrays(
     for name, column in (("keys", keys), ("labels", labels)):
         if column is not None:
             data, offsets = text_buffers(column)
-            texts = map(data.tobytes().__getitem__, map(slice, offsets[:-1].data, offsets[1:].data))
-            hashes = np.fromiter(map(crc32, texts), np.uint32, len(column))
+            hashes = _hashes(data, offsets)
             order = hashes.argsort()
             found = {"data": data, "offsets": offsets, "hashes": hashes[order], "order": order}
             arrays |= {f"{name}.{field}": array for field, array in found.items()}
     return arrays
+
+
+def _hashes(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    text, hashes = data.tobytes(), np.empty(len(offsets) - 1, np.uint32)
+    for start in range(0, len(hashes), _RUN):
+        ends = offsets[start : start + _RUN + 1].tolist()
+        hashes[start : start + _RUN] = [crc32(text[a:b]) for a, b in pairwise(ends)]
+    return hashes
 
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

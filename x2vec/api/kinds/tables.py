@@ -24,15 +24,14 @@ _THREAD_MEMORY = 100e6  # the blocks that each thread has in hand and ahead
 
 
 def train(job: Job) -> Trained:
-    from x2vec.compute.memory import memory_budget
+    from x2vec.compute.spill import budget
     from x2vec.compute.threads import default_threads, thread_count
 
-    budget = memory_budget(getattr(job.settings, "memory", None))
-    with default_threads(min(thread_count(job.settings.threads), max(int(budget // _THREAD_MEMORY), 1))):
-        return _train(job, budget)
+    with default_threads(min(thread_count(job.settings.threads), max(int(budget() // _THREAD_MEMORY), 1))):
+        return _train(job)
 
 
-def _train(job: Job, budget: float) -> Trained:
+def _train(job: Job) -> Trained:
     from x2vec.api.kinds.features import json_table
     from x2vec.api.training import Trained
     from x2vec.data.features.matrix import fit_features, row_keys
@@ -40,7 +39,7 @@ def _train(job: Job, budget: float) -> Trained:
     from x2vec.storage.contents import Contents
 
     settings = job.readers[0]
-    table = read_table(job.sources, settings, budget=budget)
+    table = read_table(job.sources, settings)
     if getattr(job.settings, "dissimilarities", False):
         return load("api.kinds.dissimilarities:train")(job, table)
     keys = row_keys(table, settings.key)
@@ -53,12 +52,12 @@ def _train(job: Job, budget: float) -> Trained:
         table.find(name) for use in ("key", "label") if (name := getattr(settings, use) or "").lower() == use
     ]
     attributes = table.typed(name for name in table.names if name not in own)
-    encoding = json_table(features.encoding.to_json())
+    attributes = _with_added_columns(attributes, job, keys, table.names)
     return Trained(
         Contents(keys, embedding.vectors, labels, attributes),
         "euclidean",
         job.stored_settings(embedding.resolved),
-        {**embedding.model, "encoding": encoding},
+        {**embedding.model, "encoding": json_table(features.encoding.to_json())},
         {
             "rows": len(table),
             "features": features.matrix.shape[1],
@@ -66,6 +65,36 @@ def _train(job: Job, budget: float) -> Trained:
             **embedding.report,
         },
     )
+
+
+def _with_added_columns(attributes: pa.Table, job: Job, keys: pa.Array, names: list[str]) -> pa.Table:
+    """With the columns that the user has set since the last training, unless the table now has them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from x2vec.core.errors import StoreError, listed
+    from x2vec.core.progress import notice
+
+    previous = job.previous
+    if previous is None or previous.manifest.kind != "table" or "columns" not in previous.manifest.report:
+        return attributes
+    trained = [column["column"] for column in previous.manifest.report["columns"]]
+    taken, view = {name.lower() for name in (*trained, *names)}, previous.version.view
+    if not (added := [name for name in view.attributes if name.lower() not in taken]):
+        return attributes
+    if job.readers[0].key is None or previous.manifest.settings["key"] is None:
+        notice(
+            f"Row numbers may now stand for other rows, so these columns stay with version "
+            f"{previous.manifest.version}: {listed(added)}. With --key, a retrain keeps such columns."
+        )
+        return attributes
+    try:
+        old_keys, *old = previous.version.table([view.names["key"], *added]).columns
+    except StoreError:  # a damaged space can still be trained anew
+        return attributes
+    places = pc.index_in(keys, old_keys.cast(keys.type))
+    columns = [*attributes.columns, *(column.take(places) for column in old)]
+    return pa.table(columns, [*attributes.column_names, *added])
 
 
 def reading(loaded: Loaded, options: Mapping[str, Any]) -> TableSettings:

@@ -94,4 +94,5 @@ def cell_text(value: object) -> str:
 
 
 def text_cells(names: Sequence[str], columns: Iterable[Sequence[str]]) -> pa.Table:
-    return pa.Table.from_arrays([from_texts(column) for column in columns], names=list(names))
+    empty = from_texts([])
+    return pa.Table.from_arrays([from_texts(column) if column else empty for column in columns], list(names))

@@ -8,19 +8,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, text_buffers, to_numpy
+from x2vec.compute.arrow import contiguous, from_numpy, from_texts, to_numpy
+from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.batch import cell_text
-from x2vec.data.tables.numbers import MISSING, UNKNOWN, Reading, among, matches, parse_numbers, parse_plain
+from x2vec.data.tables.numbers import (
+    CODE,
+    MISSING,
+    UNKNOWN,
+    Reading,
+    among,
+    are_whole,
+    has_codes,
+    matches,
+    parse_numbers,
+    parse_plain,
+    with_nulls,
+)
 from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.times import looks_like_dates, parse_times, times_from_numbers
 
 TEXT = pa.large_string()
+_CACHED_ROWS = 1 << 15
 _TRUE, _FALSE = ("true",), ("false",)
-_CODE = (
-    r"-?0\d.*|\+\d{7,}|-?\d{16,}(?:\.0)?"  # digits that a float would not give back: 007, phones, long ids
-)
 
 
 def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -72,12 +83,6 @@ def _encoded(cells: pa.ChunkedArray | pa.Array) -> tuple[np.ndarray, pa.Array]:
 def _merged(codes: np.ndarray, texts: pa.Array) -> tuple[np.ndarray, pa.Array]:
     new_codes, distinct = _encoded(texts)
     return (codes, texts) if len(distinct) == len(texts) else (new_codes[codes], distinct)
-
-
-def _whole(values: np.ndarray) -> bool:
-    """Whether every number but NaN is an integer that a float holds exactly."""
-    parts = (values[:16], values)
-    return not any(((np.floor(part) < part) | (np.abs(part) >= 2**53)).any() for part in parts)
 
 
 class Column:
@@ -216,33 +221,19 @@ class Column:
         if not self.is_text:
             return False
         if self.plain is None:
-            return bool(matches(self.words[1], _CODE).any())
-        # A regular expression on every cell would be the slowest step.
-        data, offsets = text_buffers(self.cells)
-        starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") == ord("-"))
-        first, second = (
-            data.take(starts, mode="clip"),
-            data[1:].take(starts, mode="clip") if len(data) > 1 else 0,
-        )
-        starts += 1
-        suspect = (first == ord("0")) & (second != ord(".")) & (starts < offsets[1:])
-        suspect |= (first == ord("+")) | (np.abs(self.plain) >= 1e15)
-        return bool(suspect.any() and matches(self.cells.filter(from_numpy(suspect)), _CODE).any())
+            return bool(matches(self.words[1], CODE).any())
+        runs = spans(len(self.cells), _CACHED_ROWS)
+        return any(has_codes(self.cells[run], self.plain[run]) for run in runs)
 
     def typed(self) -> pa.Array | pa.ChunkedArray:
         """Numbers, booleans or dates if every value is one and none loses by it; otherwise text."""
         if not self.is_text and (self.plain is not None or not self.settings.missing or self.is_time):
             if not pa.types.is_floating(self.cells.type):
                 return self.cells
-            return self._with_nulls(self.keep(to_numpy(self.cells)) if self.plain is None else self.plain)
-        if self.plain is not None and not self.has_codes and not _whole(self.plain):
-            return self._with_nulls(self.plain)
+            return with_nulls(self.keep(to_numpy(self.cells)) if self.plain is None else self.plain)
+        if self.plain is not None and not self.has_codes and not are_whole(self.plain):
+            return with_nulls(self.plain)
         return self.keep(self._converted())
-
-    def _with_nulls(self, values: np.ndarray) -> pa.Array:
-        """Floats as they lie, and not a copy."""
-        gaps = np.isnan(values)
-        return from_numpy(values, ~gaps if gaps.any() else None)
 
     def _converted(self) -> pa.Array:
         if self.plain is not None or (self.as_numbers.good.any() and not self.as_numbers.bad.any()):
@@ -282,6 +273,6 @@ class Column:
         present = ~np.isnan(values)
         if self.plain is None and among(self.words[1], _TRUE + _FALSE).any():
             return from_numpy(values == 1, present)
-        if _whole(values):
+        if are_whole(values):
             return from_numpy(np.where(present, values, 0).astype(np.int64), present)
         return from_numpy(values, present)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_numpy, from_texts, text_buffers, to_numpy
 
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "?", "nan", "nat", "null", "\\n")  # in a column of any kind
 MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # among numbers and dates
@@ -18,6 +18,8 @@ MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # am
 _USUAL_GAPS = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 _NAN = from_texts(["nan"])[0]
+# Digits that a float would not give back: 007, phone numbers, long ids.
+CODE = r"-?0\d.*|\+\d{7,}|-?\d{16,}(?:\.0)?"
 _SPACES = " \u00a0\u202f\u2009"
 _GAPS = _SPACES + "'\u2019"
 
@@ -82,6 +84,32 @@ def _floats(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
     if to_numpy(gaps).any():
         texts = pc.if_else(gaps, _NAN, texts.cast(_NAN.type))
     return to_numpy(pc.call_function("cast", [texts], _TO_FLOAT))
+
+
+def has_codes(texts: pa.ChunkedArray, numbers: np.ndarray) -> bool:
+    """Whether any of `texts`, which spell `numbers`, is a `CODE`. The slow pattern sees suspects only."""
+    data, offsets = text_buffers(texts)
+    if not len(data):
+        return False
+    first = data.take(offsets[:-1], mode="clip")
+    suspect = (first == ord("+")) | (np.abs(numbers) >= 1e15)
+    starts = offsets[:-1] + (first == ord("-"))
+    first = data.take(starts, mode="clip")
+    starts += 1
+    suspect |= (first == ord("0")) & (data.take(starts, mode="clip") != ord(".")) & (starts < offsets[1:])
+    return bool(suspect.any() and matches(texts.filter(from_numpy(suspect)), CODE).any())
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """Whether every number but NaN is an integer that a float holds exactly."""
+    parts = (values[:16], values)
+    return not any(((np.floor(part) < part) | (np.abs(part) >= 2**53)).any() for part in parts)
+
+
+def with_nulls(values: np.ndarray) -> pa.Array:
+    """Floats where they lie, and not a copy."""
+    gaps = np.isnan(values)
+    return from_numpy(values, ~gaps if gaps.any() else None)
 
 
 def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, marks: str) -> Reading:

@@ -1,6 +1,5 @@
 """Reading one table from any number of files, or from an object in memory."""
 
-import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.compute.arrow import to_numpy
+from x2vec.compute.spill import budget
 from x2vec.core.errors import DataError, listed
 from x2vec.core.progress import notice, task
 from x2vec.data.sources import display_name, expand_paths, plain_suffix
 from x2vec.data.tables.batch import Batch, find_column, folded
 from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
-from x2vec.data.tables.formats import READERS, read_parquet
+from x2vec.data.tables.formats import READERS, read_json, read_parquet, read_workbook
 from x2vec.data.tables.frames import read_object
 from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
@@ -71,20 +71,22 @@ def read_batches(
         reader = READERS.get(suffix, read_delimited)
         if reader is read_parquet:
             yield from read_parquet(path, settings, choose, room)
-        else:
-            for batch in reader(path, settings, choose):
-                yield batch if room is None else replace(batch, cells=room.keep(batch.cells))
+            continue
+        for batch in reader(path, settings, choose):
+            if reader in (read_json, read_workbook) and room and batch.cells.nbytes > room.size:
+                notice(
+                    f"{batch.origin} was read whole, beyond --memory. CSV and Parquet would stay within it."
+                )
+            yield replace(batch, cells=room.keep(batch.cells)) if room else batch
 
 
-def read_table(
-    sources: Any, settings: TableSettings, columns: Sequence[str] | None = None, budget: float = math.inf
-) -> Table:
+def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | None = None) -> Table:
     """The rows of `sources` that pass `settings.rows`, with all their columns or only `columns`.
 
     `sources` is one or more paths, whose columns are matched by name, or a table in memory.
-    The table holds a fifth of `budget` bytes in memory and the rest on disk, which leaves room to work on it.
+    The table holds a fifth of the memory budget, which leaves enough to work on it, and the rest on disk.
     """
-    room = Room(budget / 5)
+    room = Room(budget() / 5)
     batches: list[Batch] = []
     with task("Reading", unit="rows") as progress:
         for _, group in groupby(read_batches(sources, settings, columns, room), lambda batch: batch.origin):

@@ -20,7 +20,7 @@ class Room:
     """Holds `size` bytes in memory. What comes after them is copied to mapped files, from any thread."""
 
     def __init__(self, size: float = math.inf) -> None:
-        self._left, self._spilled = size, 0
+        self.size, self._left, self._spilled = size, size, 0
         self._free = np.empty(0, np.uint8)
         self._lock = threading.Lock()
         self._context = copy_context()  # it names the folder to spill to, which other threads do not know
