@@ -1,4 +1,5 @@
 import gzip
+import mmap
 import shutil
 
 import numpy as np
@@ -214,3 +215,16 @@ def test_tiffs_with_no_stated_range_share_one_scale(store, tmp_path, dtype):
     space = store.train_images("scans", folder)
     np.testing.assert_allclose(space.reconstruct().values, scans, atol=1e-3)
     np.testing.assert_allclose(space.embed(folder / "0.tif").vectors[0], space["0.tif"], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["faces", "bytes.npy", "floats.npz"])
+def test_images_beyond_the_memory_lie_on_disk(folder, faces, name, monkeypatch):
+    np.save(folder.with_name("bytes.npy"), faces)
+    np.savez_compressed(folder.with_name("floats.npz"), np.asfortranarray(faces, float))
+    monkeypatch.setattr("x2vec.data.images.pixels._BLOCK", 700)
+    monkeypatch.setattr("x2vec.compute.spill.IN_MEMORY", 1000)
+    holder = found = read(folder.with_name(name)).pixels
+    np.testing.assert_array_equal(found[..., 0], faces)
+    while isinstance(holder, np.ndarray):
+        holder = holder.base
+    assert isinstance(getattr(holder, "obj", holder), mmap.mmap)

@@ -1,4 +1,7 @@
+import numpy as np
 import pytest
+
+from x2vec.core import progress
 
 
 @pytest.fixture
@@ -28,3 +31,31 @@ def test_other_values_under_our_name_are_the_users(space):
     space.add("t0w1", space["t0w1"], attributes={"count": [-1], "map_x": [7]})
     row = space.attributes("t0w1").to_pydict()
     assert (row["count"], row["x2vec_count"], row["map_x"]) == ([-1], count, [7])
+
+
+def test_retrained_documents_keep_set_columns_where_the_text_is_the_same(store, topic_lines):
+    texts = topic_lines[:60]
+    space = store.train_documents("d", {"text": texts, "old": range(60)}, text_column="text", dim=4)
+    space.set_attributes({"key": [0, 1], "stars": [5, 3]})
+    table = {"text": [texts[0], *texts[:0:-1]], "new": range(60)}
+    space = store.train_documents("d", table, text_column="text", dim=4)
+    found = space.attributes(["0", "1"]).to_pydict()
+    assert (found["stars"], found["new"], "old" in found) == ([5, None], [0, 1], False)
+    assert space.labels[1].startswith(texts[-1][:40])
+
+
+def test_retrained_series_keep_set_columns(store):
+    table = {"t": np.arange(90), "v": np.sin(np.arange(90))}
+    space = store.train_series("s", table, time="t", window=8, dim=2)
+    space.set_attributes({"key": ["7"], "incident": ["flood"]})
+    space = store.train_series("s", {name: v[5:] for name, v in table.items()}, time="t", window=8, dim=2)
+    assert space.attributes(["5", "7"])["incident"].to_pylist() == [None, "flood"]
+
+
+def test_numbered_images_keep_set_columns_only_while_their_number_holds(store):
+    images = np.random.default_rng(0).random((20, 4, 4))
+    store.train_images("i", images, dim=3).set_attributes({"key": [3], "who": ["ann"]})
+    assert store.train_images("i", images, dim=2).attributes("3")["who"].to_pylist() == ["ann"]
+    with progress.recorded_notices() as notices:
+        assert "who" not in store.train_images("i", images[1:], dim=2).info()["columns"]
+    assert any("set who again" in notice for notice in notices)

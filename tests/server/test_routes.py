@@ -149,6 +149,7 @@ def test_errors_are_pythons(client, stocked, options, status):
         ("word/similar", {"key": "w9"}, 404, 'Did you mean "words"?'),
         ("words/similar", {"key": "w9", "k": MAX_K + 1}, 422, "1000"),
         ("words/similar", {"key": "w9", "kk": 1}, 422, 'no option "kk"'),
+        ("words/similar_many", {"keys": ["w9"], "scheduler": "local"}, 422, 'no option "scheduler"'),
         ("words/similar", {"key": "w9", "keys": ["w8"]}, 422, "not both"),
         ("words/similar", {"key": "\ud800"}, 422, "key cannot be"),
         ("words/similar", {"vector": [1, 2]}, 422, "has 2 numbers"),

@@ -13,13 +13,12 @@ from x2vec.api.loaded import Loaded
 from x2vec.api.own_columns import split_own
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core import progress
-from x2vec.core.errors import DataError, StoreError, listed, quoted
+from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.indexing.settings import IndexSettings
 from x2vec.storage.contents import Contents, concatenate, overlay
-from x2vec.storage.database import model_tables
 from x2vec.storage.folder import SpaceFolder
-from x2vec.storage.manifest import Manifest
+from x2vec.storage.manifest import Manifest, Part
 from x2vec.storage.writer import Writer, writing
 
 # The delta is searched exactly and rewritten by each edit, so past this share of the base it is folded in.
@@ -27,10 +26,18 @@ _DELTA_SHARE = 0.02
 _DELTA_FLOOR = 500
 
 
-def edit(folder: SpaceFolder, action: str, change: Callable[[Writer, Loaded], Manifest]) -> Loaded:
-    """Publish what `change` makes of the current version, unless that is the same version."""
+def edit(
+    folder: SpaceFolder,
+    action: str,
+    change: Callable[[Writer, Loaded], Manifest],
+    known: Loaded | None = None,
+) -> Loaded:
+    """Publish what `change` makes of the current version, unless that is the same version.
+
+    `known` is a version that the caller has open, which saves opening it again if it is still the current.
+    """
     with writing(folder) as writer:
-        current = Loaded.open(folder)
+        current = known if known is not None and _is_current(known) else Loaded.open(folder)
         manifest = change(writer, current)
         if manifest is current.manifest:
             return current
@@ -38,10 +45,10 @@ def edit(folder: SpaceFolder, action: str, change: Callable[[Writer, Loaded], Ma
         return Loaded.open(folder)
 
 
-def _rows_of(current: Loaded, keys: Iterable[str | None]) -> np.ndarray:
-    """The row with exactly each key, or -1."""
-    found = (None if key is None else current.row_of_key(key) for key in keys)
-    return np.array([-1 if row is None else row for row in found], np.int64)
+def _is_current(loaded: Loaded) -> bool:
+    folder = loaded.version.folder
+    paths = map(folder.part_path, loaded.manifest.parts.values())
+    return folder.manifest() == loaded.manifest and all(path.is_file() for path in paths)
 
 
 def _note_columns_turned_to_text(current: Loaded, columns: pa.Table | None) -> None:
@@ -72,7 +79,7 @@ def add(writer: Writer, current: Loaded, new: VectorSet, own_keys: bool) -> Mani
         )
     current.metric.check_range(new.vectors, "The vectors have")
     keys = new.keys.to_pylist()
-    rows = _rows_of(current, keys)
+    rows = current.rows_of_keys(keys)
     if "" in keys and rows[keys.index("")] < 0:
         raise DataError(f"Vector {keys.index('') + 1:,} has an empty key.")
     numbered = not own_keys and all(key == str(number) for number, key in enumerate(keys))
@@ -123,18 +130,20 @@ def _with_changes(writer: Writer, current: Loaded, removed: np.ndarray, added: C
         return parts.with_contents(
             writer, current.manifest, concatenate(base, delta), parts.index_settings(current.manifest)
         )
-    tables = delta.tables(first) | {"tombstones": pa.table([from_numpy(tombstones)], ["row"])}
     manifest = replace(current.manifest, size=first - len(tombstones) + len(delta))
-    return parts.with_parts(manifest, {"delta": parts.database_part(writer, "delta", tables)})
+    return parts.with_parts(manifest, {"delta": _delta_part(writer, delta, first, tombstones)})
+
+
+def _delta_part(writer: Writer, delta: Contents, first: int, tombstones: np.ndarray) -> Part:
+    tables = delta.tables(first) | {"tombstones": pa.table([from_numpy(tombstones)], ["row"])}
+    return parts.database_part(writer, "delta", tables)
 
 
 def fold(writer: Writer, current: Loaded) -> Manifest:
     """Merge the delta into the base."""
     if current.version.delta is None:
         return current.manifest
-    return parts.with_contents(
-        writer, current.manifest, current.version.contents(), parts.index_settings(current.manifest)
-    )
+    return reindex(writer, current, parts.index_settings(current.manifest))
 
 
 def reindex(writer: Writer, current: Loaded, settings: IndexSettings) -> Manifest:
@@ -145,9 +154,9 @@ def reindex(writer: Writer, current: Loaded, settings: IndexSettings) -> Manifes
 
 def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], columns: pa.Table) -> Manifest:
     """Write `columns` over those of `keys`. Other keys and other columns keep their values."""
-    rows = _rows_of(current, keys)
+    rows = current.rows_of_keys(keys)
     others = np.flatnonzero(rows < 0)
-    respelt = _rows_of(current, (key and current.normalized(key) for key in (keys[at] for at in others)))
+    respelt = current.rows_of_keys(key and current.normalized(key) for key in (keys[at] for at in others))
     rows[others] = np.where(np.isin(respelt, rows), -1, respelt)  # beside "apple", "Apple" is another word
     unknown = [keys[at] or "" for at in np.flatnonzero(rows < 0)]
     if len(unknown) == len(keys):
@@ -176,8 +185,7 @@ def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], colu
     }
     if version.delta is not None:
         delta = concatenate(base.take(np.empty(0, np.int64)), changed(version.stored(delta=True), len(base)))
-        tables = delta.tables(len(base)) | {"tombstones": pa.table([from_numpy(version.tombstones)], ["row"])}
-        written["delta"] = parts.database_part(writer, "delta", tables)
+        written["delta"] = _delta_part(writer, delta, len(base), version.tombstones)
     return parts.with_parts(manifest, written)
 
 
@@ -188,28 +196,6 @@ def _refuse_conflicts(current: Loaded, rows: np.ndarray, columns: pa.Table) -> N
             raise DataError(
                 f"The key {quoted(current.key(row))} has two rows with different values. Keep one."
             )
-
-
-def put_analysis(
-    writer: Writer,
-    current: Loaded,
-    analysed: Manifest,
-    name: str,
-    columns: pa.Table,
-    model: Mapping[str, Any],
-    report: dict[str, Any],
-) -> Manifest:
-    """Store the result of analysing the version `analysed`, in place of any earlier one of that name.
-
-    `columns` starts with `key`. The rest show in filters, SQL and exports; no two analyses may share one.
-    """
-    if analysed.training != current.manifest.training:
-        raise StoreError(
-            f"{current.name} was retrained meanwhile, so the {name} was not stored. Run it again."
-        )
-    part = parts.database_part(writer, f"analysis-{name}", model_tables({"columns": columns, **model}))
-    manifest = replace(current.manifest, analyses={**current.manifest.analyses, name: report})
-    return parts.with_parts(manifest, {f"analysis-{name}": part})
 
 
 def set_options(_: Writer, current: Loaded, options: Mapping[str, Any]) -> Manifest:

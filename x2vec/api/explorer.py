@@ -52,7 +52,7 @@ def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) ->
     with suppress(NotFoundError):
         found = served.current_clusters(space, held_clusters)
         clusters = {"codes": packed(found.values), "names": found.names}
-    if any(segment.labels is not None for segment in loaded.version.segments):
+    if loaded.has_labels:
         labels = json_list(loaded.version.table([loaded.version.view.names["label"]])[0])
     return {
         "space": space.name,

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import threading
 import unicodedata
-from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
-from itertools import accumulate, repeat
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from x2vec.api.filters import Filters
 from x2vec.core.errors import NotFoundError, UsageError, did_you_mean, listed, quoted
 from x2vec.core.metric import Metric
 from x2vec.core.results import Hit, Hits, Keys
@@ -24,7 +23,6 @@ from x2vec.storage.version import Version, open_version, reading_parts
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_CACHED_FILTERS, _CACHED_BYTES = 256, 2**28
 _KEY_TYPES = (str, int, np.integer)
 _as_hit = partial(tuple.__new__, Hit)  # `Hit._make`, without a Python call
 
@@ -46,8 +44,7 @@ class Loaded:
                 for role, path in paths.items()
             }
         self.searcher = Searcher(indexes, version.alive)
-        self._filters: dict[str, tuple[np.ndarray, Selection]] = {}
-        self._lock, self._computing = threading.Lock(), [threading.Lock() for _ in range(64)]
+        self.filters = Filters(version, self.searcher)
         self.cache: dict[str, Any] = {}  # for what a kind's module derives from this version
 
     @classmethod
@@ -74,6 +71,10 @@ class Loaded:
             base, row = delta, row - len(base)
         return None if base.labels is None else base.labels[row] or None
 
+    @property
+    def has_labels(self) -> bool:
+        return any(segment.labels is not None for segment in self.version.segments)
+
     def _rows_with(self, column: str, text: str) -> list[int]:
         alive, found = self.version.alive, []
         if alive is None and column == "keys":
@@ -87,6 +88,11 @@ class Loaded:
         """The row with exactly this key."""
         rows = self._rows_with("keys", key)
         return rows[0] if rows else None
+
+    def rows_of_keys(self, keys: Iterable[str | None]) -> np.ndarray:
+        """The row with exactly each key, or -1."""
+        found = (None if key is None else self.row_of_key(key) for key in keys)
+        return np.array([-1 if row is None else row for row in found], np.int64)
 
     def lookup(self, key: str | int | np.integer) -> int | None:
         """The row of a key, of a unique label, or of a word as the corpus would have spelt it."""
@@ -176,37 +182,12 @@ class Loaded:
             )
         return found
 
-    def _filter(self, where: str) -> tuple[np.ndarray, Selection]:
-        if not isinstance(where, str):
-            raise UsageError(f"A filter is text, such as price > 10, not a {type(where).__name__}.")
-        if (found := self._filters.get(where)) is None:
-            # Threads that bring the same new filter share its work, and a slow one holds up few others.
-            with self._computing[hash(where) % len(self._computing)]:
-                if (found := self._filters.get(where)) is None:
-                    mask = self.version.matching(where)
-                    found = mask, self.searcher.select(mask)
-                    self._remember(where, found)
-        return found
-
-    def _remember(self, where: str, found: tuple[np.ndarray, Selection]) -> None:
-        with self._lock:
-            newest = [(where, found), *self._filters.items()][:_CACHED_FILTERS]
-            sizes = (
-                mask.nbytes + sum(allowed.bytes for allowed in selection if allowed)
-                for _, (mask, selection) in newest
-            )
-            self._filters = dict(newest[: max(bisect(list(accumulate(sizes)), _CACHED_BYTES), 1)])
-
-    def ready_selection(self, where: str) -> Selection | None:
-        """`selection`, if it is remembered."""
-        return self._filters.get(where, (None, None))[1]
-
     def mask(self, where: str | None) -> np.ndarray | None:
         """For each row, whether it is alive and passes the filter; None if all do. Do not write to it."""
-        return self.version.alive if where is None else self._filter(where)[0]
+        return self.version.alive if where is None else self.filters[where].mask
 
     def selection(self, where: str | None) -> Selection:
-        return self.searcher.everything if where is None else self._filter(where)[1]
+        return self.searcher.everything if where is None else self.filters[where].selection
 
     def hits(
         self,

@@ -126,6 +126,10 @@ def similar(
 
 
 def similarity(loaded: Loaded, first: Any, second: Any) -> float:
+    if isinstance(first, str) and isinstance(second, str):
+        row, other = loaded.lookup(first), loaded.lookup(second)
+        if row is not None and other is not None:
+            return loaded.searcher.score(row, other)
     notices: list[str] = []
     a, b = _terms(loaded, first, notices)[1], _terms(loaded, second, notices)[1]
     for text in notices:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from x2vec.api.analyses import keeping
 from x2vec.api.kinds.registry import KINDS
 from x2vec.api.loaded import Loaded
 from x2vec.api.snapshot import Snapshot
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import DataError
 from x2vec.core.lazy import load
 
@@ -79,20 +79,18 @@ def analyse(
     if store:
         module.publish(loaded.version.folder, made)
         return None
-    result, model = (
-        (of_map(made, False), dict(made._model)) if analysis == "map" else (_of_clustering(made, False), {})
-    )
-    fingerprints = load("analysis.maps.layout:fingerprints")(loaded.vectors)
-    return Held(result, loaded.key_column, fingerprints, model, _stored_part(loaded, analysis))
+    instead_of = _stored_part(loaded, analysis)
+    result = of_map(made, False) if analysis == "map" else _of_clustering(made, False)
+    model = dict(made._model) if analysis == "map" else {}
+    return Held(result, loaded.key_column, keeping.fingerprints(loaded), model, instead_of)
 
 
 def _carried_over(loaded: Loaded, analysis: str, held: Held | None) -> Result | None:
     """`held` for this version's keys; None if most vectors have changed, or a newer result is stored."""
     if held is None or _stored_part(loaded, analysis) not in (None, held.instead_of):
         return None
-    layout = load("analysis.maps.layout")
-    rows = to_numpy(pc.index_in(loaded.key_column, held.keys), -1)
-    new = (rows < 0) | (held.fingerprints[rows] != layout.fingerprints(loaded.vectors))
+    rows = keeping.earlier_rows(loaded, held.keys)
+    new = keeping.changed(loaded, rows, held.fingerprints)
     if 2 * np.count_nonzero(new) >= len(new):
         return None
     values, facts = held.result.values[rows], held.result.facts
@@ -101,8 +99,8 @@ def _carried_over(loaded: Loaded, analysis: str, held: Held | None) -> Result | 
         sizes = np.bincount(values + 1, minlength=facts["k"] + 1)[1:].tolist()
         facts = facts | {"clusters": [row | {"size": sizes[row["cluster"]]} for row in facts["clusters"]]}
     elif new.any():
-        features = loaded.metric.prepare(loaded.vectors)
-        values[new] = layout.place(facts["method"], held.model, features[~new], values[~new], features[new])
+        features, place = loaded.metric.prepare(loaded.vectors), load("analysis.maps.layout:place")
+        values[new] = place(facts["method"], held.model, features[~new], values[~new], features[new])
     return Result(values, facts, held.result.names)
 
 

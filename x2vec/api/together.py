@@ -15,10 +15,10 @@ def is_quick_filter(space: Snapshot, where: str | None) -> bool:
     if where is None:
         return True
     loaded = loaded_of(space)
-    selection = loaded.ready_selection(where)
-    return selection is not None and all(
+    passing = loaded.filters.known.get(where)
+    return passing is not None and all(
         allowed is None or index.worst_cost(allowed) < _QUICK_COST
-        for index, allowed in zip(loaded.searcher.indexes, selection, strict=True)
+        for index, allowed in zip(loaded.searcher.indexes, passing.selection, strict=True)
     )
 
 

@@ -17,6 +17,8 @@ def lengths(vectors: np.ndarray) -> np.ndarray:
 def inverse_lengths(vectors: np.ndarray) -> np.ndarray:
     """float32 factors that make unit vectors. A zero vector gets 0, and so has cosine 0 with everything."""
     size = lengths(vectors)
+    if size.size <= 8 and size.ndim == 1:  # as for a query, where each call to NumPy shows
+        return np.array([1 / each if each > 1e-37 else 0 for each in size.tolist()], np.float32)
     return ((size > 1e-37) / np.maximum(size, 1e-37)).astype(np.float32)
 
 

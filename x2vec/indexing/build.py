@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from x2vec.indexing.engine import Engine
 
 KDTREE_MAX_DIM = 32
+_TREE_QUERIES = 50  # a tree has nothing to tune, and fails only where float32 blurs its points
 # Below this many dimensions, 4-bit codes save too little to make up for their error.
 _FASTSCAN_MIN_DIM = 24
 
@@ -65,13 +66,14 @@ def build_index(
         return exact
 
     from x2vec.indexing.engines import ENGINES
-    from x2vec.indexing.tuning import sample_trials, tune
+    from x2vec.indexing.tuning import QUERIES, sample_trials, tune
 
     threads = thread_count(threads)
+    size = _TREE_QUERIES if kind == "kdtree" else QUERIES
     with progress.task("Sampling exact answers"):
-        trials = {"far": sample_trials(points, True, threads, examples)}
+        trials = {"far": sample_trials(points, True, threads, examples, size)}
         if examples is None:
-            trials["near"] = sample_trials(points, False, threads)
+            trials["near"] = sample_trials(points, False, threads, size=size)
     for engine in _engines(points, kind, threads):
         tuned = {}
         with progress.task("Tuning the index"):

@@ -12,7 +12,7 @@ from x2vec.indexing.engine import Engine
 from x2vec.indexing.index import DEPTH, Effort, K
 from x2vec.indexing.points import Points
 
-_QUERIES = 400
+QUERIES = 400  # in a trial
 # Standard errors by which the recall must clear the target, on the tuning queries and on the others.
 _MARGIN, _HELD_OUT_MARGIN = 2.0, 1.0
 
@@ -26,14 +26,14 @@ class Trial(NamedTuple):
 
 
 def sample_trials(
-    points: Points, far: bool, threads: int, examples: np.ndarray | None = None
+    points: Points, far: bool, threads: int, examples: np.ndarray | None = None, size: int = QUERIES
 ) -> tuple[Trial, Trial]:
     """One trial to tune on and one to measure on: of stored vectors, or of points that lie between them.
 
     `examples` are real queries to use as the far ones.
     """
     random = np.random.default_rng(int(far))
-    prepare, count = points.metric.prepare, 2 * _QUERIES
+    prepare, count = points.metric.prepare, 2 * size
     if not far:
         queries = points.vectors[random.choice(len(points), min(count, len(points)), replace=False)]
     elif examples is not None:
@@ -45,7 +45,7 @@ def sample_trials(
     queries = prepare(np.resize(queries, (max(len(queries), 2), queries.shape[1])).astype(np.float32))
     # A query's own keys are left out of its answer, so the search must go that much deeper than k.
     depth = min(DEPTH[far], len(points))
-    blocks = spans(len(queries), _QUERIES if threads <= 2 else _QUERIES // 4)
+    blocks = spans(len(queries), QUERIES if threads <= 2 else QUERIES // 4)
     with threadpool_limits(1):  # BLAS's own threads would share the multiplying, and not the selecting
         found = list(in_threads(lambda span: points.nearest(queries[span], depth), blocks, threads))
     whole = Trial(queries, *map(np.concatenate, zip(*found, strict=True)))

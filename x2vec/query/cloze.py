@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from x2vec.compute.spill import Spool
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.core.metric import unit
@@ -31,10 +32,11 @@ def hold_out(sequences: Sequences, seed: int) -> tuple[Sequences, np.ndarray]:
     inside = (sequence == sequence[:, :1]) & (around // _PASSAGE == held[:, None] // _PASSAGE)
     questions = np.where(inside, ids[around.clip(0, len(ids) - 1)], -1)
     questions[:, 1:][questions[:, 1:] == questions[:, :1]] = -1  # a repeated word would give itself away
-    cuts = np.union1d(offsets, starts)
-    return replace(sequences, ids=np.delete(ids, held), offsets=cuts - held.searchsorted(cuts)), questions[
-        ::5
-    ]
+    rest, cuts = Spool(), np.union1d(offsets, starts)
+    for start, stop in zip([0, *(starts + _PASSAGE)], [*starts, len(ids)], strict=True):
+        rest.write(ids[start:stop])
+    rest = replace(sequences, ids=np.delete(ids, held), offsets=cuts - held.searchsorted(cuts))
+    return rest, questions[::5]
 
 
 def cloze_score(vectors: np.ndarray, questions: np.ndarray) -> float:

@@ -49,6 +49,12 @@ class Searcher:
             return self.indexes[0].points.prepared(rows)
         return self.metric.prepare(self.vectors(rows))
 
+    def score(self, row: int, other: int) -> float:
+        """The metric's value for two rows."""
+        if other < self.starts[1]:
+            return self.indexes[0].points.scores(self.prepared([row]), np.array([[other]])).item()
+        return self.metric.scores(self.prepared([row]), self.vectors([other])[None]).item()
+
     def search(self, queries: np.ndarray, k: int, selection: Selection, far: bool, exact: bool) -> Found:
         """The min(k, selected rows) nearest rows to each prepared query."""
         rows, scores = self.indexes[0].search(queries, k, selection[0], far, exact)

@@ -12,8 +12,9 @@ from x2vec.query.search import Searcher, Selection
 
 def combine(metric: Metric, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
     """The (1, dim) query that lies toward the `plus` vectors and away from the `minus` ones."""
-    total = metric.prepare(plus).sum(axis=0) - metric.prepare(minus).sum(axis=0)
-    return metric.prepare(total[None] / max(len(plus) - len(minus), 1))
+    share = 1 / max(len(plus) - len(minus), 1)
+    weights = np.array([[share] * len(plus) + [-share] * len(minus)], np.float32)
+    return metric.prepare(weights.dot(metric.prepare(np.concatenate([plus, minus]))))
 
 
 def nearest(

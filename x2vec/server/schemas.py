@@ -19,6 +19,7 @@ from x2vec.recommend.settings import RecommendSettings
 from x2vec.server.settings import MAX_BATCH, MAX_CELLS, MAX_HITS, MAX_K
 
 _QUICK_SIZE = 100  # the most keys, and the largest k, of a question that is answered on the event loop
+_QUICK_NUMBERS = 20_000
 
 
 def _listed(value: object) -> object:
@@ -198,6 +199,9 @@ class Similarity(Question):
         score = space.similarity(self.first, self.second)
         return stamped(space, first=self.first, second=self.second, metric=space.metric, score=score)
 
+    def is_plain(self, space: Snapshot) -> bool:
+        return _all_known(space, [self.first, self.second])
+
 
 class Find(Question):
     text: Text = Field(description="Part of a key or label, in any case.")
@@ -212,6 +216,9 @@ class KeyVectors(AboutKeys):
         if not self.asked:
             raise UsageError("Give at least one key.")
         return stamped(space, keys=self.asked, vectors=space[self.asked])
+
+    def is_plain(self, space: Snapshot) -> bool:
+        return len(self.asked) * space.dim <= _QUICK_NUMBERS and _all_known(space, self.asked)
 
 
 class Attributes(AboutKeys):

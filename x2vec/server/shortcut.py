@@ -17,14 +17,16 @@ from x2vec.api.together import similar_together
 from x2vec.core.errors import X2VecError
 from x2vec.core.results import Hits
 from x2vec.explorer.encoding import encoded
-from x2vec.server.schemas import Analogy, Question, Recommend, Similar
+from x2vec.server.schemas import Analogy, KeyVectors, Question, Recommend, Similar, Similarity
 from x2vec.server.spaces import Spaces
 
-# By the last part of the path: the question, and the one whose measured cost stands for it.
-_ROUTES: dict[str, tuple[type[Question], type[Question]]] = {
+# By the last part of the path: the question, and the one whose measured cost stands for it, if it searches.
+_ROUTES: dict[str, tuple[type[Question], type[Question] | None]] = {
     "similar": (Similar, Similar),
     "analogy": (Analogy, Similar),
     "recommend": (Recommend, Recommend),
+    "similarity": (Similarity, None),
+    "vectors": (KeyVectors, None),
 }
 _LARGEST_BODY = 2**16
 
@@ -56,13 +58,11 @@ class Shortcut:
 
     async def _answer(self, scope: Scope, name: str, route: str) -> dict[str, Any] | None:
         (space, quick), (kind, measured) = self._ready[name], _ROUTES[route]
-        if measured not in quick or not (question := _parsed(scope, kind)) or not question.is_plain(space):
+        if measured and measured not in quick:
             return None
-        if (
-            isinstance(question, Similar)
-            and len(question.asked) == 1
-            and not (question.minus or question.vector)
-        ):
+        if not (question := _parsed(scope, kind)) or not question.is_plain(space):
+            return None
+        if type(question) is Similar and len(question.asked) == 1 and not (question.minus or question.vector):
             hits = await self._together(space, question.asked[0], checked_k(question.k) or 1, question.where)
             return hits.to_dict()
         return question.answer(space)

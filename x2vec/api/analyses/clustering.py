@@ -7,16 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.geometry import natural_distance, to_points
 from x2vec.analysis.clustering.settings import CutSettings
-from x2vec.api import edits
+from x2vec.api.analyses import keeping
 from x2vec.api.analyses.clustering_result import Clustering
 from x2vec.api.loaded import Loaded
-from x2vec.compute.arrow import contiguous, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
@@ -100,18 +98,14 @@ def _aligned(
     return Clustering(loaded, facts, model, spread_out(remoteness, np.nan, np.float32), assignments, sure)
 
 
-def has_clustering(loaded: Loaded) -> bool:
-    return _NAME in loaded.manifest.analyses
-
-
 def stored(loaded: Loaded) -> Clustering:
     """This version's stored clustering. Keys that were added since are in no cluster: -1."""
-    if not has_clustering(loaded):
+    if _NAME not in loaded.manifest.analyses:
         raise NotFoundError(f"{loaded.name} has no clusters. Make them with `x2vec cluster {loaded.name}`.")
     if _NAME not in loaded.cache:
         facts, part = dict(loaded.manifest.analyses[_NAME]), loaded.version.analysis(_NAME)
         notices, table = list(facts.pop("notices")), part["columns"]
-        rows = to_numpy(pc.index_in(loaded.key_column, contiguous(table["key"].cast(pa.large_string()))), -1)
+        rows = keeping.earlier_rows(loaded, table["key"])
         model = {name: part[name] for name in part if name not in ("columns", "remoteness")}
         if "leaves" in model:
             places = np.full(len(table) + 1, -1)
@@ -158,8 +152,7 @@ def publish(folder: SpaceFolder, made: Clustering) -> Loaded:
     """Store a clustering with the space's current version, in place of any earlier one."""
     model = {**made._model, "remoteness": made._remoteness}
     facts = made._facts | {"notices": made.notices}
-    result = made._loaded.manifest, _NAME, made.to_arrow(), model, facts
-    return edits.edit(folder, _NAME, lambda writer, current: edits.put_analysis(writer, current, *result))
+    return keeping.store_result(folder, made._loaded, _NAME, made.to_arrow(), model, facts)
 
 
 def published(loaded: Loaded, made: Clustering) -> Clustering:

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from x2vec.analysis.maps import layout
 from x2vec.analysis.maps.settings import map_settings
 from x2vec.analysis.plots import colors
 from x2vec.analysis.plots.figure import checked_path
-from x2vec.api import edits
+from x2vec.api.analyses import keeping
 from x2vec.api.analyses.result import Analysed
 from x2vec.api.loaded import Loaded
-from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
+from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, quoted
@@ -167,9 +166,9 @@ def stored(loaded: Loaded) -> Map:
         facts, part = loaded.manifest.analyses["map"], loaded.version.analysis("map")
         model = {name: part[name] for name in part if name not in ("columns", "fingerprints")}
         table = part["columns"]
-        rows = to_numpy(pc.index_in(loaded.key_column, contiguous(table["key"].cast(pa.large_string()))), -1)
+        rows = keeping.earlier_rows(loaded, table["key"])
         points = np.column_stack([to_numpy(table[name])[rows] for name in ("map_x", "map_y")])
-        new = (rows < 0) | (part["fingerprints"][rows] != layout.fingerprints(loaded.vectors))
+        new = keeping.changed(loaded, rows, part["fingerprints"])
         if new.any():
             features = _features(loaded)
             points[new] = layout.place(facts["method"], model, features[~new], points[~new], features[new])
@@ -183,14 +182,11 @@ def publish(folder: SpaceFolder, made: Map) -> Loaded:
     """Store a map with the space's current version, in place of any earlier one."""
     loaded, report = made._loaded, made.report
     if "neighbours_kept" not in report:
-        report = {
-            "neighbours_kept": round(layout.neighbours_kept(_features(loaded), made.points), 3),
-            **report,
-        }
+        kept = layout.neighbours_kept(_features(loaded), made.points)
+        report = {"neighbours_kept": round(kept, 3), **report}
     facts = {"method": made.method, "settings": made.settings, "report": report}
-    model = {**made._model, "fingerprints": layout.fingerprints(loaded.vectors)}
-    result = loaded.manifest, "map", made.to_arrow(), model, facts
-    return edits.edit(folder, "map", lambda writer, current: edits.put_analysis(writer, current, *result))
+    model = {**made._model, "fingerprints": keeping.fingerprints(loaded)}
+    return keeping.store_result(folder, loaded, "map", made.to_arrow(), model, facts)
 
 
 def published(loaded: Loaded, made: Map) -> Map:

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from x2vec.analysis.maps.layout import fingerprints
 from x2vec.analysis.outliers import remote
 from x2vec.analysis.outliers.reference import Detected
 from x2vec.analysis.outliers.settings import METHODS, parse_method
+from x2vec.api.analyses import keeping
 from x2vec.api.analyses.outliers_result import Outliers
 from x2vec.api.kinds import features as shared
 from x2vec.api.kinds import tables
@@ -128,7 +127,7 @@ def compute(loaded: Loaded, method: str, options: Mapping[str, Any]) -> tuple[Ou
 
 def _of_keys(loaded: Loaded, facts: Mapping[str, Any], scores: np.ndarray) -> Outliers:
     version, series = loaded.version, loaded.manifest.kind == "series"
-    names = ["start", "end"] * series + ["label"] * any(part.labels is not None for part in version.segments)
+    names = ["start", "end"] * series + ["label"] * loaded.has_labels
     table = version.table([version.view.names[name] for name in ("key", *names)])
     keys = contiguous(table[0].cast(pa.large_string()))
     columns = table.remove_column(0).rename_columns(names) if names else None
@@ -141,13 +140,10 @@ def _of_keys(loaded: Loaded, facts: Mapping[str, Any], scores: np.ndarray) -> Ou
 
 def publish(folder: SpaceFolder, made: Outliers, model: Mapping[str, Any]) -> Loaded:
     """Store the scores as the columns `outlier_score` and `outlier`, with the detector and its threshold."""
-    from x2vec.api import edits
-
     columns = made.to_arrow().select([0, 1, 2]).rename_columns(["key", "outlier_score", "outlier"])
     facts = {name: getattr(made, name) for name in ("method", "settings", "threshold")}
-    arrays = {**model, "fingerprints": fingerprints(made._loaded.vectors)}
-    result = made._loaded.manifest, _NAME, columns, arrays, facts
-    return edits.edit(folder, _NAME, lambda writer, current: edits.put_analysis(writer, current, *result))
+    arrays = {**model, "fingerprints": keeping.fingerprints(made._loaded)}
+    return keeping.store_result(folder, made._loaded, _NAME, columns, arrays, facts)
 
 
 def published(loaded: Loaded, made: Outliers) -> Outliers:
@@ -176,9 +172,9 @@ def stored(loaded: Loaded) -> Outliers:
     if _NAME not in loaded.cache:
         facts, model, _ = detector(loaded)
         found, table = _of_keys(loaded, facts, np.empty(0)), model["columns"]
-        rows = to_numpy(pc.index_in(found._keys, contiguous(table["key"].cast(pa.large_string()))), -1)
+        rows = keeping.earlier_rows(loaded, table["key"])
         scores = to_numpy(table["outlier_score"])[rows]
-        new = (rows < 0) | (model["fingerprints"][rows] != fingerprints(loaded.vectors))
+        new = keeping.changed(loaded, rows, model["fingerprints"])
         if new.any():
             added = Inputs(found._keys.filter(from_numpy(new)), loaded.vectors[new])
             scores[new] = np.nan if facts["method"] == "reconstruction" else _scores(loaded, added)

@@ -14,6 +14,7 @@ from x2vec.analysis.outliers.settings import parse_method
 from x2vec.analysis.prediction.settings import METHODS
 from x2vec.analysis.prediction.validation import Labelled, Predictor, chosen
 from x2vec.api.analyses import predict_inputs as inputs
+from x2vec.api.analyses.keeping import store_result
 from x2vec.api.analyses.outliers_result import plain_rows
 from x2vec.api.analyses.result import Analysed
 from x2vec.api.kinds.features import Inputs, own_spans
@@ -173,10 +174,7 @@ def _of_keys(loaded: Loaded, model: _Model) -> Inputs:
 
 def publish(folder: SpaceFolder, made: Prediction) -> Loaded:
     """Store the predictions as the column `predicted_COLUMN`. The column itself keeps its gaps."""
-    from x2vec.api import edits
-
     name = f"prediction-{zlib.crc32(made.column.lower().encode()):08x}"  # it becomes part of a file's name
     columns = made._table.select([0, 1]).rename_columns(["key", f"predicted_{made.column}"])
     facts = {"column": made.column, "method": made.method, "report": made.report}
-    result: tuple[Any, ...] = made._loaded.manifest, name, columns, {}, facts
-    return edits.edit(folder, "predict", lambda writer, current: edits.put_analysis(writer, current, *result))
+    return store_result(folder, made._loaded, name, columns, {}, facts, "predict")

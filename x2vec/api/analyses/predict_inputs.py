@@ -88,7 +88,7 @@ def without_column(loaded: Loaded, name: str) -> Sight:
         )
     features, usable = shared.own_features(loaded, encoding)
     dim = min(max(loaded.manifest.dim, pca.DEFAULT_DIM), *features.shape)
-    with progress.reporting(_Unnoticed(), record=False):
+    with progress.silent():  # the rank of these features is nothing that the user asked about
         embedding = pca.fit(features, PcaSettings.parse({"dim": dim}))
 
     def of_new(sources: Any, vectors: Any, options: Mapping[str, Any]) -> Inputs:
@@ -99,8 +99,3 @@ def without_column(loaded: Loaded, name: str) -> Sight:
         return Inputs(keys, pca.embed(embedding.model, encoding.apply(table)), labels)
 
     return Sight(embedding.vectors, usable, of_new)
-
-
-class _Unnoticed(progress.Reporter):
-    def notice(self, text: str) -> None:
-        """The rank of these features is nothing that the user asked about."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from x2vec.api.kinds import features as shared
 from x2vec.api.loaded import Loaded
+from x2vec.api.queries import several
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import spans
@@ -194,11 +195,7 @@ def reconstruct(
 
 
 def _rows(loaded: Loaded, keys: Any) -> np.ndarray:
-    if keys is None:
-        rows = loaded.live_rows
-    else:
-        several = isinstance(keys, Iterable) and not isinstance(keys, str)
-        rows = np.array([loaded.row(key) for key in (keys if several else [keys])], np.int64)
+    rows = loaded.live_rows if keys is None else np.array(list(map(loaded.row, several(keys))), np.int64)
     if not len(rows):
         raise UsageError("There is no key to rebuild.")
     return rows

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from x2vec.api.kinds import free_text
-from x2vec.api.queries import DEFAULT_K, checked_k
+from x2vec.api.queries import DEFAULT_K, checked_k, several
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.metric import unit
@@ -77,13 +77,10 @@ def recommend(
     if (text is None) == (not keys):
         raise UsageError("Give --text or the keys of documents: one of the two.")
     if text is None:
-        vectors, words, notices = (
-            loaded.searcher.vectors([loaded.row(key) for key in keys]),
-            list[str](),
-            list[str](),
-        )
+        asked = free_text.Encoded(loaded.searcher.vectors(list(map(loaded.row, keys))), [], [])
     else:
-        vectors, words, notices = free_text.text_query(loaded, text)
+        asked = free_text.text_query(loaded, text)
+    vectors, words, notices = asked
     model = loaded.version.model
     odds = model["tag_weights"] @ unit(vectors.sum(axis=0, keepdims=True))[0] + model["tag_biases"]
     barred = map(tag_id, [*_several(exclude), *(word for word in words if word.startswith("#"))])
@@ -97,9 +94,4 @@ def recommend(
 
 
 def _several(keys: Any) -> list[str]:
-    keys = () if keys is None else keys
-    return (
-        [str(key) for key in keys]
-        if isinstance(keys, Iterable) and not isinstance(keys, str)
-        else [str(keys)]
-    )
+    return [] if keys is None else list(map(str, several(keys)))

@@ -14,6 +14,7 @@ import pyarrow as pa
 from x2vec.api.kinds.documents import tag_id
 from x2vec.api.kinds.free_text import Words, announce_empty
 from x2vec.api.loaded import Loaded
+from x2vec.api.set_columns import with_set_columns
 from x2vec.api.training import Job, Trained
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.linalg import multiply
@@ -48,13 +49,14 @@ def train(job: Job) -> Trained:
     announce_empty(documents, embedding.vectors)
     tags = _tag_model(documents, sequences, embedding)
     report = {"rows": len(sequences), "words": len(sequences.keys), "tags": len(tags.get("tags", ()))}
-    return Trained(
+    trained = Trained(
         Contents(documents.keys, embedding.vectors, documents.labels, documents.attributes),
         "cosine",
         job.stored_settings({"per": documents.per, **embedding.resolved}),
         {**embedding.model, **tags, "words": pa.table([from_texts(sequences.keys)], ["word"])},
         report | embedding.report,
     )
+    return with_set_columns(job, trained, documents.per != "file" and job.readers[0].key is None)
 
 
 def _trained(job: Job, documents: Documents) -> tuple[Sequences, Embedding]:

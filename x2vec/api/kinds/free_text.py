@@ -55,11 +55,8 @@ class Words:
     def weighted(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """Each word's vector and weight, both zero if it is unknown; and the words that were composed."""
         loaded = self._loaded
-        rows = np.array([-1 if (row := loaded.row_of_key(word)) is None else row for word in words], np.int64)
-        vectors, new = (
-            np.zeros((len(rows), loaded.manifest.dim), np.float32),
-            np.flatnonzero(rows < 0).tolist(),
-        )
+        rows = loaded.rows_of_keys(words)
+        vectors, new = np.zeros((len(rows), loaded.manifest.dim), np.float32), np.flatnonzero(rows < 0)
         vectors[rows >= 0] = loaded.searcher.vectors(rows[rows >= 0])
         if loaded.manifest.method == "subword" and len(new):
             vectors[new] = compose(loaded.version.model, [words[at] for at in new])

@@ -56,7 +56,7 @@ def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet
     }
     given = {name: value for name, value in options.items() if value is not None}
     graph = adjacency(read_edges(sources, *split_options(inherited | given, GraphSettings)))
-    rows = np.array([-1 if (row := loaded.row_of_key(key)) is None else row for key in graph.keys])
+    rows = loaded.rows_of_keys(graph.keys)
     keys, vectors, cut_off = [], [], []
     for node in np.flatnonzero(rows < 0).tolist():
         own = slice(*graph.indptr[node : node + 2])

@@ -17,6 +17,7 @@ def train(job: Job) -> Trained:
     import pyarrow as pa
 
     from x2vec.api.kinds.features import json_table, training_errors
+    from x2vec.api.set_columns import with_set_columns
     from x2vec.api.training import Trained
     from x2vec.compute.memory import require_memory
     from x2vec.core.errors import DataError
@@ -36,13 +37,14 @@ def train(job: Job) -> Trained:
     statistics = pa.table(list(errors.values()), list(errors)) if errors else None
     levels = levels_of(features, form.white)
     report = {name: value for name, value in embedding.report.items() if name != "components"}
-    return Trained(
+    trained = Trained(
         Contents(images.keys, embedding.vectors, None, images.attributes, statistics),
         "euclidean",
         job.stored_settings({**embedding.resolved, "size": size, "grey": form.channels == 1}),
         {**embedding.model, "form": json_table(form), "levels": json_table(levels)},
         {"rows": len(features), "features": features.shape[1], **report},
     )
+    return with_set_columns(job, trained, images.numbered)
 
 
 def form_of(loaded: Loaded) -> Form:

@@ -22,6 +22,7 @@ def train(job: Job) -> Trained:
     import pyarrow as pa
 
     from x2vec.api.kinds.features import json_table, training_errors
+    from x2vec.api.set_columns import with_set_columns
     from x2vec.api.training import Trained
     from x2vec.compute.arrow import from_numpy
     from x2vec.core import progress
@@ -52,7 +53,7 @@ def train(job: Job) -> Trained:
     others = [name for name in table.names if name != plan.clock.column]
     attributes = table.typed(others).take(from_numpy(windows.rows))
     used = {name: getattr(plan, name) for name in ("by", "columns", "window", "stride", "max_gap")}
-    return Trained(
+    trained = Trained(
         Contents(
             windows.keys, embedding.vectors, None, attributes, pa.table(list(ours.values()), list(ours))
         ),
@@ -61,6 +62,7 @@ def train(job: Job) -> Trained:
         {**embedding.model, "plan": json_table(plan._asdict())},
         {"rows": len(table), "step": plan.clock.describe(), "features": len(names), **embedding.report},
     )
+    return with_set_columns(job, trained, plan.clock.column is None)
 
 
 def _calendar(starts: pa.Array) -> dict[str, pa.Array]:

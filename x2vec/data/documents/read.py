@@ -17,6 +17,7 @@ from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.progress import notice
 from x2vec.data.documents.settings import DocumentSettings
 from x2vec.data.features.matrix import row_keys
+from x2vec.data.file_keys import file_keys, name_text
 from x2vec.data.sources import expand_paths, plain_suffix
 from x2vec.data.tables.batch import folded
 from x2vec.data.tables.column import as_text
@@ -103,7 +104,7 @@ def _files(sources: Any, settings: DocumentSettings) -> Documents:
     named = {Path(each).expanduser() for each in given}
     several = len(paths) > 1 or any(map(Path.is_dir, named))
     if attached := {path for path in paths if path not in named and _ATTACHED.fullmatch(plain_suffix(path))}:
-        names = listed(sorted(_text(path.name) for path in attached), 5)
+        names = listed(sorted(name_text(path.name) for path in attached), 5)
         if not (paths := [path for path in paths if path not in attached]):
             raise DataError(f"None of these is plain text: {names}.")
         notice(f"Left out, as they are not plain text: {names}.")
@@ -114,14 +115,7 @@ def _files(sources: Any, settings: DocumentSettings) -> Documents:
         if not numbers:
             raise DataError("The text has no words.")
         return numbered([texts[number] for number in numbers], numbers)
-    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
-    root = os.path.commonpath([path.parent for path in whole])
-    keys = from_texts([_text(path.relative_to(root).as_posix()) for path in whole])
-    return Documents(keys, texts, _openings(texts), per="file")
-
-
-def _text(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return Documents(from_texts(file_keys(paths)), texts, _openings(texts), per="file")
 
 
 def _rows(sources: Any, settings: DocumentSettings, text_column: str, like: Mapping[str, Any]) -> Documents:
@@ -134,15 +128,10 @@ def _rows(sources: Any, settings: DocumentSettings, text_column: str, like: Mapp
     # A column that is the key or label and is also called so would only repeat ours.
     own = [name for name, use in ((key, "key"), (label, "label")) if name and name.lower() == use]
     left_out = {table.find(name) for name in (text_column, *own)}
-    return Documents(
-        row_keys(table, key),
-        texts,
-        _openings(texts) if label is None else table.text(label),
-        table.typed(name for name in table.names if name not in left_out),
-        None
-        if settings.tags is None
-        else [_tags(cell or "") for cell in table.text(settings.tags).to_pylist()],
-    )
+    keys, labels = row_keys(table, key), _openings(texts) if label is None else table.text(label)
+    attributes = table.typed(name for name in table.names if name not in left_out)
+    tags = settings.tags and [_tags(cell or "") for cell in table.text(settings.tags).to_pylist()]
+    return Documents(keys, texts, labels, attributes, tags or None)
 
 
 def _tags(cell: str) -> list[str]:

@@ -61,12 +61,10 @@ def read_edges(sources: Any, settings: GraphSettings) -> Edges:
     if (codes < 0).any():
         side, row = divmod(int(np.argmax(codes < 0)), len(table))
         raise DataError(f"Column {quoted(ends[side])} is blank {table.place(row)}. An edge joins two nodes.")
-    if (
-        matches(keys, _WHOLE).all() and not matches(keys, r"-?\d+").all()
-    ):  # saved as floats, perhaps in one column
-        plain = from_texts(
-            [format(Decimal(key).normalize(_EXACT), "f") for key in keys.to_pylist()]
-        ).dictionary_encode()
+    # Whole numbers that were saved as floats, perhaps in one column only.
+    if matches(keys, _WHOLE).all() and not matches(keys, r"-?\d+").all():
+        texts = [format(Decimal(key).normalize(_EXACT), "f") for key in keys.to_pylist()]
+        plain = from_texts(texts).dictionary_encode()
         codes, keys = to_numpy(plain.indices)[codes], plain.dictionary
     return Edges(keys, codes[: len(table)], codes[len(table) :], weights, settings.directed)
 

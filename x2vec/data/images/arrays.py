@@ -3,16 +3,20 @@
 import io
 import math
 import re
+import shutil
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.lib import format as npy
 
+from x2vec.compute.spill import Spool
 from x2vec.core.errors import DataError, listed, quoted
-from x2vec.data.images.pixels import white_of
-from x2vec.data.sources import display_name, is_plain_file, open_bytes, plain_suffix
+from x2vec.data.images.pixels import converted, white_of
+from x2vec.data.sources import display_name, open_bytes, plain_suffix
 from x2vec.data.tables.batch import readable
 
 _IDX = re.compile(r"idx3[-_.]ubyte")  # the format of MNIST and its kin
@@ -25,26 +29,39 @@ def holds_arrays(path: Path) -> bool:
 
 def load_arrays(path: Path, array: str | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """A file's images, and its columns with a value for each."""
-    origin, source = display_name(path), path
-    if _IDX.search(path.name) or not is_plain_file(path):
+    origin = display_name(path)
+    with readable(origin, "NumPy arrays", ValueError, OSError, EOFError, zipfile.BadZipFile):
         with open_bytes(path) as stream:
-            data = stream.read()
+            data = _spooled(stream)
         if _IDX.search(path.name):
             return _from_idx(data, origin), {}
-        source = io.BytesIO(data)  # type: ignore[assignment]
-    with readable(origin, "NumPy arrays", ValueError, OSError, EOFError, zipfile.BadZipFile):
-        found = np.load(source, allow_pickle=False)
-        if not isinstance(found, Mapping):
-            return found, {}
-        with found:  # type: ignore[attr-defined]
-            return split_arrays(dict(found), array, origin)
+        if data[:2].tobytes() != b"PK":
+            return _from_npy(data), {}
+        with zipfile.ZipFile(pa.BufferReader(data)) as archive:
+            names = [name for name in archive.namelist() if name.endswith(".npy")]
+            found = {name.removesuffix(".npy"): _from_npy(_spooled(archive.open(name))) for name in names}
+        return split_arrays(found, array, origin)
 
 
-def _from_idx(data: bytes, origin: str) -> np.ndarray:
-    magic, *shape = np.frombuffer(data[:16].ljust(16), ">u4").tolist()
+def _spooled(stream: IO[bytes]) -> np.ndarray:
+    shutil.copyfileobj(stream, spool := Spool(), 1 << 20)  # type: ignore[misc]
+    return spool.array()
+
+
+def _from_npy(data: np.ndarray) -> np.ndarray:
+    """A view of the array in the bytes of a .npy file. `np.load` would copy it into memory."""
+    head = io.BytesIO(data[: 1 << 17].tobytes())
+    read_header = npy.read_array_header_1_0 if npy.read_magic(head)[0] == 1 else npy.read_array_header_2_0
+    shape, by_column, dtype = read_header(head)
+    values = np.frombuffer(data, dtype, math.prod(shape), head.tell())  # which refuses pickled objects
+    return values.reshape(shape, order="F" if by_column else "C")
+
+
+def _from_idx(data: np.ndarray, origin: str) -> np.ndarray:
+    magic, *shape = np.frombuffer(data[:16].tobytes().ljust(16), ">u4").tolist()
     if magic != _IDX_MAGIC or len(data) != 16 + math.prod(shape):
         raise DataError(f"{origin} is truncated, or is no IDX file of images.")
-    return np.frombuffer(data, np.uint8, offset=16).reshape(shape)
+    return data[16:].reshape(shape)
 
 
 def as_array(values: Any, origin: str) -> np.ndarray:
@@ -77,8 +94,8 @@ def stacked(
         raise DataError(f"{origin} should hold images as numbers, and holds {array.size:,} of {array.dtype}.")
     if array.dtype.kind == "f":
         with np.errstate(over="ignore"):
-            array = array.astype(np.float32, copy=False)
-        if not np.isfinite([array.min(), array.max()]).all():
+            is_finite = np.isfinite(np.array([array.min(), array.max()], np.float32)).all()
+        if not is_finite:
             raise DataError(f"{origin} has pixels that are not finite.")
     given = array.shape
     if single or (given[:2] == shape and given[2:] in ((), (1,), (3,), (4,))):
@@ -93,9 +110,14 @@ def stacked(
         flat = f"a row of {math.prod(shape):,} pixels for each" if shape else "flat rows with --size"
         wanted = "one image" if single else f"(images, height, width), with channels or without, or {flat}"
         raise DataError(f"{origin} has the shape {given}. It should be {wanted}.")
-    if array.shape[3] == 4:
-        white = white_of(array)
-        opacity = array[..., 3:] / np.float32(white)
-        over_white = array[..., :3] * opacity + white * (1 - opacity)
-        array = over_white.round().astype(np.uint8) if array.dtype == np.uint8 else over_white
-    return array if array.dtype == np.uint8 else array.astype(np.float32, copy=False)
+    dtype = np.uint8 if array.dtype == np.uint8 else np.float32
+    white = white_of(array) if array.shape[3] == 4 else None
+
+    def opaque(block: np.ndarray) -> np.ndarray:
+        if white:
+            opacity = block[..., 3:] / np.float32(white)
+            block = block[..., :3] * opacity + white * (1 - opacity)
+            block = block.round() if dtype == np.uint8 else block
+        return block.astype(dtype, copy=False)
+
+    return converted(array, opaque)

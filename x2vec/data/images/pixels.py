@@ -1,7 +1,7 @@
 """One image as a (height, width, 1 or 3) array: decoding, resizing and writing it."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from x2vec.compute.spill import Spool
+from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.data.files import replacing
 from x2vec.data.sources import display_name, is_plain_file, open_bytes
@@ -22,6 +24,7 @@ SUFFIXES = (
 WHITE = 255.0
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 _ORIENTATION = 0x0112  # the EXIF tag; from 5 on, the image is stored on its side
+_BLOCK = 1 << 20  # levels
 _UNREADABLE = (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError)
 
 
@@ -91,12 +94,32 @@ def white_of(pixels: np.ndarray, expected: float | None = None) -> float:
     return 1.0 if top <= 8 else WHITE if top <= 8 * WHITE else 65_535.0
 
 
-def on_one_scale(images: list[np.ndarray], unscaled: list[bool]) -> list[np.ndarray]:
-    """Bring the `unscaled` images, all by one factor, to the levels of the others: 0 to 255."""
-    if all(unscaled) or not any(unscaled):
-        return images
-    scale = WHITE / max(map(white_of, compress(images, unscaled)))
-    return [image * scale if is_so else image for image, is_so in zip(images, unscaled, strict=True)]
+def common_scale(images: Sequence[np.ndarray], unscaled: Sequence[bool]) -> list[float]:
+    """Each image's factor. The `unscaled` share one, which brings them to the others' levels: 0 to 255."""
+    is_mixed = any(unscaled) and not all(unscaled)
+    scale = WHITE / max(map(white_of, compress(images, unscaled))) if is_mixed else 1
+    return [scale if is_so else 1 for is_so in unscaled]
+
+
+def blocks(stack: np.ndarray, pixels: int = 0) -> Iterator[np.ndarray]:
+    """A few images at a time, even if each is to be resized to so many `pixels`."""
+    return (stack[span] for span in spans(len(stack), _BLOCK // max(stack[0].size, pixels) + 1))
+
+
+def converted(stack: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """`convert` of a stack of images, a block at a time: contiguous, and on disk if it is large."""
+    first = convert(stack[:1])
+    if first.shape[1:] == stack.shape[1:] and np.may_share_memory(first, stack) and stack.flags.c_contiguous:
+        return stack
+    return joined(map(convert, blocks(stack)), first.dtype)
+
+
+def joined(stacks: Iterator[np.ndarray], dtype: np.dtype) -> np.ndarray:
+    """`np.concatenate`, on disk if it is large."""
+    spool = Spool()
+    for stack in stacks:
+        spool.write(np.ascontiguousarray(stack, dtype))
+    return spool.array(dtype).reshape(-1, *stack.shape[1:])
 
 
 def levels_of(pixels: np.ndarray, white: float) -> tuple[float, float]:

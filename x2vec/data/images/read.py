@@ -13,17 +13,21 @@ from PIL import Image
 
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.memory import require_memory
+from x2vec.compute.spill import budget
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, listed
+from x2vec.data.file_keys import file_keys, name_text
 from x2vec.data.images import arrays, pixels
 from x2vec.data.images.settings import ImageSettings
 from x2vec.data.sources import display_name, expand_paths, plain_suffix
 from x2vec.data.tables.read import names_files
+from x2vec.data.tables.room import Room
 
 # PCA factorises a square of the images or of the pixels, whichever are fewer. One of the two stays small.
 _MOST_PIXELS, _MANY_IMAGES, _MOST_PIXELS_OF_MANY = 128 * 128, 8000, 52 * 52
 _SIZE_SAMPLE = 1000
+_FEW_IMAGES = 4096  # so many may be in memory at once; the rest can lie on disk
 _SMALL_IMAGE = 200 * 200  # decoding one is mostly Python, which threads only slow down
 
 
@@ -41,6 +45,7 @@ class Images(NamedTuple):
     pixels: np.ndarray  # (n, height, width, channels), uint8 or float32
     white: float
     attributes: pa.Table | None = None
+    numbered: bool = False  # whether the keys are places in an array
 
     @property
     def form(self) -> Form:
@@ -69,11 +74,17 @@ def read_images(
         found = _from_arrays([(_one(each, shape), {}) for each in sources], "The input", shape, form)
     else:
         raise UsageError(f"Images are paths or arrays, not a {type(sources).__name__}.")
-    colour = form.channels == 3 if form else not settings.grey and any(map(pixels.has_colour, found.pixels))
-    levels = pixels.with_channels(found.pixels, 3 if colour else 1)
-    if form and form.white != found.white:
-        return found._replace(pixels=levels * np.float32(form.white / found.white), white=form.white)
-    return found._replace(pixels=np.ascontiguousarray(levels))
+    if form:
+        colour = form.channels == 3
+    else:
+        colour = not settings.grey and any(map(pixels.has_colour, pixels.blocks(found.pixels)))
+    white = form.white if form else found.white
+
+    def formed(block: np.ndarray) -> np.ndarray:
+        block = pixels.with_channels(block, 3 if colour else 1)
+        return block if white == found.white else block * np.float32(white / found.white)
+
+    return found._replace(pixels=pixels.converted(found.pixels, formed), white=white)
 
 
 def read_image(source: Any) -> tuple[np.ndarray, float]:
@@ -106,8 +117,25 @@ def _default_shape(shapes: Counter[tuple[int, int]], count: int) -> tuple[int, i
 
 
 def _check_memory(count: int, shape: tuple[int, int]) -> None:
-    what = f"Holding {count:,} images of {shape[1]}x{shape[0]}"
-    require_memory(6 * count * math.prod(shape), what, "Use a smaller --size.")
+    what = f"Working on {count:,} images of {shape[1]}x{shape[0]}"
+    require_memory(6 * min(count, _FEW_IMAGES) * math.prod(shape), what, "Use a smaller --size.")
+
+
+def _alike(stacks: list[np.ndarray], unscaled: list[bool], shape: tuple[int, int]) -> np.ndarray:
+    """The stacks as one, of one size, number of channels and scale."""
+    if len(stacks) == 1 and stacks[0].shape[1:3] == shape:
+        return stacks[0]
+    channels = max(stack.shape[3] for stack in stacks)
+
+    def brought(block: np.ndarray, scale: float) -> np.ndarray:
+        block = block if scale == 1 else block * scale
+        if block.shape[1:3] != shape:
+            block = np.stack([pixels.resized(each, shape) for each in block])
+        return pixels.with_channels(block, channels)
+
+    scaled = zip(stacks, pixels.common_scale(stacks, unscaled), strict=True)
+    blocks = (brought(b, scale) for stack, scale in scaled for b in pixels.blocks(stack, math.prod(shape)))
+    return pixels.joined(blocks, np.result_type(*{stack.dtype for stack in stacks}))
 
 
 def _announce(resized: int, count: int, shape: tuple[int, int]) -> None:
@@ -125,24 +153,17 @@ def _from_arrays(
         raise DataError("No image was given.")
     stacks = [arrays.stacked(images, origin, shape) for images, _ in parts]
     # Matplotlib reads a JPEG as bytes, and a PNG as floats from 0 to 1.
-    if any(stack.dtype == np.uint8 and stack.max() > 1 for stack in stacks):
-        stacks = pixels.on_one_scale(stacks, [stack.dtype != np.uint8 for stack in stacks])
+    has_bytes = len(stacks) > 1 and any(stack.dtype == np.uint8 and stack.max() > 1 for stack in stacks)
+    unscaled = [has_bytes and stack.dtype != np.uint8 for stack in stacks]
     shapes: Counter[Any] = Counter()
     for stack in stacks:
         shapes[stack.shape[1:3]] += len(stack)
-    count, channels = shapes.total(), max(stack.shape[3] for stack in stacks)
+    count = shapes.total()
     shape = shape or _default_shape(shapes, count)
     if shapes[shape] < count:
         _check_memory(count, shape)
     _announce(count - shapes[shape], count, shape)
-    stacks = [
-        pixels.with_channels(
-            stack if stack.shape[1:3] == shape else np.stack([pixels.resized(each, shape) for each in stack]),
-            channels,
-        )
-        for stack in stacks
-    ]
-    levels = stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
+    levels = _alike(stacks, unscaled, shape)
     names = [name for name in parts[0][1] if all(name in columns for _, columns in parts)]
     attributes = None
     if names:
@@ -152,7 +173,7 @@ def _from_arrays(
         columns = {name: np.concatenate([part[1][name] for part in parts]) for name in names}
         attributes = read_table(columns, TableSettings.parse({})).typed()
     keys = from_numpy(np.arange(count)).cast(pa.large_string())
-    return Images(keys, levels, pixels.white_of(levels, form.white if form else None), attributes)
+    return Images(keys, levels, pixels.white_of(levels, form.white if form else None), attributes, True)
 
 
 def _from_paths(
@@ -175,29 +196,19 @@ def _from_paths(
     if not files and not stacks:
         raise DataError(f"None of these is an image: {listed(path.name for path in paths[:5])}.")
     used = set(files or stacks)
-    if skipped := [_text(path.name) for path in paths if path not in used]:
+    if skipped := [name_text(path.name) for path in paths if path not in used]:
         progress.notice(f"Left out, as their names are not those of images: {listed(skipped, 5)}.")
     if not files:
         origin = display_name(stacks[0]) if len(stacks) == 1 else "One of the files"
         return _from_arrays(
             [arrays.load_arrays(path, settings.array) for path in stacks], origin, shape, form
         )
-    keys = _relative(files, [path for path in named if path.is_dir()])
+    keys = file_keys(files, [path for path in named if path.is_dir()])
     folders = [key.rpartition("/")[0] or None for key in keys]
     attributes = pa.table([from_texts(folders)], ["folder"]) if any(folders) else None
     levels, is_scaled = _decode(files, shape, threads)
     white = pixels.WHITE if is_scaled else pixels.white_of(levels, form.white if form else None)
     return Images(from_texts(keys), levels, white, attributes)
-
-
-def _text(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def _relative(files: list[Path], folders: list[Path]) -> list[str]:
-    whole = [os.path.abspath(path) for path in (*files, *folders)]  # noqa: PTH100 (a link keeps its own name)
-    root = os.path.commonpath([os.path.dirname(name) for name in whole[: len(files)]] + whole[len(files) :])  # noqa: PTH120
-    return [_text(name[len(root) :].lstrip(os.sep).replace(os.sep, "/")) for name in whole[: len(files)]]
 
 
 def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | None) -> tuple[np.ndarray, bool]:
@@ -210,13 +221,16 @@ def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | Non
         shape = _default_shape(shapes, len(files))
         threads = 1 if math.prod(shapes.most_common(1)[0][0]) < _SMALL_IMAGE else threads
     _check_memory(len(files), shape)
+    room = Room(budget() / 5)
 
     def work(span: slice) -> list[tuple[np.ndarray, bool, bool]]:
         found = []
         for path in files[span]:
             with pixels.opened(path) as image:
                 other = pixels.shape_of(image) != shape
-                found.append((pixels.decoded(image, shape), other, pixels.has_no_white(image)))
+                levels = pixels.decoded(image, shape)
+                stack = room.keep(levels.ravel()).reshape(1, *levels.shape)
+                found.append((stack, other, pixels.has_no_white(image)))
         return found
 
     decoded = []
@@ -226,6 +240,4 @@ def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | Non
             task.advance(len(batch))
     images, resized, unscaled = map(list, zip(*decoded, strict=True))
     _announce(sum(resized), len(files), shape)
-    channels = max(image.shape[2] for image in images)
-    images = [pixels.with_channels(image, channels) for image in pixels.on_one_scale(images, unscaled)]
-    return np.stack(images), not all(unscaled)
+    return _alike(images, unscaled, shape), not all(unscaled)

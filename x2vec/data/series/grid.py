@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from x2vec.compute.spill import spilled_zeros
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.series.clock import Clock
 from x2vec.data.tables.table import Table
@@ -43,7 +44,9 @@ def in_order(table: Table, clock: Clock, by: str | None) -> Ordered:
 def on_grid(table: Table, columns: list[str], ordered: Ordered, clock: Clock, close_gaps: bool) -> Grid:
     """Readings that share a slot are averaged."""
     rows, times, series, names = ordered
-    values = np.column_stack([table.numbers(name)[rows] for name in columns])
+    values = spilled_zeros(len(columns) * len(rows), np.float64).reshape(len(columns), len(rows)).T
+    for column, name in zip(values.T, columns, strict=True):
+        column[:] = table.numbers(name)[rows]
     if not clock.binned:
         _refuse_clashes(table, ordered, values, clock)
     slots = clock.slots(times, series.searchsorted(series))
@@ -59,8 +62,8 @@ def on_grid(table: Table, columns: list[str], ordered: Ordered, clock: Clock, cl
 
 
 def _refuse_clashes(table: Table, ordered: Ordered, values: np.ndarray, clock: Clock) -> None:
-    same = (np.diff(ordered.times) == 0) & (np.diff(ordered.series) == 0)
-    clashes = np.flatnonzero(same & (np.abs(np.diff(values, axis=0)) > 0).any(axis=1))
+    same = np.flatnonzero((np.diff(ordered.times) == 0) & (np.diff(ordered.series) == 0))
+    clashes = same[(np.abs(values[same + 1] - values[same]) > 0).any(axis=1)]
     if len(clashes) > max(_MOST_CLASHES * len(values), 2):
         one, other = (table.place(int(row)) for row in ordered.rows[clashes[0] : clashes[0] + 2])
         raise DataError(

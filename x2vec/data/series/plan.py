@@ -73,20 +73,16 @@ def choose_plan(table: Table, settings: SeriesSettings) -> tuple[Plan, Grid]:
     stride = _readings(settings, "stride", clock, 1) or min(len(grid.slots) // _MOST_WINDOWS + 1, window)
     gap = _readings(settings, "max_gap", clock, 0)
     gap = max(window // 10, 1) if gap is None else min(gap, window)
-    moments = _moments(grid, parts)
-    return Plan(
-        columns, *moments, clock, by, window, stride, gap, settings.close_gaps, settings.shape_only
-    ), grid
+    means, scales = map(list, zip(*map(_moments, grid.values.T, parts), strict=True))
+    cutting = window, stride, gap, settings.close_gaps, settings.shape_only
+    return Plan(columns, means, scales, clock, by, *cutting), grid
 
 
-def _moments(grid: Grid, parts: list[Number]) -> tuple[list[float], list[float]]:
-    """The mean and spread of each column on the grid. Those of its rows keep the squares in range."""
-    means, scales = np.array([(part.mean, part.scale) for part in parts]).T
-    values = np.ma.masked_invalid((grid.values - means) / scales)
-    spreads = values.std(axis=0).filled(0)
-    return (means + scales * values.mean(axis=0).filled(0)).tolist(), (
-        scales * np.where(spreads, spreads, 1)
-    ).tolist()
+def _moments(values: np.ndarray, part: Number) -> tuple[float, float]:
+    """The mean and spread of a column on the grid. Those of its rows keep the squares in range."""
+    values = (values[~np.isnan(values)] - part.mean) / part.scale
+    mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0, 0)
+    return part.mean + part.scale * mean, part.scale * (spread or 1)
 
 
 def _measurements(

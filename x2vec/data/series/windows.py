@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.memory import require_memory
+from x2vec.compute.spill import spilled_zeros
 from x2vec.core.errors import DataError, quoted
 from x2vec.core.progress import notice
 from x2vec.data.features.encoding import MAX_SPREADS
@@ -56,10 +57,9 @@ def cut(table: Table, grid: Grid, plan: Plan) -> Windows:
     places = np.r_[0, np.minimum(steps, plan.max_gap + 2).cumsum()][:count]
     positions = np.r_[0, np.minimum(steps, plan.max_gap + window + 2).cumsum()][:count]
     length = int(places.max(initial=0)) + window
-    require_memory(
-        length * (4 * len(plan.columns) + 48), "The series", "Use a smaller --max-gap, or --every."
-    )
-    values = np.full((length, len(plan.columns)), np.nan, np.float32)
+    require_memory(48 * length, "The series", "Use a smaller --max-gap, or --every.")
+    values = spilled_zeros(length * len(plan.columns), np.float32).reshape(length, -1)
+    values.fill(np.nan)
     filled = 0
     for column in range(len(plan.columns)):
         filled += _fill(values[:, column], places, _scaled(table, grid, plan, column), plan.max_gap)

@@ -1,0 +1,50 @@
+"""The rows that filters pass, remembered so that asking again costs no SQL."""
+
+import threading
+from bisect import bisect
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from x2vec.core.errors import UsageError
+from x2vec.query.search import Searcher, Selection
+from x2vec.storage.version import Version
+
+_MOST_FILTERS, _MOST_BYTES = 256, 2**28
+
+
+class Passing(NamedTuple):
+    mask: np.ndarray
+    selection: Selection
+
+    @property
+    def bytes(self) -> int:
+        return self.mask.nbytes + sum(allowed.bytes for allowed in self.selection if allowed)
+
+
+class Filters:
+    """Those of one version, for any thread. `known` has the newest first."""
+
+    def __init__(self, version: Version, searcher: Searcher) -> None:
+        self._version, self._searcher = version, searcher
+        self.known: dict[str, Passing] = {}
+        # Threads that bring the same new filter share its work, and a slow one holds up few others.
+        self._lock, self._computing = threading.Lock(), [threading.Lock() for _ in range(64)]
+
+    def __getitem__(self, where: str) -> Passing:
+        if not isinstance(where, str):
+            raise UsageError(f"A filter is text, such as price > 10, not a {type(where).__name__}.")
+        if found := self.known.get(where):
+            return found
+        with self._computing[hash(where) % len(self._computing)]:
+            return self.known.get(where) or self._remembered(where)
+
+    def _remembered(self, where: str) -> Passing:
+        mask = self._version.matching(where)
+        found = Passing(mask, self._searcher.select(mask))
+        with self._lock:
+            newest = [(where, found), *self.known.items()][:_MOST_FILTERS]
+            totals = list(accumulate(passing.bytes for _, passing in newest))
+            self.known = dict(newest[: max(bisect(totals, _MOST_BYTES), 1)])
+        return found
