@@ -9,9 +9,12 @@ import numpy as np
 
 from x2vec.api.loaded import Loaded
 from x2vec.api.queries import as_vectors, checked_k, several
-from x2vec.compute.threads import in_threads, spans, thread_count
+from x2vec.compute import cluster
+from x2vec.compute.threads import spans, thread_count
 from x2vec.core import progress
 from x2vec.core.results import Neighbours
+from x2vec.indexing.points import Found
+from x2vec.query.search import Searcher, Selection
 from x2vec.query.similar import nearest
 
 if TYPE_CHECKING:
@@ -41,28 +44,39 @@ def similar_blocks(
     else:
         numbers = np.array([loaded.row(key) for key in several(queries)], np.int64)
 
-    def work(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        block = numbers[span]
-        vectors = loaded.searcher.vectors(block) if matrix is None else matrix[span]
-        own = block[:, None] if matrix is None else np.empty((len(block), 0), np.int64)
-        prepared = loaded.metric.prepare(vectors)
-        return block, *nearest(
-            loaded.searcher, prepared, own, k, threshold, selection, matrix is not None, exact
-        )
-
     # An exact search already runs on every core, inside BLAS. An index gains from large blocks, whose
     # queries share the lists that they scan.
     is_exact = exact or loaded.searcher.indexes[0].engine is None
-    threads = 1 if is_exact else thread_count(threads)
-    step = min(512 if is_exact else 2048, len(numbers) // threads + 1, 2**20 // (k or 512) + 1)
+    sharing = 1 if is_exact else thread_count(threads)
+    step = min(512 if is_exact else 2048, len(numbers) // sharing + 1, 2**20 // (k or 512) + 1)
+    cuts = spans(len(numbers), step)
+    asked = (numbers[span] if matrix is None else matrix[span] for span in cuts)
+    search = loaded.searcher, selection, k, threshold, exact
+    connection = cluster.connect(scheduler, threads)
 
     def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        with progress.task("Searching", len(numbers), "queries") as task:
-            for found in in_threads(work, spans(len(numbers), step), threads):
-                task.advance(len(found[0]))
-                yield found
+        with connection as remote, progress.task("Searching", len(numbers), "queries") as task:
+            answers = cluster.spread(_answer, asked, sharing, search, 1 if is_exact else 8, remote)
+            for span, found in zip(cuts, answers, strict=True):
+                task.advance(span.stop - span.start)
+                yield numbers[span], *found
 
     return blocks()  # the arguments have been checked before any output is begun
+
+
+def _answer(
+    searcher: Searcher,
+    selection: Selection,
+    k: int | None,
+    threshold: float | None,
+    exact: bool,
+    block: np.ndarray,
+) -> Found:
+    """`block` holds rows, or else vectors."""
+    far = block.ndim == 2
+    own = np.empty((len(block), 0), np.int64) if far else block[:, None]
+    prepared = searcher.metric.prepare(block if far else searcher.vectors(block))
+    return nearest(searcher, prepared, own, k, threshold, selection, far, exact)
 
 
 def _is_matrix(queries: Any) -> bool:

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from scipy import sparse
 
+from x2vec.compute import cluster
+from x2vec.compute.spill import working_within
 from x2vec.core.settings import split_options
 from x2vec.data.text.read import read_text
 from x2vec.data.text.settings import TextSettings
@@ -18,7 +20,12 @@ class Cooccurrence(NamedTuple):
 
 
 def cooccurrence(
-    sources: Any, window: int = 5, min_count: int = 1, weighting: str = "raw", **options: Any
+    sources: Any,
+    window: int = 5,
+    min_count: int = 1,
+    weighting: str = "raw",
+    scheduler: Any = None,
+    **options: Any,
 ) -> Cooccurrence:
     """How often each pair of words lies within `window` in one sequence; or its "log" or "ppmi" weight.
 
@@ -26,9 +33,10 @@ def cooccurrence(
     """
     options |= {"window": window, "min_count": min_count, "weighting": weighting}
     reader, settings = split_options(options, TextSettings, SvdSettings)
-    sequences = read_text(sources, reader, settings.min_count, settings.threads)
-    matrix = weigh(
-        count_pairs(sequences, settings.window, threads=settings.threads), weighting, settings.smoothing
-    )
+    threads = settings.threads
+    with working_within(settings.memory), cluster.using(scheduler, threads):
+        sequences = read_text(sources, reader, settings.min_count, threads)
+        counts = count_pairs(sequences, settings.window, threads=threads)
+        matrix = weigh(counts, weighting, settings.smoothing, threads=threads)
     matrix.sort_indices()
     return Cooccurrence(sequences.keys, matrix)

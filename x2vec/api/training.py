@@ -15,10 +15,10 @@ from x2vec.api.kinds.registry import KINDS, ability, parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.compute import cluster
 from x2vec.compute.arrow import from_numpy, from_texts
-from x2vec.compute.spill import spilling_to
+from x2vec.compute.spill import spilling_to, working_within
 from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
-from x2vec.core.errors import DataError, NotFoundError, StoreError
+from x2vec.core.errors import DataError, NotFoundError, StoreError, UsageError, listed
 from x2vec.core.lazy import load
 from x2vec.core.metric import Metric
 from x2vec.embedding.registry import METHODS, method_name
@@ -105,7 +105,15 @@ def train(
 ) -> Loaded:
     """Run the job, which takes no lock, and publish its result. `run` replaces the kind's `train`."""
     threads = job.settings.threads
-    with progress.recorded_notices() as notices, blas_threads(threads), spilling_to(folder.store.path):
+    if scheduler is not None and run is None and not METHODS[job.kind][job.method].spreads:
+        able = [name for name, method in METHODS[job.kind].items() if method.spreads]
+        raise UsageError(f"--method {job.method} does not use --scheduler. It is for {listed(able)}.")
+    with (
+        progress.recorded_notices() as notices,
+        blas_threads(threads),
+        spilling_to(folder.store.path),
+        working_within(getattr(job.settings, "memory", None)),
+    ):
         with cluster.using(scheduler, threads):
             trained = (run or load(KINDS[job.kind].module).train)(job)
         with writing(folder, create=True) as writer:

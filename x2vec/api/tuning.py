@@ -2,10 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import optuna
 
@@ -13,6 +12,8 @@ from x2vec.api import training
 from x2vec.api.kinds.registry import KINDS
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
+from x2vec.compute import cluster
+from x2vec.compute.spill import working_within
 from x2vec.core import durations, progress
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
@@ -24,21 +25,11 @@ class _OutOfTimeError(Exception):
     pass
 
 
-class _Deadline(progress.Reporter, progress.Task):
-    """Hears a trial's progress in silence, and ends the trial when the budget is spent."""
-
-    def __init__(self, end: float) -> None:
-        self._end = end
-
-    def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[progress.Task]:
-        return nullcontext(self)
-
-    def notice(self, text: str) -> None:
-        pass
-
-    def advance(self, amount: float = 1) -> None:
-        if time.monotonic() > self._end:
-            raise _OutOfTimeError
+class _Trial(NamedTuple):
+    number: int  # Optuna's; -1 for the trial of the defaults
+    chosen: dict[str, Any]
+    seconds: float  # that it may take, and afterwards that it took
+    score: float | None = None
 
 
 def tune(folder: SpaceFolder, job: Job, settings: TuneSettings, force: bool, scheduler: Any) -> Loaded:
@@ -87,39 +78,64 @@ def _suggest(trial: optuna.Trial, name: str, span: Any) -> Any:
     return float(f"{trial.suggest_float(name, *span, log=True):.2g}")
 
 
+def _attempt(job: Job, score: Callable[[Job], float | None], trial: _Trial) -> _Trial | None:
+    """The trial with its score, or None if its time ran out. It may be on a worker, by another clock."""
+    started = time.monotonic()
+
+    def check() -> None:
+        if time.monotonic() > started + trial.seconds:
+            raise _OutOfTimeError
+
+    try:
+        with progress.silent(check), working_within(getattr(job.settings, "memory", None)):
+            value = score(_with(job, trial.chosen))
+    except _OutOfTimeError:
+        return None
+    except DataError:  # settings that diverge are a finding, unless they are the user's own
+        if trial.number < 0:
+            raise
+        value = None
+    if trial.number < 0 and value is None:
+        raise DataError("There is too little data to hold some out, so the settings cannot be compared.")
+    return trial._replace(score=value, seconds=time.monotonic() - started)
+
+
 def _search(
     job: Job, ranges: Mapping[str, Any], score: Callable[[Job], float | None], settings: TuneSettings
 ) -> list[dict[str, Any]]:
-    """The first trial is of the defaults, and always runs to its end: the winner never scores below them."""
-    budget, trials = durations.seconds(settings.budget), list[dict[str, Any]]()
-    end = time.monotonic() + budget
+    """The first trial is of the defaults, and always runs to its end: the winner never scores below them.
+
+    On a cluster, each worker runs one trial at a time.
+    """
+    budget, started, done = durations.seconds(settings.budget), time.monotonic(), list[_Trial]()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=job.settings.seed % 2**32, n_startup_trials=5)
     study = optuna.create_study(direction="maximize", sampler=sampler)
+
+    def proposals() -> Iterator[_Trial]:
+        yield _Trial(-1, {name: getattr(job.settings, name) for name in ranges}, math.inf)
+        for _ in range(settings.trials - 1):
+            if (left := started + budget - time.monotonic()) <= 0:
+                return
+            asked = study.ask()
+            yield _Trial(asked.number, {n: _suggest(asked, n, span) for n, span in ranges.items()}, left)
+
+    if remote := cluster.current():
+        own = job.settings.model_copy(update={"threads": None})
+        portable = replace(job, sources=None, settings=own, previous=None, store=None)
+        results = remote.map(_attempt, proposals(), (portable, score), depth=1, ordered=False)
+    else:
+        results = (_attempt(job, score, trial) for trial in proposals())
     with progress.task("Tuning", budget) as task:
-        while not trials or (time.monotonic() < end and len(trials) < settings.trials):
-            trial, started = study.ask() if trials else None, time.monotonic()
-            chosen = {
-                n: _suggest(trial, n, span) if trial else getattr(job.settings, n)
-                for n, span in ranges.items()
-            }
-            try:
-                with progress.reporting(_Deadline(end if trial else math.inf), record=False):
-                    value = score(_with(job, chosen))
-            except _OutOfTimeError:
-                break
-            except DataError:  # settings that diverge are a finding, unless they are the user's own
-                if trial is None:
-                    raise
-                value = None
-            if trial is None and value is None:
-                raise DataError(
-                    "There is too little data to hold some out, so the settings cannot be compared."
-                )
-            if trial is not None:
-                study.tell(trial, -1.0 if value is None else value)
-            seconds = time.monotonic() - started
-            trials.append({"trial": len(trials) + 1, "score": value, **chosen, "seconds": round(seconds, 1)})
-            task.advance(seconds)
-            task.note(f"trial {len(trials)}, best score {max(t['score'] or 0 for t in trials):.4f}")
-    return trials
+        shown = started
+        for trial in filter(None, results):
+            if trial.number >= 0:
+                study.tell(trial.number, -1.0 if trial.score is None else trial.score)
+            done.append(trial)
+            task.advance(time.monotonic() - shown)
+            shown = time.monotonic()
+            task.note(f"trial {len(done)}, best score {max(t.score or 0 for t in done):.4f}")
+    return [
+        {"trial": number, "score": trial.score, **trial.chosen, "seconds": round(trial.seconds, 1)}
+        for number, trial in enumerate(sorted(done, key=lambda trial: trial.number), 1)
+    ]

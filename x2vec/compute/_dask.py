@@ -6,15 +6,15 @@ worker held or was doing, Dask can have another do again, and no retry logic of 
 
 import logging
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Self
 
 import dask.config
-from distributed import Client, Future, KilledWorker, LocalCluster, get_worker
-from distributed.client import FutureCancelledError
+from distributed import Client, Future, KilledWorker, LocalCluster, get_worker, wait
 
 from x2vec.compute.threads import Result, blas_threads, default_threads, thread_count
 from x2vec.core.errors import ClusterError, UsageError, quoted
@@ -96,32 +96,49 @@ class Cluster:
             time.sleep(0.1)
 
     def map(
-        self, work: Callable[..., Result], items: Iterable[Any], shared: tuple[Any, ...] = (), depth: int = 2
+        self,
+        work: Callable[..., Result],
+        items: Iterable[Any],
+        shared: tuple[Any, ...] = (),
+        depth: int = 2,
+        ordered: bool = True,
     ) -> Iterator[Result]:
-        """`work(*shared, item)` for each item, in order, with at most `depth` items for each worker."""
-        common = self._client.submit(_same, _Sealed(work, *shared), pure=False)
-        pending: deque[tuple[str, Future]] = deque()
-        for item in items:
-            workers, busy = self.workers(), Counter(worker for worker, _ in pending)
-            # Left to itself, Dask would put all the calls on the worker that holds `common`.
-            worker = min(workers, key=busy.__getitem__)
-            placing = {"workers": [worker], "allow_other_workers": True}
-            pending.append((worker, self._client.submit(_call, common, _Sealed(item), pure=False, **placing)))
-            while len(pending) >= depth * len(workers):
-                yield self._result(pending.popleft()[1])
-        while pending:
-            yield self._result(pending.popleft()[1])
+        """`work(*shared, item)` for each item, with at most `depth` items for each worker.
 
-    def _result(self, future: Future) -> Any:
+        Unless `ordered`, results come as they are ready.
+        """
+        common = self._client.submit(_same, _Sealed(work, *shared), pure=False)
+        pending: dict[Future, str] = {}
+        try:
+            for item in items:
+                workers, busy = self.workers(), Counter(pending.values())
+                # Left to itself, Dask would put all the calls on the worker that holds `common`.
+                worker = min(workers, key=busy.__getitem__)
+                placing = {"workers": [worker], "allow_other_workers": True}
+                pending[self._client.submit(_call, common, _Sealed(item), pure=False, **placing)] = worker
+                while len(pending) >= depth * len(workers):
+                    yield self._take(pending, ordered)
+            while pending:
+                yield self._take(pending, ordered)
+        finally:
+            for future in (common, *pending):
+                future.release()
+
+    def _take(self, pending: dict[Future, str], ordered: bool) -> Any:
+        wanted = list(pending)[: 1 if ordered else None]
         try:
             while True:
                 try:
-                    return future.result(timeout=1)
+                    with self._client.as_current():
+                        future = wait(wanted, timeout=1, return_when="FIRST_COMPLETED").done.pop()
+                    result = future.result()
+                    del pending[future]
+                    return result
                 except TimeoutError:
                     self.workers()  # with none left, Dask would wait for ever
         except KilledWorker:
             raise ClusterError("Several workers died on the same task. They may need more memory.") from None
-        except (FutureCancelledError, ConnectionError):
+        except (CancelledError, ConnectionError):
             raise ClusterError("The connection to the Dask scheduler was lost.") from None
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from x2vec.compute.threads import Result, in_threads
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 _current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 
-def connect(scheduler: Any, threads: int | None = None) -> Cluster:
-    """A context manager for an address, "local", or a Dask `Client`."""
+def connect(scheduler: Any, threads: int | None = None) -> AbstractContextManager[Cluster | None]:
+    """The cluster of an address, of "local" or of a Dask `Client`; for None, none."""
+    if scheduler is None:
+        return nullcontext()
     if find_spec("distributed") is None:
         raise UsageError("--scheduler needs Dask. In x2vec's folder, run: pip install '.[cluster]'")
     return load("compute._dask:Cluster")(scheduler, threads)
@@ -29,21 +32,12 @@ def connect(scheduler: Any, threads: int | None = None) -> Cluster:
 @contextmanager
 def using(scheduler: Any, threads: int | None = None) -> Iterator[None]:
     """Let the enclosed work `spread` over a cluster. With None, it stays on this machine."""
-    with _connected(scheduler, threads) as cluster:
+    with connect(scheduler, threads) as cluster:
         token = _current.set(cluster)
         try:
             yield
         finally:
             _current.reset(token)
-
-
-@contextmanager
-def _connected(scheduler: Any, threads: int | None) -> Iterator[Cluster | None]:
-    if scheduler is None:
-        yield None
-    else:
-        with connect(scheduler, threads) as cluster:
-            yield cluster
 
 
 def current() -> Cluster | None:
@@ -55,12 +49,20 @@ def spread(
     items: Iterable[Any],
     threads: int | None = None,
     shared: tuple[Any, ...] = (),
+    together: int = 1,
+    over: Cluster | None = None,
 ) -> Iterator[Result]:
     """`work(*shared, item)` for each item, in order, drawing only a few items ahead.
 
-    On a cluster `work` must pickle by name, `shared` travels to each worker once, and each call has a
-    worker's threads as its default, so an item should be a tenth of a second's work or more.
+    On a cluster, `shared` travels to each worker once, and a worker's threads take so many items `together`,
+    which should make a tenth of a second's work or more. `over` is for a generator, which cannot be `using` one.
     """
-    if (cluster := current()) is not None:
-        return cluster.map(work, items, shared)
-    return in_threads(partial(work, *shared), items, threads)
+    if (cluster := over or current()) is None:
+        return in_threads(partial(work, *shared), items, threads)
+    rest = iter(items)
+    batches = iter(lambda: list(islice(rest, together)), [])
+    return chain.from_iterable(cluster.map(_each, batches, (partial(work, *shared),)))
+
+
+def _each(work: Callable[[Any], Result], items: list[Any]) -> list[Result]:
+    return list(in_threads(work, items)) if len(items) > 1 else [work(items[0])]

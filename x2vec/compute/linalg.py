@@ -5,6 +5,7 @@ from scipy import sparse
 
 from x2vec.compute.jit import kernel
 from x2vec.compute.lanes import LANES, accumulate, fma, load, padded_rows, splat, zeros
+from x2vec.compute.sparse import transposed
 from x2vec.compute.threads import in_threads, row_spans
 from x2vec.core import progress
 
@@ -60,10 +61,15 @@ def truncated_svd(
 
     Randomised subspace iteration (Halko, Martinsson and Tropp 2011); exact for a matrix with a short side.
     """
-    transposed = sparse.csr_array(matrix.T)
+    turned = transposed(matrix, threads)
     if matrix.shape[0] < matrix.shape[1]:
-        right, values, left = truncated_svd(transposed, dim, seed, threads)
-        return left, values, right
+        return _tall_truncated_svd(turned, matrix, dim, seed, threads)[::-1]
+    return _tall_truncated_svd(matrix, turned, dim, seed, threads)
+
+
+def _tall_truncated_svd(
+    matrix: sparse.csr_array, turned: sparse.csr_array, dim: int, seed: int, threads: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     columns = matrix.shape[1]
     if columns <= max(_DENSE_BELOW, dim + _OVERSAMPLE):
         basis, steps = np.eye(columns, dtype=np.float32), 0
@@ -74,7 +80,7 @@ def truncated_svd(
         left, values, turn = _tall_svd(multiply(matrix, basis, threads))
         for _ in range(steps if len(values) else 0):
             task.advance()
-            basis = _tall_svd(multiply(transposed, left, threads))[0]
+            basis = _tall_svd(multiply(turned, left, threads))[0]
             left, values, turn = _tall_svd(multiply(matrix, basis, threads))
         task.advance()
     left, right = left[:, :dim], basis @ turn[:, :dim].astype(np.float32)

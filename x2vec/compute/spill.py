@@ -11,12 +11,33 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
+from x2vec.compute.memory import memory_budget
 from x2vec.core.errors import StoreError
 
-# Bytes that one array may hold in memory, unless its maker has a budget of its own.
-IN_MEMORY = 1 << 27
+# Unless its maker says otherwise, an array stays in memory up to so many bytes, and this share of the budget.
+IN_MEMORY, _SHARE = 1 << 27, 1 / 8
 
 _folder: ContextVar[Path | None] = ContextVar("spill folder", default=None)
+_budget: ContextVar[float | None] = ContextVar("working memory", default=None)
+
+
+@contextmanager
+def working_within(memory: str | None) -> Iterator[None]:
+    """Hold the enclosed work to `--memory`."""
+    token = _budget.set(memory_budget(memory))
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def budget() -> float:
+    """The bytes that the current work may use."""
+    return _budget.get() or memory_budget(None)
+
+
+def _limit(in_memory: float | None) -> float:
+    return min(IN_MEMORY, budget() * _SHARE) if in_memory is None else in_memory
 
 
 @contextmanager
@@ -35,7 +56,7 @@ class Spool:
     closed = False  # with `write`, all that Arrow asks of a file
 
     def __init__(self, in_memory: float | None = None) -> None:
-        self._limit, self._folder = IN_MEMORY if in_memory is None else in_memory, _folder.get()
+        self._limit, self._folder = _limit(in_memory), _folder.get()
         self._buffer = bytearray()
         self._file: IO[bytes] | None = None
         self.size = 0
@@ -70,7 +91,7 @@ class Spool:
 def spilled_zeros(length: int, dtype: DTypeLike, in_memory: float | None = None) -> np.ndarray:
     """`np.zeros`, on disk if it is large."""
     size = int(length) * np.dtype(dtype).itemsize
-    if size <= (IN_MEMORY if in_memory is None else in_memory):
+    if size <= _limit(in_memory):
         return np.zeros(length, dtype)
     spool, block = Spool(0), memoryview(bytes(1 << 22))
     while spool.size < size:

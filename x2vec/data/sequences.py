@@ -21,6 +21,13 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def piece(self, span: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The `ids` and `offsets` of a run of tokens, as if it stood alone."""
+        first, last = self.offsets.searchsorted(span.start, "right"), self.offsets.searchsorted(span.stop)
+        return self.ids[span], np.concatenate(
+            [[span.start], self.offsets[first:last], [span.stop]]
+        ) - span.start
+
 
 def rank_keys(counts: np.ndarray, min_count: int) -> tuple[np.ndarray, np.ndarray]:
     """The keys that reach `min_count` by falling count (ties in order), and each key's new id or -1."""

@@ -7,13 +7,20 @@ from x2vec.compute.lanes import prefetch
 
 
 @kernel
-def group_positions(text: np.ndarray, start: int, stop: int, cursors: np.ndarray, out: np.ndarray) -> None:
-    """Counting sort of the positions in [start, stop) by the key there. `cursors` are the groups' starts."""
+def group_positions(text: np.ndarray, start: int, stop: int, keys: int) -> tuple[np.ndarray, np.ndarray]:
+    """Counting sort of the positions in [start, stop) by the key there: the groups' bounds, and them."""
+    cursors = np.zeros(keys + 2, np.int64)
+    for position in range(start, stop):
+        cursors[text[position] + 2] += text[position] >= 0
+    for key in range(keys):
+        cursors[key + 2] += cursors[key + 1]
+    out = np.empty(cursors[-1], np.int32)
     for position in range(start, stop):
         key = text[position]
         if key >= 0:
-            out[cursors[key]] = position
-            cursors[key] += 1
+            out[cursors[key + 1]] = position
+            cursors[key + 1] += 1
+    return cursors[:-1], out
 
 
 @kernel
@@ -53,15 +60,16 @@ def count_rows(
 
 @kernel
 def keep_positive(
-    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    lengths: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> int:
-    """Subtract `rows[i] + columns[j]` from each CSR entry and drop those not above zero, in place."""
-    used = start = 0
+    """Subtract `rows[i] + columns[j]` from a run of CSR rows, and drop what is not above zero, in place."""
+    used = stop = 0
     for row in range(len(rows)):
-        for entry in range(start, indptr[row + 1]):
+        start, stop, first = stop, stop + lengths[row], used
+        for entry in range(start, stop):
             column = indices[np.uint64(entry)]
             value = data[np.uint64(entry)] - rows[row] - columns[np.uint32(column)]
             indices[np.uint64(used)], data[np.uint64(used)] = column, value
             used += value > 1e-6
-        start, indptr[row + 1] = indptr[row + 1], used
+        lengths[row] = used - first
     return used

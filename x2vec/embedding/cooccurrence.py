@@ -1,17 +1,32 @@
 """How often each pair of keys occurs together."""
 
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
+from x2vec.compute import cluster
+from x2vec.compute.sparse import Rows, add_up, run_entries
+from x2vec.compute.spill import Spool, budget
 from x2vec.compute.threads import in_threads, row_spans, spans
 from x2vec.core import progress
 from x2vec.data.sequences import Sequences
 from x2vec.embedding._cooccurrence import count_rows, group_positions
 from x2vec.embedding._sampling import shuffle_within
 
-# Tokens counted at once. Working memory is 8 bytes for each.
-_SHARD = 2**25
-_PAIRS_PER_CALL = 4_000_000
+# Tokens counted at once, at most, and the share of the budget that each takes, in bytes.
+_SHARD, _BYTES_A_TOKEN = 2**25, 40
+
+
+class _Shard(NamedTuple):
+    """Tokens with a window's margin to each side, and a -1 at each end of a sequence and of the whole."""
+
+    text: np.ndarray
+    start: int  # the pairs to count are those whose first key lies in `text[start:stop]`
+    stop: int
+    reach: int
 
 
 def count_pairs(
@@ -20,46 +35,56 @@ def count_pairs(
     """The symmetric (keys, keys) float32 counts of keys at most `window` apart in one sequence.
 
     Baskets are shuffled first, so one of up to `window + 1` items gives all its pairs and a larger one a
-    fair sample. The columns of a row are in no order.
+    fair sample. The columns of a row are not sorted. Neither the budget nor a cluster changes the result.
     """
     ids, size = sequences.ids, len(sequences.keys)
     if not sequences.ordered:
-        ids = ids.copy()
-        shuffle_within(ids, sequences.offsets, seed)
-    total = sparse.csr_array((size, size), dtype=np.float32)
+        copy = Spool()
+        copy.write(np.ascontiguousarray(ids))
+        shuffle_within(ids := copy.array(ids.dtype), sequences.offsets, seed)
+    remote = cluster.current()
+    # A shard has a row for every key, and its counts are uint32.
+    most = min(_SHARD, max(budget() // _BYTES_A_TOKEN, size), (2**31 - 1) // window)
+    if remote:
+        most = min(most, math.ceil(len(ids) / len(remote.workers())))
+    cuts = spans(len(ids), max(int(most), 1))
+    shards = (_cut(ids, sequences.offsets, span, window) for span in cuts)
+
+    def terms() -> Iterator[Rows]:
+        if remote:
+            counted = remote.map(_count_whole, shards, (size,), depth=1)
+        else:
+            counted = (_count(size, shard, threads) for shard in shards)
+        for span, runs in zip(cuts, counted, strict=True):
+            for run in runs:
+                yield run
+                task.advance((span.stop - span.start) * len(run[0]) / size)
+
     with progress.task("Counting pairs", len(ids), "tokens") as task:
-        for span in spans(len(ids), _SHARD):
-            counts = _count_shard(ids, sequences.offsets, span, size, window, threads, task)
-            total = total + counts if total.nnz else counts
-    return total
+        return add_up(terms(), (size, size), np.uint32, threads)
 
 
-def _count_shard(
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    span: slice,
-    size: int,
-    window: int,
-    threads: int | None,
-    task: progress.Task,
-) -> sparse.csr_array:
-    """The pairs whose first key lies in `span`."""
+def _cut(ids: np.ndarray, offsets: np.ndarray, span: slice, window: int) -> _Shard:
     low, high = max(span.start - window, 0), min(span.stop + window, len(ids))
     breaks = np.concatenate([[low], offsets[offsets.searchsorted(low) : offsets.searchsorted(high)], [high]])
-    text = np.insert(ids[low:high], breaks - low, -1)
     start, last = (int(at - low + breaks.searchsorted(at, "right")) for at in (span.start, span.stop - 1))
-    groups = np.concatenate([[0], np.bincount(ids[span], minlength=size).cumsum()])
-    positions = np.empty(groups[-1], np.int32)
-    group_positions(text, start, last + 1, groups[:-1].copy(), positions)
-    reach = min(window, int(np.diff(breaks).max()))
+    text = np.insert(ids[low:high], breaks - low, -1)
+    return _Shard(text, start, last + 1, min(window, int(np.diff(breaks).max())))
 
-    def work(rows: slice) -> sparse.csr_array:
+
+def _count(size: int, shard: _Shard, threads: int | None = None) -> Iterator[Rows]:
+    text, reach = np.require(shard.text, requirements="W"), shard.reach
+    groups, positions = group_positions(text, shard.start, shard.stop, size)
+
+    def work(rows: slice) -> Rows:
         own = groups[rows.start : rows.stop + 1]
         most = int(np.minimum(np.diff(own) * 2 * reach, size).sum()) + 1
-        indptr, indices, counts = np.zeros(len(own), np.int32), np.empty(most, np.int32), np.empty(most, "f4")
+        indptr, indices, counts = np.zeros(len(own), np.int32), np.empty(most, np.int32), np.empty(most, "u4")
         count_rows(text, positions, own, reach, np.zeros(size, np.uint32), indptr, indices, counts)
-        task.advance(own[-1] - own[0])
-        return sparse.csr_array((counts[: indptr[-1]], indices[: indptr[-1]], indptr), (len(own) - 1, size))
+        return np.diff(indptr), indices[: indptr[-1]], counts[: indptr[-1]]
 
-    parts = in_threads(work, row_spans(groups, max(_PAIRS_PER_CALL // (2 * reach), 1)), threads)
-    return sparse.vstack(list(parts), format="csr")
+    return in_threads(work, row_spans(groups, max(run_entries(threads) // reach, 1)), threads)
+
+
+def _count_whole(size: int, shard: _Shard) -> list[Rows]:
+    return list(_count(size, shard))

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from x2vec.compute.linalg import truncated_svd
+from x2vec.compute.sparse import Rows, rows_of, run_entries, stack
+from x2vec.compute.threads import in_threads, row_spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
@@ -20,12 +22,17 @@ if TYPE_CHECKING:
 
 
 def fit(sequences: Sequences, settings: SvdSettings) -> Embedding:
-    counts = count_pairs(sequences, settings.window, settings.seed, settings.threads)
-    return factorise(weigh(counts, settings.weighting, settings.smoothing), settings)
+    matrix = count_pairs(sequences, settings.window, settings.seed, settings.threads)
+    matrix = weigh(matrix, settings.weighting, settings.smoothing, threads=settings.threads)
+    return factorise(matrix, settings)
 
 
 def weigh(
-    counts: sparse.csr_array, weighting: str, smoothing: float, background: np.ndarray | None = None
+    counts: sparse.csr_array,
+    weighting: str,
+    smoothing: float,
+    background: np.ndarray | None = None,
+    threads: int | None = None,
 ) -> sparse.csr_array:
     """Counts as they are, as log(1 + count), or as positive mutual information. This consumes `counts`.
 
@@ -33,21 +40,21 @@ def weigh(
     """
     if weighting == "log":
         np.log1p(counts.data, out=counts.data)
-    elif weighting == "ppmi" and counts.nnz:
-        # PMI = log(count) - log(row total) - log(smoothed probability of the column)
-        totals = [
-            (side @ np.ones(side.shape[1], np.float32)).astype(np.float64) for side in (counts, counts.T)
-        ]
-        rows, columns = (
-            np.maximum(totals[0], 1e-30),
-            np.maximum(totals[1] if background is None else background, 1e-30) ** smoothing,
-        )
-        np.log(counts.data, out=counts.data)
-        used = keep_positive(
-            counts.indptr, counts.indices, counts.data, np.log(rows), np.log(columns / columns.sum())
-        )
-        return sparse.csr_array((counts.data[:used], counts.indices[:used], counts.indptr), counts.shape)
-    return counts
+    if weighting != "ppmi" or not counts.nnz:
+        return counts
+    # PMI = log(count) - log(row total) - log(smoothed probability of the column)
+    totals = [(side @ np.ones(side.shape[1], np.float32)).astype(np.float64) for side in (counts, counts.T)]
+    columns = np.maximum(totals[1] if background is None else background, 1e-30) ** smoothing
+    rows, columns = np.log(np.maximum(totals[0], 1e-30)), np.log(columns / columns.sum())
+
+    def positive(span: slice) -> Rows:
+        lengths, indices, data = rows_of(counts, span)
+        indices, data = indices.copy(), np.log(data)
+        used = keep_positive(lengths, indices, data, rows[span], columns)
+        return lengths, indices[:used], data[:used]
+
+    runs = in_threads(positive, row_spans(counts.indptr, run_entries(threads)), threads)
+    return stack(runs, counts.shape, counts.nnz)
 
 
 def factorise(matrix: sparse.csr_array, settings: SvdSettings) -> Embedding:

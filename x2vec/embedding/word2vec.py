@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from x2vec.compute import cluster
 from x2vec.compute.lanes import padded_rows
 from x2vec.compute.threads import row_spans, spans, thread_count
 from x2vec.core.errors import DataError
@@ -22,6 +24,7 @@ from x2vec.embedding._sampling import (
 from x2vec.embedding._word2vec import BLOCK, train_windows
 from x2vec.embedding.epochs import MOST_COPIES, private_copy, run_epochs
 from x2vec.embedding.result import Embedding
+from x2vec.embedding.rounds import Rounds
 
 if TYPE_CHECKING:
     from x2vec.embedding.settings import Word2VecSettings
@@ -68,9 +71,39 @@ def _spans(sequences: Sequences, size: int) -> list[slice]:
     return [span for span in runs if span.stop > span.start]
 
 
+class Learner(NamedTuple):
+    """All that a step needs besides the weights and the tokens, so that it can be sent to a worker."""
+
+    cbow: bool
+    ordered: bool
+    window: int
+    negative: int
+    keep: np.ndarray  # `keep_thresholds`
+    noise: np.ndarray  # (keys,) each key's chance of being drawn
+    table: np.ndarray  # its `noise_table`
+    contested: bool  # whether threads should use private copies
+
+    def threads(self, threads: int | None) -> int:
+        return min(thread_count(threads), MOST_COPIES) if self.contested else thread_count(threads)
+
+    def learn(
+        self, weights: np.ndarray, ids: np.ndarray, offsets: np.ndarray, span: slice, rate: float, seed: int
+    ) -> tuple[float, int]:
+        """Train `weights`, the padded inputs and then outputs, on one span."""
+        draw = draw_windows if self.ordered else draw_basket_windows
+        windows = draw(ids, offsets, span, self.keep, self.window, seed)
+        noise = np.empty((len(windows.starts), self.negative), np.int32)
+        draw_noise(self.table, seed + span.start, 3 * self.window + 1, NOISE_USES, noise)
+        stride, blocks = weights.shape[1], math.ceil((1 + self.negative) / BLOCK)
+        hidden = padded_rows(2, stride).ravel() if self.cbow else None
+        shape = (0,) * math.ceil((1 + self.negative) / blocks)
+        with private_copy(weights) if self.contested else nullcontext(weights) as own:
+            return train_windows(*own.reshape(2, -1), stride, *windows, noise, rate, hidden, shape)
+
+
 def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None, cbow: bool) -> Embedding:
     ids, offsets, counts = sequences.ids, sequences.offsets, sequences.counts
-    if np.diff(offsets).max(initial=0) < 2:
+    if not any((offsets[1:][run] - offsets[run] > 1).any() for run in spans(len(sequences), 2**16)):
         raise DataError("No two keys occur together, so there is nothing to learn from.")
     dim, window, negative = settings.dim, settings.window, settings.negative
     epochs = settings.epochs or default_epochs(len(ids))
@@ -83,35 +116,27 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     if start is not None:
         known = start.vectors.any(axis=1)
         inputs[known, :dim], outputs[:, :dim] = start.vectors[known], start.model["outputs"]
-    keep = keep_thresholds(counts, subsample)
-    noise_weights = np.maximum(counts, 1) ** float(settings.noise_exponent)
-    table = noise_table(noise_weights)
-    blocks = math.ceil((1 + negative) / BLOCK)
-    shape = (0,) * math.ceil((1 + negative) / blocks)
-    threads = thread_count(settings.threads)
-    private = threads > 1 and weights.size <= _SMALL_MODEL and len(ids) >= _MANY_TOKENS
-
-    draw = draw_windows if sequences.ordered else draw_basket_windows
-
-    def step(span: slice, rate: float, seed: int) -> tuple[float, int]:
-        windows = draw(ids, offsets, span, keep, window, seed)
-        noise = np.empty((len(windows.starts), negative), np.int32)
-        draw_noise(table, seed + span.start, 3 * window + 1, NOISE_USES, noise)
-        hidden = padded_rows(2, dim).ravel() if cbow else None
-        with private_copy(weights) if private else nullcontext(weights) as own:
-            return train_windows(*own.reshape(2, -1), weights.shape[1], *windows, noise, rate, hidden, shape)
+    noise = np.maximum(counts, 1) ** float(settings.noise_exponent)
+    remote = cluster.current()
+    contested = (
+        weights.size <= _SMALL_MODEL and len(ids) >= _MANY_TOKENS and thread_count(settings.threads) > 1
+    )
+    sampling = keep_thresholds(counts, subsample), noise / noise.sum(), noise_table(noise)
+    learner = Learner(cbow, sequences.ordered, window, negative, *sampling, contested)
 
     # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
-    span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / 8, 4096))
+    fewest = 8 * (len(remote.workers()) if remote else 1)
+    span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / fewest, 4096))
     losses = run_epochs(
-        step,
+        partial(learner.learn, weights, ids, offsets),
         _spans(sequences, math.ceil(span_size)),
         epochs=epochs,
         learning_rate=settings.learning_rate,
         seed=settings.seed,
-        threads=min(threads, MOST_COPIES) if private else threads,
+        threads=learner.threads(settings.threads),
         weights=(weights,),
         untrained_loss=(1 + negative) * math.log(2),
+        elsewhere=Rounds(remote, learner, sequences, weights, dim, epochs) if remote else None,
     )
     return Embedding(
         inputs[:, :dim].copy(),

@@ -17,14 +17,15 @@ MAX_TOKEN_BYTES = 65_536
 
 
 class Chunk(NamedTuple):
-    stream: Stream
+    stream: Stream  # without its blocks
     text: bytes  # whole tokens, then PADDING
 
 
 class Encoded(NamedTuple):
     ids: np.ndarray  # (tokens,) int32, in the chunk's own numbering
     breaks: np.ndarray  # (sequences that end here,) int64 positions in `ids`
-    forms: Interner
+    forms: tuple[np.ndarray, np.ndarray]  # `Interner.contents`
+    counts: np.ndarray  # of each form
     size: int  # about as many bytes as were read for it
 
 
@@ -41,13 +42,13 @@ def cut_chunks(streams: list[Stream], settings: TextSettings) -> Iterator[Chunk]
         if not small:
             yield chunk
     if waiting:
-        yield Chunk(streams[-1], bytes(waiting))
+        yield Chunk(chunk.stream, bytes(waiting))
 
 
 def _cut(streams: list[Stream], settings: TextSettings) -> Iterator[Chunk]:
     for stream in streams:
-        rest = b""
-        for block in stream.blocks:
+        rest, blocks, stream = b"", stream.blocks, stream._replace(blocks=())
+        for block in blocks:
             text = rest + block
             cut = len(text) if stream.tokenized else _last_boundary(text, settings)
             rest = text[cut:]
@@ -89,7 +90,7 @@ def _split_lists(text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.stack([starts, ends], 1)[filled].ravel(), np.cumsum(filled)[text[ends] == ord(LIST_END)]
 
 
-def encode_chunk(chunk: Chunk, settings: TextSettings) -> Encoded:
+def encode_chunk(settings: TextSettings, chunk: Chunk) -> Encoded:
     text = np.frombuffer(chunk.text, np.uint8)
     if chunk.stream.tokenized:
         spans, breaks = _split_lists(text)
@@ -104,4 +105,4 @@ def encode_chunk(chunk: Chunk, settings: TextSettings) -> Encoded:
             f"{chunk.stream.name} has a token of more than {MAX_TOKEN_BYTES:,} bytes, which begins "
             f"{quoted(token, limit=40)}. Remove it, or put spaces between its words."
         )
-    return Encoded(ids, breaks, forms, len(text) - len(PADDING))
+    return Encoded(ids, breaks, forms.contents(), forms.counts, len(text) - len(PADDING))

@@ -32,7 +32,7 @@ _PACKED = {b"\x1f\x8b": "gz", b"(\xb5/\xfd": "zst", b"\xfd7zXZ": "xz", b"BZh91AY
 
 class Stream(NamedTuple):
     name: str
-    blocks: Iterator[bytes]
+    blocks: Iterable[bytes]
     lines: bool = False  # whether line ends, as well as NULs, end sequences
     tokenized: bool = False  # each block is whole token lists, marked with TOKEN_END and LIST_END
 

@@ -96,20 +96,32 @@ def intern(
 
 @kernel
 def renumber(
-    ids: np.ndarray, breaks: np.ndarray, new_ids: np.ndarray, out: np.ndarray, at: int, ends: np.ndarray
-) -> None:
-    """Write `new_ids[ids]`, without the negative ones, to `out[at:]`, and each break's place to `ends`."""
-    token = 0
-    for sequence in range(len(breaks) + 1):
-        stop = breaks[sequence] if sequence < len(breaks) else len(ids)
-        while token < stop:
-            new_id = new_ids[np.uint32(ids[token])]
-            if new_id >= 0:
-                out[at] = new_id
-                at += 1
-            token += 1
-        if sequence < len(breaks):
-            ends[sequence] = at
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    new_ids: np.ndarray,
+    drop_empty: bool,
+    stop: int,
+    token: int,
+    tokens_kept: int,
+    offset: int,
+    offsets_kept: int,
+) -> tuple[int, int, int, int]:
+    """Replace the ids before `stop` by `new_ids`, in place, dropping negative ones and moving `offsets`.
+
+    The last four arguments say how far the two arrays have been read and written, and are returned.
+    """
+    while True:
+        end = min(offsets[offset], stop) if offset < len(offsets) else stop
+        for at in range(token, end):
+            new_id = new_ids[np.uint32(ids[np.uint64(at)])]
+            ids[np.uint64(tokens_kept)] = new_id
+            tokens_kept += new_id >= 0
+        token = end
+        if offset == len(offsets) or offsets[offset] > stop:
+            return token, tokens_kept, offset, offsets_kept
+        offsets[offsets_kept] = tokens_kept
+        offsets_kept += not drop_empty or tokens_kept > offsets[offsets_kept - 1]
+        offset += 1
 
 
 @kernel

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from x2vec.compute.spill import Spool
 from x2vec.compute.threads import in_threads, spans
 from x2vec.data.text import _kernels
 from x2vec.data.text.tokens import PHRASE_JOINER
@@ -16,37 +17,41 @@ def find_phrases(
     ids: np.ndarray, offsets: np.ndarray, counts: np.ndarray, threshold: float, threads: int | None
 ) -> np.ndarray:
     """The pairs that score above `threshold`, as sorted int64 `first << 32 | second`."""
-    ends = offsets[1:] - 1
+    if len(ids) < 2:
+        return np.empty(0, np.int64)
     # Ranges of first words that each start about _STEP pairs, so that no sort keeps Ctrl-C waiting.
     bounds = np.unique(np.searchsorted(np.cumsum(counts), np.arange(0, len(ids), _STEP), side="right"))
 
-    def sorted_pairs(span: slice) -> list[np.ndarray]:
+    def counted(span: slice) -> tuple[np.ndarray, np.ndarray]:
         pairs = ids[span].astype(np.int64) << 32
         pairs |= ids[span.start + 1 : span.stop + 1]
-        low, high = np.searchsorted(ends, [span.start, span.stop])
-        pairs[ends[low:high] - span.start] = -1  # across the end of a sequence
+        low, high = np.searchsorted(offsets, [span.start, span.stop], side="right")
+        pairs[offsets[low:high] - 1 - span.start] = -1  # across the end of a sequence
         pairs.sort()
-        return np.split(pairs, np.searchsorted(pairs, bounds << 32))[1:]
+        runs = _runs(pairs)
+        return pairs[runs[:-1]], np.diff(runs).astype(np.int32)
 
-    def counted(span: slice) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(part[runs[:-1]], np.diff(runs)) for part in sorted_pairs(span) for runs in [_runs(part)]]
+    spools, cuts = (Spool(), Spool()), []  # for each span, where each range starts among the spooled pairs
+    for pairs, times in in_threads(counted, spans(len(ids) - 1, _STEP), threads):
+        cuts.append(spools[0].size // 8 + np.append(np.searchsorted(pairs, bounds << 32), len(pairs)))
+        spools[0].write(pairs)
+        spools[1].write(times)
+    columns = spools[0].array(np.int64), spools[1].array(np.int32)
 
-    def merged(parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[int, np.ndarray, np.ndarray]:
-        pairs, times = map(np.concatenate, zip(*parts, strict=True))
+    def merged(number: int) -> tuple[int, np.ndarray, np.ndarray]:
+        parts = [slice(cut[number], cut[number + 1]) for cut in cuts]
+        pairs, times = (np.concatenate([column[part] for part in parts]) for column in columns)
         order = np.argsort(pairs, kind="stable")  # merges the sorted runs
         pairs = pairs[order]
         runs = _runs(pairs)
-        times = np.diff(np.concatenate([[0], np.cumsum(times[order])])[runs])
+        times = np.diff(np.concatenate([[0], np.cumsum(times[order], dtype=np.int64)])[runs])
         frequent = times > MIN_PAIR_COUNT
         return len(times), pairs[runs[:-1][frequent]], times[frequent]
 
-    if len(ids) < 2:
-        return np.empty(0, np.int64)
-    by_range = zip(*in_threads(counted, spans(len(ids) - 1, _STEP), threads), strict=True)
-    distinct, found, times = zip(*in_threads(merged, by_range, threads), strict=True)
+    distinct, found, seen = zip(*in_threads(merged, range(len(bounds)), threads), strict=True)
     pairs = np.concatenate(found)
     expected = counts[pairs >> 32].astype(np.float64) * counts[pairs & 0xFFFFFFFF]
-    scores = (np.concatenate(times) - MIN_PAIR_COUNT) / expected * (len(counts) + sum(distinct))
+    scores = (np.concatenate(seen) - MIN_PAIR_COUNT) / expected * (len(counts) + sum(distinct))
     return pairs[scores > threshold]
 
 

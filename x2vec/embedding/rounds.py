@@ -1,0 +1,87 @@
+"""Data-parallel word2vec: in each round every worker trains a copy on its own spans, and they are merged."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from x2vec.compute.lanes import padded_rows
+from x2vec.compute.threads import in_threads, spans
+from x2vec.data.sequences import Sequences
+from x2vec.embedding._merging import merge_changes
+from x2vec.embedding.epochs import Job
+
+if TYPE_CHECKING:
+    from x2vec.compute._dask import Cluster
+    from x2vec.embedding.word2vec import Learner
+
+# Rounds in a whole training, at least. Fewer cost accuracy, and each sends the model to every worker.
+_ROUNDS = 30
+# Tokens for one worker in one round, at most: what must be in memory, and what a lost worker costs.
+_MOST_TOKENS = 2**25
+
+Piece = tuple[np.ndarray, np.ndarray, float, int]  # ids, offsets, rate, seed
+
+
+class Rounds:
+    """Learns the jobs of an epoch, for `run_epochs`. `weights` stay here, so no worker's loss loses them."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        learner: Learner,
+        sequences: Sequences,
+        weights: np.ndarray,
+        dim: int,
+        epochs: int,
+    ) -> None:
+        self._cluster, self._learner, self._sequences, self._epochs = cluster, learner, sequences, epochs
+        self._model = weights.reshape(2, len(sequences.keys), -1)[:, :, :dim]
+        kept = sequences.counts * (learner.keep / 2**32)
+        self._shares = kept / kept.sum()
+        # A window reaches (window + 1) / 2 to each side, if its sequence is that long.
+        surviving = kept.sum() / sequences.counts.sum()
+        length = surviving * len(sequences.ids) / len(sequences)
+        self._pairs_a_token = surviving * (1 if learner.cbow else np.clip(length - 1, 1, learner.window + 1))
+
+    def __call__(self, jobs: Sequence[Job]) -> Iterator[tuple[float, int]]:
+        workers = len(self._cluster.workers())
+        rounds = max(_ROUNDS / self._epochs, len(self._sequences.ids) / (workers * _MOST_TOKENS))
+        for part in spans(len(jobs), max(math.ceil(len(jobs) / math.ceil(rounds)), workers)):
+            yield from self._round(jobs[part])
+
+    def _round(self, jobs: Sequence[Job]) -> list[tuple[float, int]]:
+        workers = min(len(self._cluster.workers()), len(jobs))
+        dealt = (
+            [(*self._sequences.piece(span), rate, seed + span.start) for span, rate, seed in jobs[n::workers]]
+            for n in range(workers)
+        )
+        change, losses = np.zeros(self._model.shape, np.float32), [(0.0, 0)] * len(jobs)
+        shared = self._learner, np.ascontiguousarray(self._model)
+        with np.errstate(all="ignore"):  # divergence is reported by its loss
+            for n, (moved, own) in enumerate(self._cluster.map(_learn_pieces, dealt, shared, depth=1)):
+                change += moved
+                losses[n::workers] = own
+            exposure = sum(rate * (span.stop - span.start) for span, rate, _ in jobs) * self._pairs_a_token
+            merge_changes(self._model, change, workers, self._shares, self._learner.noise, exposure / workers)
+        return losses
+
+
+def _learn_pieces(
+    learner: Learner, model: np.ndarray, pieces: list[Piece]
+) -> tuple[np.ndarray, list[tuple[float, int]]]:
+    """On a worker: the change that `pieces` make to `model`, and the loss of each."""
+    weights = padded_rows(2 * model.shape[1], model.shape[2])
+    own = weights.reshape(2, model.shape[1], -1)[:, :, : model.shape[2]]
+    own[:] = model
+
+    def step(piece: Piece) -> tuple[float, int]:
+        ids, offsets, rate, seed = piece
+        return learner.learn(weights, ids, offsets, slice(0, len(ids)), rate, seed)
+
+    losses = list(in_threads(step, pieces, learner.threads(None)))
+    with np.errstate(all="ignore"):
+        return own - model, losses
