@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from importlib.metadata import version
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -129,6 +130,9 @@ def test_a_spaces_life(cli, store, tmp_path):
         ("similar s", 2, "Give keys"),
         ("similar s first -k many", 2, "-k"),
         ("similar s first --bogus", 2, "--bogus"),
+        ("train s text.txt", 2, "KIND is one of words, items"),
+        ("train words text.txt", 2, "x2vec train words [OPTIONS] NAME FILE..."),
+        ("similar s first --show nope", 2, 'no column "nope"'),
         ("simlar", 2, 'Did you mean "similar"'),
         ("index s --recall 2", 2, "--recall"),
         ("train words w missing.txt", 1, "missing.txt"),
@@ -147,3 +151,7 @@ def test_sql_shows_every_column(cli, space):
         {"a": "first", "a_1": "x", "total": 1, "nothing": None}
     ]
     assert cli("sql", query).out.split() == ["a", "a_1", "total", "nothing", "first", "x", "1"]
+
+
+def test_the_version_is_the_installed_one(cli):
+    assert cli("--version")[:2] == (0, f"x2vec, version {version('x2vec')}\n")

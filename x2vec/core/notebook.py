@@ -47,11 +47,7 @@ class NotebookReporter(TerminalReporter):
     def _draw(self, ended: threading.Event) -> None:
         if ended.wait(QUIET_SECONDS):
             return
-        from IPython import get_ipython
         from IPython.display import display
-
-        if get_ipython() is None:  # a script that merely imports the kernel's package
-            return
 
         def bars() -> dict[str, str]:
             return {"text/html": html_output("".join(map(_line, list(self._stages))))}

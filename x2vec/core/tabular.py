@@ -13,10 +13,14 @@ if TYPE_CHECKING:
 
 Preview = tuple[Sequence[Mapping[str, Any]], int]
 
-SHOWN_ROWS = 30
+SHOWN_ROWS = 60
+_SHOWN_OF_MORE = 10
 _SHOWN_COLUMNS = 30
 _WIDEST_CELL = 120
-_STYLE = "<style>div.x2vec table td, div.x2vec table th {text-align: left}</style>"
+_STYLE = (
+    "<style>.x2vec :is(td, th) {white-space: nowrap}"
+    ".x2vec :is(td, th):not([style]) {text-align: left !important}</style>"
+)
 
 
 def html_output(body: str) -> str:
@@ -72,7 +76,7 @@ class Tabular:
 
     def _repr_html_(self) -> str:
         rows, count = self._preview()
-        rows = rows[:SHOWN_ROWS]
+        rows = rows if count <= SHOWN_ROWS else rows[:_SHOWN_OF_MORE]
         notes = [f"{len(rows):,} of {count:,} rows" if count > len(rows) else "" if count else "No rows"]
         heading, *notes = (
             f"<div>{html.escape(printable(text))}</div>" if text else ""

@@ -9,7 +9,7 @@ from typing import Any
 
 from x2vec.core.lazy import load
 from x2vec.core.progress import Reporter, Task, reporting
-from x2vec.core.text import printable
+from x2vec.core.text import in_notebook, printable
 
 QUIET_SECONDS = 1.0
 
@@ -97,7 +97,6 @@ class TerminalReporter(Reporter):
 @contextmanager
 def show_progress(bars: bool = True) -> Iterator[None]:
     """Show progress bars and notices on standard error for the enclosed calls, as the CLI does."""
-    in_notebook = bars and "ipykernel" in sys.modules
-    reporter = (load("core.notebook:NotebookReporter") if in_notebook else TerminalReporter)(bars)
+    reporter = (load("core.notebook:NotebookReporter") if bars and in_notebook() else TerminalReporter)(bars)
     with reporting(reporter), reporter.display:  # an error can leave a generator's stage open
         yield

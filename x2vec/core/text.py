@@ -1,12 +1,17 @@
 """Values as text for people, in a terminal, a notebook or a picture."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any
 
 # Control characters, and those that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
 
 
 def printable(text: str) -> str:
