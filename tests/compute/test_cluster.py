@@ -144,7 +144,7 @@ def test_refusals(cli, store, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(ClusterError, match="No Dask scheduler answers"):
             store.train_words("w", ["a b"], scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
-    with pytest.raises(UsageError, match="isomap does not use --scheduler. It is for pca"):
+    with pytest.raises(UsageError, match=r"isomap does not use --scheduler\. It is for pca"):
         store.train_table("t", np.eye(5), method="isomap", scheduler="local")
     assert "not for a single query" in cli("similar", "w", "a", "--scheduler", "local").err
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)

@@ -55,7 +55,7 @@ def spread(
     """`work(*shared, item)` for each item, in order, drawing only a few items ahead.
 
     On a cluster, `shared` travels to each worker once, and a worker's threads take so many items `together`,
-    which should make a tenth of a second's work or more. `over` is for a generator, which cannot be `using` one.
+    which should make a tenth of a second's work or more. `over` is for a generator, which cannot be `using`.
     """
     if (cluster := over or current()) is None:
         return in_threads(partial(work, *shared), items, threads)
