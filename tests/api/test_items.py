@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pytest
 import x2vec
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.metric import unit
+from x2vec.data.events import pieces
 
 AISLES = "tea", "paint", "garden", "pet"
 COLUMNS = {"item": "sku", "basket": "order", "time": "when", "user": "who"}
@@ -146,6 +148,56 @@ def test_every_method_recommends(store, options):
     space = store.train_items("shop", sales(0, 200), **COLUMNS, dim=8, **options)
     assert aisles(space.recommend("tea0", k=5)) == {"tea"}
     assert aisles(space.update(sales(150, 250)).recommend("pet0", k=5)) == {"pet"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"basket": "order", "time": "when", "user": "who", "epochs": 2},
+        {"session": "order", "method": "skipgram", "epochs": 2, "mix": True},
+        {"basket": "order", "method": "svd"},
+    ],
+)
+def test_memory_changes_no_result(store, monkeypatch, options):
+    for name, value in {"_SMALLEST_PIECE": 1, "_BYTES_A_ROW": 20_000, "_ARRAYS": 10_000}.items():
+        monkeypatch.setattr(pieces, name, value)  # so that a megabyte is too little for these few sales
+    folders, make_file = [], tempfile.TemporaryFile
+    monkeypatch.setattr(tempfile, "TemporaryFile", lambda dir: folders.append(dir) or make_file(dir=dir))
+    models = []
+    for memory in None, "1MB":
+        space = store.train_items(
+            f"s{memory}", sales(0, 200), item="sku", dim=4, threads=1, memory=memory, **options
+        )
+        assert (store.path in folders) == bool(memory)
+        models.append(
+            {
+                name: array.tolist()
+                for name, array in space._loaded.version.model.items()
+                if isinstance(array, np.ndarray)
+            }
+        )
+    assert models[0] == models[1]
+
+
+def test_a_matrix_that_cannot_keep_to_the_memory_is_refused(store):
+    with pytest.raises(UsageError, match="more than --memory"):
+        store.train_items(
+            "s", sales(), item="sku", basket="order", method="svd", matrix="baskets", memory="1MB"
+        )
+
+
+def test_small_updates_keep_the_mix_until_they_add_up(shop):
+    sizes = [shop.update(sales(n, n + 5)).info()["report"]["held_out"]["of_events"] for n in (400, 405)]
+    assert sizes == [1200, 1230]
+
+
+def test_a_title_that_looks_like_a_basket_teaches_nothing(store, tmp_path):
+    (tmp_path / "baskets.csv").write_text("Sales, March\n" + "tea,milk\n" * 5)
+    space = store.train_items("s", tmp_path / "baskets.csv", per_line=True, method="svd")
+    assert set(space) == {"tea", "milk"}
+    assert {"rows": 2, "outcome": "dropped: of an item below --min-count"} in space.info()["report"][
+        "input_rows"
+    ]
 
 
 def test_a_session_weighs_its_last_item_most(store):

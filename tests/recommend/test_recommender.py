@@ -69,14 +69,15 @@ def lessons(rng, questions):
     evidence = rng.normal(size=(questions, 20, len(mix.EVIDENCE))).astype(np.float32)
     evidence[:, :, 10] = rng.choice([-1, 1], (questions, 1))
     best = np.where(evidence[:, :, 10] > 0, evidence[:, :, 1], evidence[:, :, 3]).argmax(axis=1)
-    return mix.Lessons(evidence, np.ones((questions, 20), bool), np.eye(20, dtype=np.float32)[best])
+    return evidence, np.eye(20, dtype=np.float32)[best]
 
 
 def test_the_mix_learns_what_to_trust_for_each_length_of_cart():
     rng = np.random.default_rng(0)
-    fitted, test = mix.fit(lessons(rng, 1500), rng, lambda: None), lessons(rng, 500)
+    fitted = mix.fit(list(zip(*lessons(rng, 1500), strict=True)), rng, lambda: None)
+    evidence, answers = lessons(rng, 500)
     before, after = (
-        np.mean(mix.apply(m, test.evidence).argmax(axis=1) == test.answers.argmax(axis=1))
+        np.mean(mix.apply(m, evidence).argmax(axis=1) == answers.argmax(axis=1))
         for m in (mix.unfitted(), fitted)
     )
     assert before < 0.3 < 0.75 < after
@@ -84,14 +85,15 @@ def test_the_mix_learns_what_to_trust_for_each_length_of_cart():
 
 def test_the_mix_gradient_is_the_slope_of_its_loss():
     rng = np.random.default_rng(0)
-    given, weights = lessons(rng, 5), rng.normal(0, 0.3, mix.unfitted().shape)
+    (evidence, answers), weights = lessons(rng, 5), rng.normal(0, 0.3, mix.unfitted().shape)
     direction = rng.normal(size=weights.shape) * 1e-6
 
     def loss(at):
-        scores = mix.apply(at, given.evidence)
-        return -(given.answers * (scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))).sum()
+        scores = mix.apply(at, evidence)
+        return -(answers * (scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))).sum()
 
     slope = (loss(weights + direction) - loss(weights - direction)) / 2
+    given = mix.Lessons(np.concatenate(evidence), answers.ravel(), np.full(5, 20))
     assert (mix.gradient(weights, given) * direction).sum() == pytest.approx(slope, rel=1e-3)
 
 
@@ -127,6 +129,14 @@ def test_any_filter_still_gives_k_and_changes_no_score(large, step, k):
     )
     assert again.tolist() == items[:5].tolist()
     np.testing.assert_allclose(same, scores[:5], atol=1e-4)
+
+
+def test_a_cart_without_links_is_ranked_by_its_vectors_whatever_the_mix():
+    vectors = np.eye(3)[[0, 1, 2, 0]] * 3
+    embedding = Embedding(vectors, {"bias": np.zeros(4)})
+    model = assemble(events_of([[0, 1, 2], [3]], 4), embedding, Recipe(None, 1, 0, 1))
+    model, query = replace(model, mix=-mix.vectors_alone()), cart_query(np.array([3]), False)
+    assert scoring.recommend(model, query, np.arange(4) < 3, 1)[0].tolist() == [0]
 
 
 def test_nothing_leaks_from_the_held_out_tenth():

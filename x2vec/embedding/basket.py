@@ -35,7 +35,7 @@ def default_epochs(events: int, items: int) -> int:
 
 
 def sequence_tables(weigh: Callable[[slice], np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Alias tables that draw a block of sequences and then one of it. The second may be too long for memory."""
+    """Alias tables that draw a block of sequences and then one of it. The second may be on disk."""
     blocks = spans(count, BLOCK)
     masses = np.array([weigh(block).sum() for block in blocks])
     within = (noise_table(weigh(block) + (mass == 0)) for block, mass in zip(blocks, masses, strict=True))

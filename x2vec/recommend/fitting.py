@@ -1,6 +1,7 @@
 """Fitting a recommender: first on the past, to fit the mix on what followed, and then on everything."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from x2vec.compute.threads import spans
 from x2vec.core.progress import task
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import marked
@@ -50,8 +50,8 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
 
     A small shop holds out too few baskets to fit on, so that is repeated on further tenths.
     """
-    rng = np.random.default_rng(recipe.seed)
-    rounds = int(np.clip(_SMALL_SHOP // len(events.ids), 1, 4))
+    rng, size = np.random.default_rng(recipe.seed), len(events.ids)
+    rounds = int(np.clip(_SMALL_SHOP // size, 1, 4))
     one, cart, customer = [], [], []
     for _ in range(rounds):
         held = holdout.split(events, recipe.min_count, rng)
@@ -61,7 +61,7 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
         model = with_index(assemble(held.past, recipe.embed(held.past), recipe), recipe.threads)
         if not events.ordered:  # every other item of the basket is a right answer, which lowers the noise
             asked["one"] = [
-                single._replace(answers=np.setdiff1d(np.append(whole.seen, whole.answers), single.seen))
+                single._replace(answers=np.where(whole.seen == single.seen, whole.answers, whole.seen))
                 for single, whole in zip(asked["one"], asked["cart"], strict=True)
             ]
         customers = holdout.customer_questions(held, _QUESTIONS // 2, rng)
@@ -74,33 +74,33 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
         return Mixes(mix.unfitted(), mix.unfitted(), {"score": None})
     # The products are small, and on a busy machine BLAS threads would mostly wait for each other.
     with threadpool_limits(1), task("Fitting the mix", unit="steps") as stage:
-        lessons = _padded(one + cart)
         fitted, customer_mix = (
             mix.fit(each, rng, stage.advance) if recipe.mixed else mix.vectors_alone()
-            for each in (lessons, _padded(customer))
+            for each in (one + cart, customer)
         )
-        scores = [mix.apply(fitted, lessons.evidence[span]) for span in spans(len(lessons.present), 256)]
-    order = np.argsort(np.where(lessons.present, -np.vstack(scores), np.inf), axis=1)[:, :10]
-    top = np.take_along_axis(lessons.answers, order, axis=1)
-    rates = top.sum(axis=1).reshape(2, -1).mean(axis=1, dtype=float).round(4).tolist()
+        top = np.zeros((len(one + cart), 10))
+        for row, (evidence, answers) in zip(top, one + cart, strict=True):
+            row[: len(answers)] = scoring.ranked(answers, mix.apply(fitted, evidence), len(row))[0]
+    rates = top.sum(axis=1).reshape(2, -1).mean(axis=1).round(4).tolist()
     score = float((top / np.log2(2 + np.arange(top.shape[1]))).sum(axis=1).mean())
-    held_out = {"questions": len(one), "hit_rate_one": rates[0], "hit_rate_cart": rates[1]}
+    held_out = {"of_events": size, "questions": len(one), "hit_rate_one": rates[0], "hit_rate_cart": rates[1]}
     return Mixes(fitted, customer_mix, {"score": round(score, 5), "held_out": held_out})
 
 
-def fit(events: Events, frequent: Events, recipe: Recipe) -> tuple[Recommender, Embedding, dict[str, Any]]:
-    """A recommender for the `frequent` part of `events`, the vectors that it is built on, and a report."""
-    final_embed = recipe.final_embed or recipe.embed
+def fit(
+    events: Events, frequent: Events, recipe: Recipe, mixes: Mixes | None = None
+) -> tuple[Recommender, Embedding, dict[str, Any]]:
+    """A recommender for the `frequent` part of `events`, the vectors that it is built on, and a report.
+
+    `mixes` are used in place of fitting new ones.
+    """
     if not recipe.mixed:
-        embedding = final_embed(frequent)
-        return assemble(frequent, embedding, recipe), embedding, {"score": None}
-    with beside(
-        "Fitting the mix on held-out sales", partial(fit_mixes, events, recipe), recipe.threads
-    ) as result:
-        embedding = final_embed(frequent)
-        model = assemble(frequent, embedding, recipe)
-        mixes = result()
-    return replace(model, mix=mixes.mix, customer_mix=mixes.customer_mix), embedding, mixes.report
+        mixes = Mixes(mix.vectors_alone(), mix.vectors_alone(), {"score": None})
+    trial = beside("Fitting the mix on held-out sales", partial(fit_mixes, events, recipe), recipe.threads)
+    with trial if mixes is None else nullcontext(lambda: mixes) as result:
+        embedding = (recipe.final_embed or recipe.embed)(frequent)
+        model, fitted = assemble(frequent, embedding, recipe), result()
+    return replace(model, mix=fitted.mix, customer_mix=fitted.customer_mix), embedding, fitted.report
 
 
 def assemble(events: Events, embedding: Embedding, recipe: Recipe) -> Recommender:
@@ -173,25 +173,19 @@ def _calibrated(
 
 def _described(
     model: Recommender, asked: Sequence[Question], repeats: bool, advance: Callable[[], None]
-) -> list[tuple[np.ndarray, np.ndarray]]:
+) -> list[mix.Described]:
     """For each question, its candidates' evidence and their shares of the right answer."""
     allowed, shares = np.ones(len(model), bool), np.zeros(len(model), np.float32)
-    described = []
-    for question in asked:
-        allowed[question.seen], shares[question.answers] = False, 1 / len(question.answers)
-        items, evidence = scoring.describe(model, question.query, allowed, repeats=repeats)
+    described, known = [], {}
+    for query, seen, answers, _ in asked:
+        # Best sellers and short carts are asked about again and again.
+        key = query.items.tobytes(), query.weights.tobytes(), np.sort(seen).tobytes()
+        if key not in known:
+            allowed[seen] = False
+            known[key] = scoring.describe(model, query, allowed, repeats=repeats)
+            allowed[seen] = True
+        (items, evidence), shares[answers] = known[key], 1 / len(answers)
         described.append((evidence, shares[items]))
-        allowed[question.seen], shares[question.answers] = True, 0
+        shares[answers] = 0
         advance()
     return described
-
-
-def _padded(described: list[tuple[np.ndarray, np.ndarray]]) -> mix.Lessons:
-    shape = len(described), max((len(answers) for _, answers in described), default=0)
-    lessons = mix.Lessons(
-        np.zeros((*shape, len(mix.EVIDENCE)), np.float32), np.zeros(shape, bool), np.zeros(shape, np.float32)
-    )
-    for row, (evidence, answers) in enumerate(described):
-        place = row, slice(len(answers))
-        lessons.evidence[place], lessons.present[place], lessons.answers[place] = evidence, True, answers
-    return lessons

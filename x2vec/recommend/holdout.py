@@ -95,7 +95,7 @@ def _hidden_items(
         basket = rng.permutation(later.group(group))
         for turn in range(min(limit // len(groups), 5)):
             at = turn % len(basket)
-            yield group, np.delete(basket, at), basket[at : at + 1]
+            yield group, basket[basket != basket[at]], basket[at : at + 1]
 
 
 def _next_items(

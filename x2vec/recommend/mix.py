@@ -4,10 +4,12 @@ It is a linear term plus one hidden layer. The layer sees the cart's length, so 
 carts, and it sees the counts, so it can trust the links of best sellers and the vectors of rare items.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from x2vec.data.events.pieces import runs
 
 # Each kind of evidence, with its weight where there are no held-out baskets to fit on.
 EVIDENCE = {
@@ -32,13 +34,15 @@ _STEPS, _BATCH, _RATE = 1000, 48, 0.02
 _PRIOR_STRENGTH = 4.0  # in questions: how firmly a few of them leave the weights where they started
 _FEWEST_ANSWERS = 50
 
+Described = tuple[np.ndarray, np.ndarray]  # one question's evidence and answers, as in `Lessons`
+
 
 class Lessons(NamedTuple):
-    """Held-out questions, each with its candidates padded to one width."""
+    """Held-out questions. The candidates of each are consecutive rows."""
 
-    evidence: np.ndarray  # (questions, width, len(EVIDENCE)) float32
-    present: np.ndarray  # (questions, width) bool
-    answers: np.ndarray  # (questions, width) float32: a candidate's share of the right answer
+    evidence: np.ndarray  # (candidates, len(EVIDENCE)) float32
+    answers: np.ndarray  # (candidates,) float32: a candidate's share of the right answer
+    sizes: np.ndarray  # (questions,) int
 
 
 def unfitted() -> np.ndarray:
@@ -65,40 +69,46 @@ def apply(mix: np.ndarray, evidence: np.ndarray) -> np.ndarray:
 
 def gradient(mix: np.ndarray, lessons: Lessons) -> np.ndarray:
     """Of the questions' summed cross-entropy between the answers and the softmax of the scores."""
-    evidence = lessons.evidence.reshape(-1, len(EVIDENCE))
-    units = evidence @ mix[:-2] + mix[-2]
-    active = units > 0
-    active[:, 0] = True
+    evidence, answers, sizes = lessons
+    inputs, starts = np.vstack([evidence.T, np.ones_like(answers)]), sizes.cumsum() - sizes
+    units = mix[:-1].T @ inputs
+    active = (units > 0).astype(np.float32)
+    active[0] = 1
     units *= active
     outputs = np.append(np.float32(1), mix[-1, 1:])
-    scores = np.where(lessons.present, (units @ outputs).reshape(lessons.present.shape), -np.inf)
-    chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-    chances *= lessons.answers.sum(axis=1, keepdims=True) / chances.sum(axis=1, keepdims=True)
-    errors = (chances - lessons.answers).ravel()
-    inputs = np.vstack([evidence.T * errors, errors])
-    result = np.vstack([inputs @ active.astype(np.float32) * outputs, errors @ units])
+    scores = outputs @ units
+    chances = np.exp(scores - np.maximum.reduceat(scores, starts).repeat(sizes))
+    errors = (
+        chances * (np.add.reduceat(answers, starts) / np.add.reduceat(chances, starts)).repeat(sizes)
+        - answers
+    )
+    result = np.vstack([(inputs * errors) @ active.T * outputs, units @ errors])
     result[-1, 0] = 0
     return result
 
 
-def fit(lessons: Lessons, rng: np.random.Generator, advance: Callable[[], None]) -> np.ndarray:
+def fit(described: Sequence[Described], rng: np.random.Generator, advance: Callable[[], None]) -> np.ndarray:
     """Adam on standardised evidence, with a Gaussian prior around the unfitted mix."""
-    lessons = Lessons(*(array[lessons.answers.any(axis=1)] for array in lessons))
-    mass = float(lessons.answers.sum())
-    if mass < _FEWEST_ANSWERS:
+    answered = [(evidence, answers) for evidence, answers in described if answers.any()]
+    if (mass := sum(float(answers.sum()) for _, answers in answered)) < _FEWEST_ANSWERS:
         return unfitted()
-    known = lessons.evidence[lessons.present]
-    mean, spread = known.mean(axis=0, dtype=float), np.maximum(known.std(axis=0, dtype=float), 0.1)
-    lessons = lessons._replace(evidence=(lessons.evidence - mean.astype("f4")) / spread.astype("f4"))
+    evidence, answers = map(np.concatenate, zip(*answered, strict=True))
+    sizes = np.array([len(own) for _, own in answered])
+    mean, starts = evidence.mean(axis=0, dtype=float), sizes.cumsum() - sizes
+    evidence -= mean.astype(np.float32)
+    spread = np.maximum(np.sqrt(np.einsum("ij,ij->j", evidence, evidence, dtype=float) / len(evidence)), 0.1)
+    evidence = np.divide(evidence, spread.astype(np.float32), order="C")
     prior = unfitted()
     prior[:-2, 0] *= spread
     mix = prior.copy()
     mix[:-1, 1:] = rng.normal(0, len(EVIDENCE) ** -0.5, mix[:-1, 1:].shape)
-    first, second, questions = np.zeros_like(mix), np.zeros_like(mix), len(lessons.answers)
+    first, second, questions = np.zeros_like(mix), np.zeros_like(mix), len(sizes)
     steps = int(np.clip(questions // 3, 200, _STEPS))
     for step in range(1, steps + 1):
         batch = rng.integers(questions, size=_BATCH)
-        slope = gradient(mix, Lessons(*(array[batch] for array in lessons))) * (questions / _BATCH)
+        rows = runs(starts[batch], sizes[batch])
+        slope = gradient(mix, Lessons(evidence.take(rows, axis=0), answers[rows], sizes[batch]))
+        slope *= questions / _BATCH
         slope = (slope + _PRIOR_STRENGTH * (mix - prior)) / mass
         first += 0.1 * (slope - first)
         second += 0.01 * (slope**2 - second)

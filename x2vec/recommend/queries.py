@@ -13,10 +13,17 @@ _HISTORY_BASKETS = 30
 _HISTORY_BESIDE_CART = 1.0  # a whole history weighs as much as one item of the cart
 
 
+def distinct_items(items: np.ndarray) -> np.ndarray:
+    """`np.unique`, which takes several times as long on so few."""
+    items, new = np.sort(items), np.ones(len(items), bool)
+    np.not_equal(items[1:], items[:-1], out=new[1:])
+    return items[new]
+
+
 def cart_query(items: np.ndarray, ordered: bool) -> Query:
     """Of a basket's items, or a session's from first to last. Of a huge basket, the rarest items count."""
     if not ordered:
-        distinct = np.unique(items)[-MOST_ITEMS:]
+        distinct = distinct_items(items)[-MOST_ITEMS:]
         return Query(distinct, np.ones(len(distinct), np.float32))
     distinct, steps_back = np.unique(items[: -MOST_ITEMS // 2 - 1 : -1], return_index=True)
     return Query(distinct, (SESSION_DECAY**steps_back).astype(np.float32))

@@ -6,9 +6,11 @@ mix turns that into a score. A candidate's score does not depend on which others
 
 import numpy as np
 
+from x2vec.data.events.pieces import runs
 from x2vec.embedding.basket_settings import CONTEXT, CONTEXT_POWER
 from x2vec.recommend import mix
 from x2vec.recommend.model import HEAD, Query, Recommender
+from x2vec.recommend.queries import distinct_items
 
 _PROPOSALS = 40  # from each of the vectors, the ridge weights and the recent shares
 # A link's four values weigh an item by these powers of its weight in the query. In a session the ridge
@@ -36,8 +38,7 @@ def link_rows(model: Recommender, items: np.ndarray) -> tuple[np.ndarray, np.nda
     """The rows of `model.links` that start from `items`, and how many each item has."""
     first = model.links.starts[items]
     sizes = model.links.starts[items + 1] - first
-    ends = sizes.cumsum()
-    return np.arange(ends[-1]) + (first + sizes - ends).repeat(sizes), sizes
+    return runs(first, sizes), sizes
 
 
 def _by_vectors(
@@ -95,7 +96,7 @@ def describe(
     sums = [np.bincount(bins, column, len(rows) + 1) for column in values.T]
     distinct = np.flatnonzero((bins == np.arange(len(rows))) & allowed[targets])
     linked = [targets[distinct[best(sums[kind][distinct], proposals)]] for kind in (0, 2)]
-    items = np.unique(np.concatenate([near, *linked]))
+    items = distinct_items(np.concatenate([near, *linked]))
     items = items[allowed[items]]
 
     bins_of_items, masses = bin_of[items], weights.sum(axis=0)
@@ -119,7 +120,10 @@ def recommend(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The best k allowed items and their scores, best first. `customer` says that the query is a history."""
     items, evidence = describe(model, query, allowed, k, repeats=customer)
-    return ranked(items, mix.apply(model.customer_mix if customer else model.mix, evidence), k)
+    weights, starts = model.customer_mix if customer else model.mix, model.links.starts
+    if starts[-1] and not (starts[query.items + 1] > starts[query.items]).any():
+        weights = mix.unfitted()  # held-out carts had links, so the fit says nothing of a cart of new items
+    return ranked(items, mix.apply(weights, evidence), k)
 
 
 def by_vectors_alone(model: Recommender, query: Query, allowed: np.ndarray, k: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
-    from x2vec.api.kinds.item_training import Sales
+    from x2vec.api.kinds.item_reading import Sales
     from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
 
@@ -44,11 +44,12 @@ SEARCH_RANGES: dict[str, dict[str, Any]] = {
 
 
 def read(job: Job) -> Sales:
-    return load("api.kinds.item_training:read")(job)
+    return load("api.kinds.item_reading:read")(job)
 
 
 def train(job: Job, sales: Sales | None = None) -> Trained:
-    return load("api.kinds.item_training:train")(job, read(job) if sales is None else sales)
+    sales = sales or read(job)  # first, as numba starts meanwhile
+    return load("api.kinds.item_training:train")(job, sales)
 
 
 def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | None]:
@@ -56,28 +57,39 @@ def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | Non
     import numpy as np
 
     from x2vec.api.kinds.item_training import recipe
+    from x2vec.data.events.pieces import working_within
     from x2vec.recommend.fitting import fit_mixes
     from x2vec.recommend.holdout import split
 
     if settings.benchmark is not None:
         raise UsageError("--benchmark is for words. Items are scored on their own held-out baskets.")
-    held = split(sales.export.events, job.settings.min_count, np.random.default_rng(job.settings.seed))
-    return lambda trial: fit_mixes(held.past, recipe(trial)).report["score"] if held else None
+    with working_within(job.settings.memory):
+        held = split(sales.export.events, job.settings.min_count, np.random.default_rng(job.settings.seed))
+
+    def score(trial: Job) -> float | None:
+        with working_within(trial.settings.memory):
+            return fit_mixes(held.past, recipe(trial)).report["score"] if held else None
+
+    return score
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
-    return load("api.kinds.item_training:update")(loaded, sources, options)
+    return load("api.kinds.item_update:update")(loaded, sources, options)
 
 
 def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Train again, as the space was, on all but the latest of its events; compare with baselines on those."""
     from x2vec.api.kinds.item_history import stored_events
-    from x2vec.api.kinds.item_training import recipe, stored_job
+    from x2vec.api.kinds.item_training import recipe
+    from x2vec.api.kinds.item_update import stored_job
     from x2vec.core.settings import split_options
+    from x2vec.data.events.pieces import working_within
     from x2vec.recommend import evaluation
     from x2vec.recommend.settings import ItemEvaluationSettings
 
     (settings,) = split_options(options, ItemEvaluationSettings)
     if sources is not None:
         raise UsageError(f"{loaded.name} is evaluated on the events that it was trained on, so name no file.")
-    return evaluation.evaluate(stored_events(loaded), recipe(stored_job(loaded, None, {})), settings.k)
+    job = stored_job(loaded, None, {})
+    with working_within(job.settings.memory):
+        return evaluation.evaluate(stored_events(loaded), recipe(job), settings.k)

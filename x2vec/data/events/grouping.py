@@ -1,13 +1,13 @@
 """From rows in any order to baskets and sessions."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.threads import in_threads, row_spans
+from x2vec.compute.threads import in_threads
 from x2vec.data.events import pieces
-from x2vec.data.events._kernels import mark_firsts
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, joined_columns, looked_up, pieces_of, text_codes, texts_at
 
@@ -35,11 +35,17 @@ class _Groups(NamedTuple):
 def group_rows(rows: Rows, ordered: bool, gap: float | None = None, threads: int = 1) -> Events:
     """Rows that repeat are dropped: an item's second line in a basket, or a reload in a session."""
     parts = in_threads(lambda piece: _group(rows, *piece, ordered, gap), pieces.by_key(rows.groups), threads)
-    groups = _in_time_order(_Groups(*joined_columns(parts)))
-    names = None if rows.names is None else texts_at(rows.names, groups.names)
-    users = None if groups.users is None else texts_at(rows.user_names, groups.users)
-    offsets = pieces.offsets_of(groups.lengths)
-    return Events(groups.items, offsets, rows.keys, ordered, groups.times, names, users)
+    groups = _Groups(*joined_columns(parts))
+    events = Events(groups.items, pieces.offsets_of(groups.lengths), rows.keys, ordered, groups.times)
+    names, users = groups.names, groups.users
+    if (order := _time_order(events)) is not None:
+        events, names = events.only(order), looked_up(names, order)
+        users = None if users is None else looked_up(users, order)
+    return replace(
+        events,
+        names=None if rows.names is None else texts_at(rows.names, names),
+        users=None if users is None else texts_at(rows.user_names, users),
+    )
 
 
 def _group(rows: Rows, names: np.ndarray, order: np.ndarray, ordered: bool, gap: float | None) -> _Groups:
@@ -75,29 +81,15 @@ def _group(rows: Rows, names: np.ndarray, order: np.ndarray, ordered: bool, gap:
     return _Groups(items[kept], times, np.bincount(owners[kept]), names[starts], users)
 
 
-def _in_time_order(groups: _Groups) -> _Groups:
-    """Sorted stably by the time of their first event."""
-    if (times := groups.times) is None:
-        return groups
-    firsts = pieces.offsets_of(groups.lengths)[:-1]
-    if pieces.is_sorted(starts := looked_up(times, firsts)):
-        return groups
+def _time_order(events: Events) -> np.ndarray | None:
+    """The groups, sorted stably by the time of their first event; or None if they are."""
+    if events.times is None or pieces.is_sorted(starts := looked_up(events.times, events.offsets[:-1])):
+        return None
     # Complex numbers sort by their real parts and then the imaginary, in place.
     numbered = (starts[span] + 1j * np.arange(span.start, span.stop) for span in pieces_of(len(starts)))
     pairs = joined(numbered, complex)
     pairs.sort()
-    order = joined((pairs.imag[span] for span in pieces_of(len(pairs))), np.int64)
-    lengths = looked_up(groups.lengths, order)
-    offsets = pieces.offsets_of(lengths)
-
-    def gathered(span: slice) -> tuple[np.ndarray, np.ndarray]:
-        places = (firsts[order[span]] - offsets[span]).repeat(lengths[span])
-        places += np.arange(offsets[span.start], offsets[span.stop])
-        return groups.items.take(places), times.take(places)
-
-    items, moved = joined_columns(map(gathered, row_spans(offsets, pieces.piece_size())))
-    users = None if groups.users is None else looked_up(groups.users, order)
-    return _Groups(items, moved, lengths, looked_up(groups.names, order), users)
+    return joined((pairs.imag[span] for span in pieces_of(len(pairs))), np.int64)
 
 
 def first_visits(events: Events) -> np.ndarray:
@@ -111,9 +103,16 @@ def without_repeats(baskets: Events) -> Events:
 
 
 def _firsts(items: np.ndarray, offsets: np.ndarray, keys: int) -> np.ndarray:
+    from x2vec.data.events._kernels import mark_firsts
+
     marks = np.empty(len(items), bool)
     mark_firsts(np.require(items, np.int32, "CW"), offsets, np.zeros(keys, np.int32), marks)
     return marks
+
+
+def load_kernels() -> None:
+    """numba takes a quarter of a second to start, which another thread can spend while a file is read."""
+    _firsts(np.zeros(0, np.int32), np.zeros(1, np.int64), 0)
 
 
 def by_customer(events: Events) -> Events:

@@ -1,23 +1,22 @@
 """Numbering a column's ids in order of first appearance, though there be too many for a table in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, text_buffers, to_numpy
+from x2vec.compute.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.data.events import pieces
-from x2vec.data.events._kernels import hash_texts
 from x2vec.data.events.pieces import TextSpool, joined, looked_up, pieces_of, text_codes
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.settings import TableSettings
 
 
 class IdSpool:
-    """`Table.codes` for a table that comes in slices. An entry is one distinct text of one slice."""
+    """Ids that come in slices. An entry is one distinct text of one slice."""
 
     def __init__(self) -> None:
         self._entries, self._rows, self._slices = TextSpool(), pieces.spool(), 0
@@ -28,10 +27,8 @@ class IdSpool:
         self._entries.write(texts)
         self._slices += 1
 
-    def codes(
-        self, settings: TableSettings, file_starts: Sequence[int], threads: int
-    ) -> tuple[np.ndarray, pa.Array]:
-        """Each row's int32 number, or -1 for a blank, and the ids. `file_starts` are rows."""
+    def codes(self, threads: int = 1) -> tuple[np.ndarray, pa.Array]:
+        """Each row's int32 number, or -1 for a blank, and the ids."""
         entries = self._entries.array()
         firsts = _first_equals(entries, threads) if self._slices > 1 else np.arange(len(entries))
         numbers, distinct = pieces.zeros(len(entries), np.int32), TextSpool()
@@ -41,21 +38,36 @@ class IdSpool:
             numbers[span] = np.where(new, distinct.count + new.cumsum() - 1, -1)
             numbers[span] = numbers.take(firsts[span])
             distinct.write(entries[span].filter(from_numpy(new)))
-        codes, ids = looked_up(numbers, self._rows.array(np.int32)), distinct.array()
-        if not any(pc.any(pc.ends_with(ids, end)).as_py() for end in (".0", ",0")):
-            return codes, ids
+        return looked_up(numbers, self._rows.array(np.int32)), distinct.array()
 
-        # Whether 17850.0 is 17850 depends on all the other ids, and on which file first had each.
-        def files() -> np.ndarray:
-            highest = [codes[a:b].max(initial=-1) for a, b in pairwise([*file_starts, len(codes)])]
-            return np.maximum.accumulate(highest).searchsorted(np.arange(len(ids)))
 
-        numbers, ids = Column("", pa.chunked_array([ids]), settings, "", str, files).codes()
-        return looked_up(np.append(numbers, np.int32(-1)), codes), ids
+def numbered(columns: Iterable[pa.Array]) -> tuple[np.ndarray, pa.Array]:
+    """`IdSpool.codes` of the `columns`, end to end."""
+    ids = IdSpool()
+    for column in columns:
+        for span in pieces_of(len(column)):
+            ids.write(*text_codes(pc.coalesce(column[span], from_texts([""])[0])))
+    return ids.codes()
+
+
+def unfloated(
+    codes: np.ndarray, ids: pa.Array, settings: TableSettings, file_starts: Sequence[int]
+) -> tuple[np.ndarray, pa.Array]:
+    """Whether 17850.0 is 17850 rests on all the ids, and on the file that first had each: `Column.codes`."""
+    if not any(pc.any(pc.ends_with(ids, end)).as_py() for end in (".0", ",0")):
+        return codes, ids
+
+    def files() -> np.ndarray:
+        highest = [codes[start:stop].max() for start, stop in pairwise([*file_starts, len(codes)])]
+        return np.maximum.accumulate(highest).searchsorted(np.arange(len(ids)))
+
+    numbers, bare = Column("", pa.chunked_array([ids]), settings, "", str, files).codes()
+    return looked_up(np.append(numbers, np.int32(-1)), codes), bare
 
 
 def _first_equals(texts: pa.Array, threads: int) -> np.ndarray:
     """For each text, the first that equals it. A sort by hash brings equal texts into one piece."""
+    from x2vec.data.events._kernels import hash_texts
 
     def hashed(span: slice) -> np.ndarray:
         hashes = np.empty(span.stop - span.start, np.int32)

@@ -92,6 +92,18 @@ class Events:
         ids, lengths, times = joined_columns(cut(*span) for span in self.spans())
         return replace(self, ids=ids, offsets=pieces.offsets_of(lengths), times=times)
 
+    def only(self, groups: np.ndarray) -> Self:
+        """These groups in this order, without their names and customers."""
+        lengths = looked_up(self.lengths, groups)
+        offsets = pieces.offsets_of(lengths)
+
+        def gathered(span: slice) -> tuple[np.ndarray | None, ...]:
+            places = pieces.runs(self.offsets[groups[span]], lengths[span])
+            return self.ids.take(places), None if self.times is None else self.times.take(places)
+
+        ids, times = joined_columns(map(gathered, row_spans(offsets, pieces.piece_size()) or [slice(0, 0)]))
+        return replace(self, ids=ids, offsets=offsets, times=times, names=None, users=None)
+
     def positions_in(self, keys: list[str]) -> np.ndarray:
         """(len(self.keys),) int32: the position of each of our keys in `keys`, or -1."""
         position = {key: number for number, key in enumerate(keys)}

@@ -5,8 +5,9 @@ import pyarrow as pa
 
 from x2vec.core.errors import UsageError
 from x2vec.data.events.grouping import Rows, group_rows
+from x2vec.data.events.ids import numbered
 from x2vec.data.events.log import Events
-from x2vec.data.events.pieces import text_codes
+from x2vec.data.events.pieces import joined, runs, texts_at
 
 _DAY = 86_400
 _ANCHOR = 5  # this many equal baskets in a row are no coincidence
@@ -24,32 +25,37 @@ def merge(old: Events, new: Events, gap: float | None = None) -> Events:
             "a --time. Train anew to change them."
         )
     new = new.over(list(dict.fromkeys(old.keys + new.keys)))
-    owners = np.concatenate([old.owners, len(old) + new.owners])
-    ids = np.concatenate([old.ids, new.ids])
-    times = None if old.times is None or new.times is None else np.concatenate([old.times, new.times])
-    users, user_names = None, None
-    if old.users is not None or new.users is not None:
-        parts = [pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new)]
-        users, user_names = text_codes(pa.concat_arrays(parts))
-    names = None if old.names is None else pa.concat_arrays([old.names, new.names])
-
-    kept = np.ones(len(ids), bool)
-    if names is not None and times is not None and (old.ordered or gap is not None):
-        groups, names = text_codes(names)  # an event is its visitor, item and time, so grouping drops repeats
+    codes, names = (None, None) if old.names is None else numbered([old.names, new.names])
+    if codes is not None and old.times is not None and (old.ordered or gap is not None):
+        groups = codes  # an event is its visitor, item and time, so grouping drops repeats
     else:
-        twins = (
-            _twins_by_content(old, new) if names is None else _twins_by_name(old, new, text_codes(names)[0])
+        twins = _twins_by_content(old, new) if codes is None else _twins_among_namesakes(old, new, codes)
+        groups = joined(
+            [np.arange(len(old)), np.where(twins >= 0, twins, len(old) + np.arange(len(new)))], "i4"
         )
-        groups = np.concatenate(
-            [np.arange(len(old)), np.where(twins >= 0, twins, len(old) + np.arange(len(new)))]
-        )
-        pairs = groups[owners] << 32 | ids
-        kept[len(old.ids) :] = ~np.isin(pairs[len(old.ids) :], pairs[: len(old.ids)])
-    owners = owners[kept]
-    rows = Rows(groups[owners], ids[kept], new.keys, None if times is None else times[kept], names)
-    if users is not None:
-        rows = rows._replace(users=users[owners], user_names=user_names)
+        names = None if codes is None else texts_at(names, codes)
+        repeated = np.unique(twins[twins >= 0])
+        known = old.only(repeated)
+        new = new.where(~np.isin(new.spread(twins) << 32 | new.ids, known.spread(repeated) << 32 | known.ids))
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        return joined([old.spread(values[: len(old)]), new.spread(values[len(old) :])], values.dtype)
+
+    times = None if old.times is None or new.times is None else joined([old.times, new.times], float)
+    rows = Rows(spread(groups), joined([old.ids, new.ids], np.int32), new.keys, times, names)
+    if old.users is not None or new.users is not None:
+        parts = (pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new))
+        users, user_names = numbered(parts)
+        rows = rows._replace(users=spread(users), user_names=user_names)
     return group_rows(rows, old.ordered, gap)
+
+
+def _twins_among_namesakes(old: Events, new: Events, name_codes: np.ndarray) -> np.ndarray:
+    """`_twins_by_name`, which needs memory only for the old groups whose name has come again."""
+    old_names, new_names = np.split(name_codes, [len(old)])
+    namesakes = np.flatnonzero(np.isin(old_names, new_names, kind="table"))
+    twins = _twins_by_name(old.only(namesakes), new, np.append(old_names[namesakes], new_names))
+    return np.append(namesakes, -1)[twins]
 
 
 def _twins_by_name(old: Events, new: Events, name_codes: np.ndarray) -> np.ndarray:
@@ -83,23 +89,22 @@ def _equal(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     order = np.argsort(right, kind="stable")
     low, high = np.searchsorted(right[order], left), np.searchsorted(right[order], left, "right")
     sizes = high - low
-    places = np.arange(sizes.sum()) + np.repeat(high - sizes.cumsum(), sizes)
-    return np.repeat(np.arange(len(left)), sizes), order[places]
+    return np.repeat(np.arange(len(left)), sizes), order[runs(low, sizes)]
 
 
 def _twins_by_content(old: Events, new: Events) -> np.ndarray:
     """Lines have no names, so an overlap is a run of baskets that both have in the same order."""
     codes = np.random.default_rng(0).integers(2**63, size=len(new.keys), dtype=np.uint64)
 
-    def runs(events: Events, length: int) -> np.ndarray:
+    def hashes(events: Events, length: int) -> np.ndarray:
         """A hash of each run of `length` baskets."""
         baskets = np.add.reduceat(codes[events.ids], events.offsets[:-1])
         windows = np.lib.stride_tricks.sliding_window_view(baskets, length)
         return windows @ (np.uint64(0x9E3779B97F4A7C15) ** np.arange(length, dtype=np.uint64))
 
     length = min(_ANCHOR, len(old), len(new))
-    distinct, firsts = np.unique(runs(old, length), return_index=True)
-    wanted = runs(new, length)
+    distinct, firsts = np.unique(hashes(old, length), return_index=True)
+    wanted = hashes(new, length)
     places = np.minimum(distinct.searchsorted(wanted), len(distinct) - 1)
     found = np.flatnonzero(distinct[places] == wanted)
     twins = np.full(len(new), -1)

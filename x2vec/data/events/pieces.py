@@ -19,7 +19,7 @@ from x2vec.compute.spill import Spool, spilled_zeros
 from x2vec.compute.threads import spans
 
 MOST_ROWS = 2**31 - 1  # a row's number is an int32
-SMALLEST_PIECE, _LARGEST_PIECE = 2**12, 2**18  # in rows; larger pieces outgrow the caches
+_SMALLEST_PIECE, _LARGEST_PIECE = 2**12, 2**18  # in rows; larger pieces outgrow the caches
 _BYTES_A_ROW = 1024  # of a piece's temporaries, in a training and its trial together
 _ARRAYS = 64  # that may be in use at once
 _LARGEST_ARRAY = 2**24  # bytes; spilling a longer one costs little beside the work on it
@@ -42,7 +42,7 @@ def budget() -> float:
 
 
 def piece_size() -> int:
-    return int(np.clip(budget() / _BYTES_A_ROW, SMALLEST_PIECE, _LARGEST_PIECE))
+    return int(np.clip(budget() / _BYTES_A_ROW, _SMALLEST_PIECE, _LARGEST_PIECE))
 
 
 def pieces_of(length: int) -> list[slice]:
@@ -92,6 +92,12 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     for span in pieces_of(len(lengths)):
         offsets[1:][span] = offsets[span.start] + lengths[span].cumsum()
     return offsets
+
+
+def runs(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The ranges of `sizes` from `starts`, end to end. In memory."""
+    shifts = (starts + sizes - sizes.cumsum()).repeat(sizes)
+    return np.arange(len(shifts)) + shifts
 
 
 def is_sorted(values: np.ndarray) -> bool:

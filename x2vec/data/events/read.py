@@ -14,7 +14,7 @@ from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice, task
 from x2vec.data.events import pieces
 from x2vec.data.events.grouping import Rows, group_rows, without_repeats
-from x2vec.data.events.ids import IdSpool
+from x2vec.data.events.ids import IdSpool, unfloated
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, pieces_of, text_codes
 from x2vec.data.events.settings import EventSettings
@@ -93,7 +93,7 @@ def _columns(
             file, rows = part.files[-1], rows + len(part.files)
         coded = {}
         for option in options:
-            coded[option] = spools.pop(option).codes(slices.settings, file_starts, threads)
+            coded[option] = unfloated(*spools.pop(option).codes(threads), slices.settings, file_starts)
             stage.advance()
     return coded, None if time is None else times.array(float)
 

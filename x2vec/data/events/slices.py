@@ -16,15 +16,17 @@ from x2vec.compute.arrow import from_numpy
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.core.progress import silent, task
-from x2vec.data.events.pieces import MOST_ROWS, spool
+from x2vec.data.events.pieces import MOST_ROWS, budget
 from x2vec.data.tables.batch import Batch
 from x2vec.data.tables.column import simplified
 from x2vec.data.tables.read import join_batches, names_files, read_batches, without_total
+from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Table
 
 SLICE_ROWS = 2**17
 _SAMPLE_ROWS = 2048
+_MOST_CELLS = 2**26  # bytes that stay in memory
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ class Slices:
 
 
 def read_slices(sources: Any, settings: TableSettings, columns: Sequence[str]) -> Slices:
-    batches: list[Batch] = []
-    for _, group in groupby(_spooled(read_batches(sources, settings, columns)), lambda batch: batch.origin):
+    room, batches = Room(min(budget() / 8, _MOST_CELLS)), list[Batch]()
+    for _, group in groupby(_cut(read_batches(sources, settings, columns), room), lambda batch: batch.origin):
         own = list(group)
-        batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings)
+        batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings, room)
     parts: list[list[Batch]] = [[]]
     for batch in batches:
         if _rows(parts[-1]) >= SLICE_ROWS:
@@ -72,21 +74,17 @@ def _rows(batches: list[Batch]) -> int:
     return sum(len(batch.cells) for batch in batches)
 
 
-def _spooled(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """The same rows, in batches no longer than a slice, whose cells are on disk if they are many."""
-    whole, written, rows = spool(), [], 0
+def _cut(batches: Iterable[Batch], room: Room) -> Iterator[Batch]:
+    """The same rows, in batches no longer than a slice."""
+    rows = 0
     with task("Reading", unit="rows") as stage:
         for batch in batches:
             if (rows := rows + len(batch.cells)) > MOST_ROWS:
                 raise DataError(f"{batch.origin} brings the rows past the limit of {MOST_ROWS:,}.")
             for span in spans(len(batch.cells), SLICE_ROWS) or [slice(0)]:
                 cells = pa.table(list(map(simplified, batch.cells[span].columns)), batch.cells.column_names)
-                written.append((replace(batch, cells=None, lines=batch.lines[span]), whole.size))
-                with pa.ipc.new_stream(whole, cells.schema) as writer:
-                    writer.write(cells)
+                yield replace(batch, cells=room.keep(cells), lines=batch.lines[span])
                 stage.advance(len(cells))
-    data = pa.py_buffer(whole.array())
-    return (replace(batch, cells=pa.ipc.open_stream(data[start:]).read_all()) for batch, start in written)
 
 
 def _sample(batches: list[Batch]) -> list[Batch]:
