@@ -43,7 +43,7 @@ _MOST_ROWS = 100
 @command()
 @name_argument
 @click.option("--method", type=click.Choice(list(registry.METHODS)), help="Default: kmeans.")
-@settings_options(**{method: entry.settings for method, entry in registry.METHODS.items()})
+@settings_options(skip=(), **{method: entry.settings for method, entry in registry.METHODS.items()})
 @click.option("--compare", metavar="COL", help="Report the agreement with a column.")
 @file_option("--plot", help="Draw the map, coloured by cluster, to a .png, .svg or .pdf.")
 @file_option("--plot-curve", help="Draw the evidence by which k was chosen.")

@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 @click.option("--stored", is_flag=True, help="Use the stored scores instead of making them.")
 @where_option
 @show_option
-@settings_options(**METHODS)
+@settings_options(skip=(), **METHODS)
 @new_input_options
 def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, **options: Any) -> None:
     """Rank a space's most unusual keys, or score new rows.

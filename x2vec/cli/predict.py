@@ -30,7 +30,7 @@ from x2vec.core.text import cell
 @click.option("--method", type=click.Choice(list(METHODS)), help="Default: neighbours.")
 @click.option("--where", metavar="EXPR", help="Predict the keys that pass this filter, from the others.")
 @click.option("--save", is_flag=True, help="Store the predictions as the column predicted_COLUMN.")
-@settings_options(**METHODS)
+@settings_options(skip=(), **METHODS)
 @new_input_options
 def predict(name: str, column: str, files: tuple[str, ...], save: bool, **options: Any) -> None:
     """Fill in a column for the keys that lack it, or for new rows.
