@@ -13,7 +13,7 @@ from x2vec.indexing.selecting import STEADY_BATCH, Leaders, largest, pick
 Found = tuple[np.ndarray, np.ndarray]
 
 _QUERY_BLOCK = 512
-_ROW_BLOCK = 1024  # rows that meet a block of many queries at once
+_ROW_BLOCK = 2048  # rows that meet a block of many queries at once
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
 _UNDERFLOW = 1e-36  # float32 products below this lose their digits
 _LAST = np.array(np.inf, np.float32)
@@ -71,7 +71,7 @@ class Points:
             rows, scores = map(np.concatenate, zip(*parts, strict=True))
             return rows, scores
         count = k + _SPARE
-        if len(queries) > STEADY_BATCH and len(self) > max(4 * _ROW_BLOCK, 64 * k):
+        if len(queries) > STEADY_BATCH and len(self) > 64 * k:
             candidates = self._shortlist_of_many(queries, count, allowed)
         else:
             candidates = self._shortlist(queries, count, allowed)
@@ -126,7 +126,7 @@ class Points:
         if self._by_distance:
             queries = np.column_stack([queries - self.summary["centre"], np.full(len(queries), -1, "f4")])
         leaders = Leaders(len(queries), count)
-        for span in spans(len(rows), max(_ROW_BLOCK, 8 * count)):
+        for span in spans(len(rows), max(_ROW_BLOCK, 64 * count)):
             block = self.prepared(rows[span])
             if self._by_distance:
                 block = np.column_stack([block, self._half_squares[rows[span]]])

@@ -43,20 +43,25 @@ class Leaders:
         self._k = k
         self._rows = np.full((queries, k), -1)
         self._values = np.full((queries, k), -np.inf, np.float32)
-        self._bars = self._values[:, 0]
+        self._bars: np.ndarray | None = None
         self._waiting: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def offer(self, rows: np.ndarray, values: np.ndarray) -> None:
         """`values` is (rows, m): BLAS multiplies fastest that way round."""
-        passing = values > self._bars
-        if np.count_nonzero(passing) > 4 * self._rows.size:
+        crowd, groups = 3 * self._rows.size, len(values) // (2 * _GROUP)
+        passing = None if self._bars is None else values > self._bars
+        if (passing is None or np.count_nonzero(passing) > crowd) and groups > 2 * self._k:
+            # The k-th best is no worse than the k-th of the groups' maxima, and seldom much better.
+            maxima = values[: groups * 2 * _GROUP].reshape(-1, groups, values.shape[1]).max(axis=0)
+            passing = values >= np.partition(maxima.T.copy(), -self._k)[:, -self._k].copy()
+        if passing is None or np.count_nonzero(passing) > crowd:
             values = np.ascontiguousarray(values.T)
             columns = largest(values, self._k)
             return self._merge(rows[columns], pick(values, columns))
         places = np.flatnonzero(passing)
         at, queries = np.divmod(places, values.shape[1])
         self._waiting.append((queries.astype(np.int16), rows[at], values.take(places)))
-        if sum(len(waiting[0]) for waiting in self._waiting) > self._rows.size:
+        if sum(len(waiting[0]) for waiting in self._waiting) >= self._rows.size:
             self.rows()
 
     def rows(self) -> np.ndarray:
