@@ -77,3 +77,10 @@ def test_a_format_that_cannot_stream_says_so(tmp_path, frame):
     with working_within("1MB"), recorded_notices() as notices:
         read.read_table(tmp_path / "t.jsonl", TableSettings())
     assert "beyond --memory" in notices[0]
+
+
+@pytest.mark.parametrize(("gap", "line"), [("", "30,002"), ("\n", "30,003")])
+def test_joined_batches_keep_their_line_numbers(tmp_path, small_batches, gap, line):
+    (tmp_path / "t.csv").write_text("a,b\n" + "1.5,x\n" * 29_990 + gap + "1.5,x\n" * 10 + "oops,x\n")
+    with working_within("1MB"), pytest.raises(DataError, match=f"on line {line}"):
+        read.read_table(tmp_path / "t.csv", TableSettings()).numbers("a")

@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from x2vec.compute.arrow import from_numpy, to_numpy
-from x2vec.compute.threads import in_threads, spans
+from x2vec.compute.spill import budget
+from x2vec.compute.threads import in_threads, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.data.sources import display_name, open_text, plain_suffix
 from x2vec.data.tables.batch import Batch, Chooser, check_width, text_cells
@@ -32,6 +33,8 @@ _SAMPLE_CELLS = 20_000
 _INTEGER = re.compile(r"(-?[1-9][0-9]{0,17}|0)?")
 _BYTES = {"", *map(str, range(256))}
 _MANY_COLUMNS = 60
+# A thread takes about 15 blocks' worth of memory, with those read ahead, and may use a fifth of its share.
+_BLOCKS_HELD = 75
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]', re.IGNORECASE)
 
 
@@ -72,9 +75,7 @@ def read_delimited(path: Path, settings: TableSettings, choose: Chooser) -> Iter
 
         def numbered() -> Iterator[tuple[bytes, range]]:
             line = layout.first_line
-            # Each column of each block has its cost, in time and in memory, however few rows it holds.
-            scale = min(1 + len(layout.names) // 2500, 3)
-            for block in blocks("".join(lines[line - 1 :]), stream, dialect, scale):
+            for block in blocks("".join(lines[line - 1 :]), stream, dialect, _block_scale(len(layout.names))):
                 data = block.encode()
                 count = _count_lines(data)
                 yield data, range(line, line + count)
@@ -82,6 +83,12 @@ def read_delimited(path: Path, settings: TableSettings, choose: Chooser) -> Iter
 
         yield parser.carefully(b"", range(0))  # so that a file with no rows still has columns
         yield from in_threads(lambda job: parser.parse(*job), numbered())
+
+
+def _block_scale(width: int) -> float:
+    """Each column of each block has its cost, so a wide table wants large blocks, if memory allows them."""
+    allowed = budget() / (_BLOCKS_HELD * thread_count() * BLOCK)
+    return max(min(1 + width // 2500, 3, allowed), 1 / 8)
 
 
 def _fallback_delimiter(lines: list[str], path: Path) -> str:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -72,12 +71,11 @@ def read_batches(
         if reader is read_parquet:
             yield from read_parquet(path, settings, choose, room)
             continue
-        for batch in reader(path, settings, choose):
+        batches = reader(path, settings, choose)
+        for batch in room.keep_batches(batches) if room else batches:
             if reader in (read_json, read_workbook) and room and batch.cells.nbytes > room.size:
-                notice(
-                    f"{batch.origin} was read whole, beyond --memory. CSV and Parquet would stay within it."
-                )
-            yield replace(batch, cells=room.keep(batch.cells)) if room else batch
+                notice(f"{batch.origin} was read whole, beyond --memory. CSV and Parquet stay within it.")
+            yield batch
 
 
 def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | None = None) -> Table:

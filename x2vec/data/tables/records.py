@@ -51,10 +51,10 @@ def split_rows(lines: list[str], first_line: int, dialect: Dialect, check: bool 
         start = reader.line_num
 
 
-def blocks(head: str, stream: TextIO, dialect: Dialect, scale: int = 1) -> Iterator[str]:
+def blocks(head: str, stream: TextIO, dialect: Dialect, scale: float = 1) -> Iterator[str]:
     """`head` and the rest of `stream`, cut between records into about `scale` times `BLOCK` characters."""
     text = head
-    while more := stream.read(max(BLOCK * scale, len(text))):
+    while more := stream.read(max(int(BLOCK * scale), len(text))):
         more += stream.readline(MAX_RECORD)  # most blocks are then whole as they are, and are never copied
         text += more
         if end := _last_record_end(text, dialect):

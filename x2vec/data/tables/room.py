@@ -2,13 +2,16 @@
 
 import math
 import threading
+from collections.abc import Iterable, Iterator
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.spill import spilled_zeros
+from x2vec.data.tables.batch import Batch
 
 Kept = TypeVar("Kept")
 
@@ -44,6 +47,30 @@ class Room:
             copy = self._on_disk(pa.table([held], [""])).column(0)
             copy = copy.chunk(0) if isinstance(held, pa.Array) and len(held) else copy
         return copy if len(held) else values
+
+    def keep_batches(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """One file's batches. Those for the disk are joined first: each column of each takes memory too."""
+        run: list[Batch] = []
+        size = 0
+        for batch in batches:
+            is_full = not self._spilled or size >= min(self.size / 3, _LEAST_FILE)
+            if run and (is_full or not batch.cells.schema.equals(run[0].cells.schema)):
+                yield self._joined(run)
+                run, size = [], 0
+            run.append(batch)
+            size += batch.cells.get_total_buffer_size()
+        if run:
+            yield self._joined(run)
+
+    def _joined(self, run: list[Batch]) -> Batch:
+        first, *more = [batch for batch in run if len(batch.cells)] or run[:1]
+        if not more:
+            return replace(first, cells=self.keep(first.cells))
+        cells = pa.concat_tables([batch.cells for batch in (first, *more)]).combine_chunks()
+        lines: Any = range(first.lines[0], more[-1].lines[-1] + 1)
+        if len(lines) != len(cells):
+            lines = np.concatenate([batch.lines for batch in (first, *more)])
+        return replace(first, cells=self.keep(cells), lines=lines)
 
     def _on_disk(self, table: pa.Table) -> pa.Table:
         def write(sink: pa.NativeFile) -> pa.NativeFile:
