@@ -60,6 +60,15 @@ def test_lone_points_in_the_seeding_sample_win_no_centres():
     )
 
 
+@pytest.mark.parametrize("count", [3000, 20_000])
+def test_one_start_separates_groups_that_touch(count):
+    points, truth = make_blobs(count, 24, centers=30, center_box=(-1.8, 1.8), random_state=0)
+    means = np.array([points[truth == group].mean(axis=0) for group in range(30)])
+    planted = cdist(points, means, "sqeuclidean").min(axis=1).sum()
+    assert all(partition(Panel(points), 30, seed, 1).cost < 1.001 * planted for seed in range(4))
+    assert KMeans(30, n_init=1, random_state=0).fit(points).inertia_ > 1.01 * planted
+
+
 def test_threads_do_not_change_the_result():
     points = noise(30_000, 64)
     one, two = (partition(Panel(points, threads=threads), 40, iterations=3) for threads in (1, 2))

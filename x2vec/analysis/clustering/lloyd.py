@@ -1,5 +1,6 @@
 """k-means on arrays: greedy seeding, Lloyd's passes, and swaps that leave poor local optima."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +18,10 @@ _TOLERANCE = 5e-4
 # narrowest margins is revisited alone.
 _BORDER_SHARE, _BORDER_PASSES = 0.2, 4
 _OVERSHOOT = 0.8
-_SEEDING, _ROUGH = 64, 256  # points for each cluster, in the samples for seeding and for the first passes
+# Points for each cluster, in the samples for seeding, for finding splits and for the first passes.
+_SEEDING, _HALVING, _ROUGH = 16, 64, 64
 _SWAP_CANDIDATES, _MOST_SWAP_ROUNDS = 16, 30
+_HALVING_PASSES, _MOST_REGROUPED = 5, 2048
 _RESTART_WORK = 1e8
 
 
@@ -128,6 +131,73 @@ def _swapped(panel: Panel, partition: Partition, rng: np.random.Generator) -> np
     return centres if swaps else None
 
 
+def _halves(steps: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster cut in two by 2-means, from its points' steps off its centre: (k, 2) sizes and means."""
+    halves, everything = Totals(steps, 2 * k), np.arange(len(steps))
+    across, middles = np.zeros((k, steps.shape[1]), np.float32), np.zeros(k)
+    across[labels] = steps
+    for _ in range(_HALVING_PASSES):
+        halves.move(everything, 2 * labels + (np.vecdot(steps, across[labels]) > middles[labels]))
+        means = halves.means().reshape(k, 2, -1)
+        across = unit(means[:, 1] - means[:, 0]).astype(np.float32)
+        middles = np.vecdot(means.mean(axis=1), across)
+    return halves.sizes.reshape(k, 2), means
+
+
+def _regrouped(panel: Panel, partition: Partition, rng: np.random.Generator) -> np.ndarray | None:
+    """The centres with close pairs merged and as many clusters split, where that gains; or else None.
+
+    Where groups touch, no single point is a good enough centre for `_swapped` to see this. Merging two
+    clusters, or splitting one, changes the cost by Ward's n m / (n + m) times the cost between the means.
+    """
+    centres, k = partition.centres.copy(), len(partition.centres)
+    if panel.manhattan or not 2 < k <= _MOST_REGROUPED:
+        return None
+    places = sample(len(panel), max(_SMALL // 2, _HALVING * k), rng)
+    labels = partition.nearest.labels[places]
+    sizes, means = _halves(panel.points[panel.picks[places]] - centres[labels], labels, k)
+    whole = sizes.sum(axis=1) + 1e-9
+    gains = sizes.prod(axis=1) / whole * np.square(means[:, 1] - means[:, 0]).sum(axis=1)
+    losses = Panel(centres, threads=panel.threads).costs(centres) / (1 / whole + 1 / whole[:, None])
+    np.fill_diagonal(losses, np.inf)
+    partners, losses = losses.argmin(axis=1), losses.min(axis=1)
+    used: set[int] = set()
+    for split in (-gains).argsort().tolist():
+        if split in used:
+            continue
+        pairs = ((a, int(partners[a])) for a in np.flatnonzero(losses < gains[split]).tolist())
+        free = [pair for pair in pairs if used.isdisjoint(pair) and split not in pair]
+        if not free:
+            break
+        a, b = min(free, key=lambda pair: losses[pair[0]])
+        centres[b] += (centres[a] - centres[b]) * (whole[a] / (whole[a] + whole[b]))
+        centres[[a, split]] = centres[split] + means[split]
+        used |= {a, b, split}
+    return None if not used else unit(centres) if panel.distance == "cosine" else centres
+
+
+def _settled(
+    panel: Panel,
+    centres: np.ndarray,
+    moves: Sequence[Callable[..., np.ndarray | None]],
+    iterations: int,
+    tolerance: float,
+    rng: np.random.Generator,
+    task: Task,
+) -> Partition:
+    """Descend, and make each kind of move for as long as descending from there ends lower."""
+    best = _descend(panel, centres, iterations, tolerance, task)
+    for move in moves:
+        for _ in range(max(_MOST_SWAP_ROUNDS, len(centres))):
+            if (moved := move(panel, best, rng)) is None:
+                break
+            tried, before = _descend(panel, moved, iterations, tolerance, task), best.cost
+            best = tried if tried.cost < before else best
+            if best.cost >= before * (1 - tolerance):
+                break
+    return best
+
+
 def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task: Task) -> Partition:
     def some(most: int) -> Panel:
         return panel if len(panel) <= most else panel.subset(sample(len(panel), most, rng))
@@ -135,17 +205,10 @@ def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task
     tolerance = _TOLERANCE if len(panel) > _SMALL else 0
     seeding = some(max(_SMALL // 2, min(_SEEDING * k, 4 * _SMALL), 8 * k))  # a pass over it for each seed
     centres = _seeds(seeding, k, len(seeding) / len(panel), rng)
-    if len(panel) > 2 * (rough := max(_SMALL, _ROUGH * k)):
-        centres = _descend(some(rough), centres, iterations, 20 * _TOLERANCE, task).centres
-    best = _descend(panel, centres, iterations, tolerance, task)
-    for _ in range(max(_MOST_SWAP_ROUNDS, k)):
-        if (moved := _swapped(panel, best, rng)) is None:
-            break
-        tried, before = _descend(panel, moved, iterations, tolerance, task), best.cost
-        best = tried if tried.cost < before else best
-        if best.cost >= before * (1 - tolerance):
-            break
-    return best
+    if len(panel) <= 2 * (rough := max(_SMALL, _ROUGH * k)):
+        return _settled(panel, centres, (_regrouped, _swapped), iterations, tolerance, rng, task)
+    centres = _settled(some(rough), centres, (_regrouped,), iterations, 10 * _TOLERANCE, rng, task).centres
+    return _settled(panel, centres, (_swapped,), iterations, tolerance, rng, task)
 
 
 def partition(
@@ -161,7 +224,7 @@ def partition(
     The result does not depend on the number of threads. `task` counts passes.
     """
     if restarts is None:
-        restarts = int(np.clip(_RESTART_WORK / (len(panel) * (k + 8) * (panel.points.shape[1] + 8)), 1, 10))
+        restarts = int(np.clip(_RESTART_WORK / (len(panel) * (k + 8) * (panel.points.shape[1] + 8)), 1, 4))
     rng, k = np.random.default_rng(seed), min(k, len(panel))
     starts = (_start(panel, k, iterations, rng, task or Task()) for _ in range(restarts))
     best = min(starts, key=lambda found: found.cost)
