@@ -62,6 +62,14 @@ def test_ties_everywhere(points):
     assert (ward[:, 2] ** 2).sum() / 2 == pytest.approx(points.var(axis=0).sum() * len(points))
 
 
+@pytest.mark.parametrize("linkage", ["complete", "average", "centroid"])
+def test_tied_points_all_merge_once(linkage):
+    grid = np.indices((12, 12)).reshape(2, -1).T.astype(np.float32)
+    tree = tree_of(grid, linkage)
+    assert hierarchy.is_valid_linkage(tree)
+    assert (tree[0, 2], tree[-1, 3]) == (1, len(grid))
+
+
 def test_a_zero_vector_has_cosine_distance_one():
     vectors = np.array([[1, 0], [2, 0.1], [0, 0]], np.float32)
     assert tree_of(vectors, "single", "cosine")[-1, 2] == pytest.approx(1)
@@ -87,7 +95,7 @@ def test_the_largest_jump_finds_planted_groups(linkage, first_stage):
 def test_a_linkage_that_does_not_fit_goes_through_a_first_stage_and_says_so(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 100_000)
     monkeypatch.setattr(agglomerative, "_FIRST_STAGE", 50)
-    for linkage, stage in (("average", 50), ("ward", None), ("single", None)):
+    for linkage, stage in (("average", 50), ("ward", None), ("single", None), ("centroid", None)):
         with progress.recorded_notices() as notices:
             found = agglomerative.fit(noise(), AgglomerativeSettings(linkage=linkage, k=3))
         assert found.report["first_stage"] == stage

@@ -5,8 +5,6 @@ import numpy as np
 from x2vec.analysis.clustering._distances import GROUP, ROWS, tile
 from x2vec.compute.jit import inline, kernel
 
-COMPLETE, AVERAGE, CENTROID = range(3)
-
 # A float32 cost passes the screen if it is within these of the best: a share for the rounding of the sum,
 # and a multiple of the query's squared length for the rounding of the coordinates.
 _SHARE, _LENGTHS = 1.002, 2e-11
@@ -76,46 +74,62 @@ def nearest_outside(
 def merge_closest(
     matrix: np.ndarray,
     offsets: np.ndarray,
+    live: np.ndarray,
     sizes: np.ndarray,
     partners: np.ndarray,
     bounds: np.ndarray,
-    linkage: int,
+    complete: bool,
     pairs: np.ndarray,
     heights: np.ndarray,
 ) -> None:
     """Make the next `len(pairs)` merges (Muellner 2011's generic algorithm, with Lance-Williams updates).
 
-    The distance of i < j is `matrix[offsets[i] + j]`; squared, for centroids. `bounds[i]` is at most the
-    least in row i, and is it if `partners[i]` still lies that far. A cluster that is gone has size 0.
+    The distance of i < j is `matrix[offsets[i] + j]`. `bounds[i]` is at most the least in row i, and is it if
+    `partners[i]` still lies that far. `live` lists the clusters in order, and loses one with each merge.
     """
-    count = len(sizes)
     for merge in range(len(pairs)):
+        left = len(live) - merge
         while True:
-            a = 0
-            for i in range(count):
-                if bounds[i] < bounds[a]:
-                    a = i
+            at, height = 0, np.inf
+            for place in range(left):
+                if bounds[live[place]] < height:
+                    at, height = place, bounds[live[place]]
+            a = live[at]
             b = partners[a]
-            if b > a and sizes[b] > 0 and matrix[offsets[a] + b] == bounds[a]:
+            if b > a and sizes[b] > 0 and matrix[offsets[a] + b] == height:
                 break
-            bounds[a] = np.inf
-            for j in range(a + 1, count):
-                if matrix[offsets[a] + j] < bounds[a] and sizes[j] > 0:
-                    partners[a], bounds[a] = j, matrix[offsets[a] + j]
-        height, part = bounds[a], sizes[a] / (sizes[a] + sizes[b])
+            _search_row(matrix, offsets[a], live[at + 1 : left], a, partners, bounds)
+        part = sizes[a] / (sizes[a] + sizes[b])
         pairs[merge, 0], pairs[merge, 1], heights[merge] = a, b, height
-        sizes[a], sizes[b], bounds[a] = 0, sizes[a] + sizes[b], np.inf
-        for i in range(count):
-            if sizes[i] == 0 or i == b:
+        sizes[a], sizes[b] = 0, sizes[a] + sizes[b]
+        after = at
+        for place in range(at, left - 1):
+            live[place] = live[place + 1]
+        # No branch waits for these reads down two columns, so many of them are under way at once.
+        for place in range(left - 1):
+            i = live[place]
+            if i == b:
+                at = place
                 continue
-            place = offsets[min(i, b)] + max(i, b)
-            from_a, from_b = matrix[offsets[min(i, a)] + max(i, a)], matrix[place]
-            value = max(from_a, from_b) if linkage == COMPLETE else from_b + part * (from_a - from_b)
-            if linkage == CENTROID:
-                value = max(value - part * (1 - part) * height, 0.0)
-            matrix[place] = value
-            if value < bounds[min(i, b)]:
-                partners[min(i, b)], bounds[min(i, b)] = max(i, b), value
+            cell = offsets[min(i, b)] + max(i, b)
+            from_a, from_b = matrix[offsets[min(i, a)] + max(i, a)], matrix[cell]
+            matrix[cell] = max(from_a, from_b) if complete else from_b + part * (from_a - from_b)
+        # A new distance lies between the two that it replaces, of which a row after a held only one.
+        for i in live[after:at]:
+            if matrix[offsets[i] + b] < bounds[i]:
+                partners[i], bounds[i] = b, matrix[offsets[i] + b]
+        _search_row(matrix, offsets[b], live[at + 1 : left - 1], b, partners, bounds)
+
+
+@inline
+def _search_row(
+    matrix: np.ndarray, offset: int, later: np.ndarray, row: int, partners: np.ndarray, bounds: np.ndarray
+) -> None:
+    partner, bound = 0, np.inf
+    for other in later:
+        if matrix[offset + other] < bound:
+            partner, bound = other, matrix[offset + other]
+    partners[row], bounds[row] = partner, bound
 
 
 @inline

@@ -15,7 +15,7 @@ from x2vec.core import progress
 _FIRST_STAGE = 4096
 _FIRST_STAGE_PASSES = 3
 _MEMORY_SHARE = 0.5
-_LINEAR = ("ward", "single")
+_LINEAR = ("ward", "single", "centroid")
 
 
 def _first_stage(count: int, settings: AgglomerativeSettings) -> int | None:
@@ -27,7 +27,7 @@ def _first_stage(count: int, settings: AgglomerativeSettings) -> int | None:
         return None
     progress.notice(
         f"Exact {settings.linkage} linkage would take {needed / 1e9:.3g} GB, over half of the free memory. "
-        "Ward and single linkage stay exact at any size."
+        "Ward, single and centroid linkage stay exact at any size."
     )
     return max(_FIRST_STAGE, 0 if settings.k == "auto" else 2 * settings.k)
 
@@ -46,6 +46,8 @@ def build_tree(points: np.ndarray, settings: AgglomerativeSettings) -> tuple[np.
         pairs, heights = np.empty((0, 2), np.int64), np.empty(0)
     elif settings.linkage == "ward":
         pairs, heights = linkage.ward(centres, sizes, threads)
+    elif settings.linkage == "centroid":
+        pairs, heights = linkage.centroid(centres, sizes, threads)
     elif settings.linkage == "single":
         pairs, heights = linkage.single(centres, distance, threads)
     else:

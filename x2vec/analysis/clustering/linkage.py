@@ -3,6 +3,9 @@
 Each function returns (m, 2) pairs of points, one from each side of a merge, and the (m,) heights.
 """
 
+from collections.abc import Callable
+from heapq import heappop, heappush
+
 import numpy as np
 
 from x2vec.analysis.clustering import _linkage
@@ -14,6 +17,7 @@ from x2vec.core import progress
 
 Merges = tuple[np.ndarray, np.ndarray]
 
+_AT_ONCE = 4  # queries cost little more than one
 _QUERY_BLOCK = 512  # stays in the second cache while the panel streams past
 
 
@@ -35,6 +39,17 @@ class _Search:
     def panel(self, targets: np.ndarray) -> Panel:
         return Panel(self.rounded, self.distance, self.threads, targets)
 
+    def among(self, panel: Panel, weights: np.ndarray, owners: np.ndarray) -> Callable[[np.ndarray], None]:
+        """A function that sets some queries' `partners` and `costs`, as `nearest_outside` defines them."""
+        targets = panel.picks.take(np.arange(panel.groups * GROUP), mode="clip").reshape(-1, GROUP)
+        among = panel.packed, weights[targets], owners[targets], targets, self.exact
+
+        def search(some: np.ndarray) -> None:
+            asked = some, fixed(self.rounded[some]), weights[some], owners[some]
+            _linkage.nearest_outside(*among, *asked, panel.manhattan, self.partners, self.costs)
+
+        return search
+
     def refresh(
         self,
         queries: np.ndarray,
@@ -43,17 +58,14 @@ class _Search:
         owners: np.ndarray,
         task: progress.Task | None = None,
     ) -> None:
-        """Set the queries' `partners` and `costs`, as `nearest_outside` defines them."""
-        targets = panel.picks.take(np.arange(panel.groups * GROUP), mode="clip").reshape(-1, GROUP)
-        among = panel.packed, weights[targets], owners[targets], targets, self.exact
+        """Search for many queries, on all threads."""
+        search = self.among(panel, weights, owners)
 
         def work(first: int, last: int) -> None:
             for start in range(first, last, _QUERY_BLOCK):
-                some = queries[start : min(start + _QUERY_BLOCK, last)]
-                asked = some, fixed(self.rounded[some]), weights[some], owners[some]
-                _linkage.nearest_outside(*among, *asked, panel.manhattan, self.partners, self.costs)
+                search(queries[start : min(start + _QUERY_BLOCK, last)])
 
-        share(work, len(queries), targets.size * (self.exact.shape[1] + 8), self.threads, task)
+        share(work, len(queries), len(panel) * (self.exact.shape[1] + 8), self.threads, task)
 
     def first(self, weights: np.ndarray) -> Panel:
         everything = np.arange(len(weights))
@@ -127,6 +139,47 @@ def single(points: np.ndarray, distance: str | None, threads: int | None) -> Mer
     return _by_height(pairs, heights)
 
 
+def centroid(points: np.ndarray, sizes: np.ndarray, threads: int | None) -> Merges:
+    """Merges one pair at a time, since a merge may bring a cluster nearer to a third.
+
+    Of any two clusters, the one that searched later has a cost that is at most theirs. So the least cost
+    belongs to the closest pair, unless its partner has changed since: then that cluster searches again.
+    """
+    count, search, weights = len(points), _Search(points, None, threads), sizes.tolist()
+    halves, owners, centres = np.full(count, 0.5), np.arange(count), search.exact
+    search.first(halves)
+    # A cluster's cost, itself, its partner, and how many merges had been made when it searched.
+    queue = sorted((search.costs.item(a), a, search.partners.item(a), 0) for a in range(count))
+    changed, pairs, costs = [0] * count, np.empty((count - 1, 2), np.int64), np.empty(count - 1)
+    stale: list[int] = []
+    with progress.task("Merging", count - 1, "merges") as task:
+        for span in spans(count - 1, count // 32 + 64):
+            panel = search.panel(np.flatnonzero(weights))
+            again, merges = search.among(panel, halves, owners), span.start
+            places = np.divmod(panel.picks.searchsorted(owners), GROUP)
+            while merges < span.stop:
+                cost, a, b, searched = queue[0] if queue else (0, -1, -1, 0)
+                if queue and (not weights[a] or changed[b] > searched) and len(stale) < _AT_ONCE:
+                    heappop(queue)
+                    stale += [a] * bool(weights[a])
+                elif stale:
+                    again(np.array(stale))
+                    for a in stale:
+                        heappush(queue, (search.costs.item(a), a, search.partners.item(a), merges))
+                    stale = []
+                else:
+                    heappop(queue)
+                    pairs[merges], costs[merges], stale = (a, b), cost, [a]
+                    weights[a], weights[b], share_of_b = weights[a] + weights[b], 0, weights[b]
+                    centres[a] += (centres[b] - centres[a]) * (share_of_b / weights[a])
+                    search.rounded[a], centres[b] = centres[a], np.inf  # where no search will find it
+                    for moved in a, b:
+                        panel.packed[places[0][moved], :, places[1][moved]] = -centres[moved]
+                    changed[a] = changed[b] = merges = merges + 1
+            task.advance(span.stop - span.start)
+    return pairs, np.sqrt(costs)
+
+
 def matrix_bytes(count: int) -> int:
     return 4 * count * (count - 1)
 
@@ -139,7 +192,7 @@ def by_matrix(
     distance: str | None,
     threads: int | None,
 ) -> Merges:
-    """Complete, average or centroid linkage, on all distances. Unlike scipy's, it takes sizes and no copy.
+    """Complete or average linkage, on all distances. Unlike scipy's, it takes sizes and no copy.
 
     A point that stands for a small cluster has the mean cost of its members from it as its variance, which
     makes a squared distance the mean over all pairs of members.
@@ -152,11 +205,10 @@ def by_matrix(
 
     def fill(span: slice) -> int:
         metric = "cityblock" if distance == "manhattan" else "sqeuclidean"
-        block = cdist(points[span.start :], points[span], metric).T
-        if linkage != "centroid":
-            if distance != "manhattan" and variances.any():
-                block += variances[span, None] + variances[span.start :]
-            block = to_distances(block, distance)
+        block = cdist(points[span], points[span.start :], metric)
+        if distance != "manhattan" and variances.any():
+            block += variances[span, None] + variances[span.start :]
+        block = to_distances(block, distance)
         for at, row in enumerate(range(span.start, span.stop)):
             matrix[offsets[row] + row + 1 : offsets[row] + count] = block[at, at + 1 :]
         return block.size - len(block) * (len(block) + 1) // 2
@@ -166,11 +218,17 @@ def by_matrix(
             task.advance(done)
     pairs, heights = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
     state = sizes.astype(np.float64), np.zeros(count, np.int64), np.full(count, -np.inf)
-    rule = {"complete": _linkage.COMPLETE, "average": _linkage.AVERAGE, "centroid": _linkage.CENTROID}[
-        linkage
-    ]
+    live = np.arange(count)
     with progress.task("Merging", count - 1, "merges") as task:
         for span in spans(count - 1, 256):
-            _linkage.merge_closest(matrix, offsets, *state, rule, pairs[span], heights[span])
+            _linkage.merge_closest(
+                matrix,
+                offsets,
+                live[: count - span.start],
+                *state,
+                linkage == "complete",
+                pairs[span],
+                heights[span],
+            )
             task.advance(span.stop - span.start)
-    return pairs, np.sqrt(heights) if linkage == "centroid" else heights
+    return pairs, heights
