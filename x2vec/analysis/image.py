@@ -11,26 +11,40 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError
 from x2vec.data.images.pixels import resized
 
+_SPARE, _POWER_STEPS = 12, 6
 _RADIUS = 3
 _LEAST_WEIGHT = 1e-4  # without it, cutting off one odd pixel would cost nothing
 
 
 def low_rank(pixels: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Each channel cut to its `rank` largest singular values: the image, and those (channels, rank)."""
-    from scipy.linalg import eigh
-
     if pixels.shape[0] < pixels.shape[1]:
         rebuilt, values = low_rank(pixels.transpose(1, 0, 2), rank)
         return rebuilt.transpose(1, 0, 2), values
-    _, width, channels = pixels.shape
+    channels = pixels.shape[2]
     rebuilt, values = np.empty(pixels.shape, np.float32), np.empty((channels, rank))
     with progress.task("Factorising", channels, "channels") as task:
         for channel in range(channels):
-            plane = pixels[..., channel].astype(np.float64)
-            squares, right = eigh(plane.T @ plane, subset_by_index=(width - rank, width - 1))
-            rebuilt[..., channel], values[channel] = plane @ right @ right.T, np.sqrt(squares[::-1].clip(0))
+            plane = np.ascontiguousarray(pixels[..., channel], np.float32)
+            basis = _leading_directions(plane, rank + _SPARE)
+            seen = (plane if basis is None else plane @ basis).astype(np.float64)
+            squares, turn = np.linalg.eigh(seen.T @ seen)
+            turn, values[channel] = turn[:, ::-1][:, :rank], np.sqrt(squares[::-1][:rank].clip(0))
+            left, right = seen @ turn, turn if basis is None else basis @ turn
+            rebuilt[..., channel] = left.astype(np.float32) @ right.T.astype(np.float32)
             task.advance()
     return rebuilt, values
+
+
+def _leading_directions(plane: np.ndarray, count: int) -> np.ndarray | None:
+    """(width, count) orthonormal columns by subspace iteration; None where using them all is as quick."""
+    if plane.shape[1] < 16 * count:
+        return None
+    plane = plane / (np.abs(plane).max() or 1)
+    basis = np.random.default_rng(0).standard_normal((plane.shape[1], count), np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(plane.T @ np.linalg.qr(plane @ basis).Q).Q
+    return basis
 
 
 def segments(pixels: np.ndarray, settings: SegmentSettings) -> np.ndarray:
@@ -46,9 +60,8 @@ def segments(pixels: np.ndarray, settings: SegmentSettings) -> np.ndarray:
     if settings.k > (count := math.prod(shape)):
         raise DataError(f"-k cannot be {settings.k:,}, as the pixels to group number only {count:,}.")
     small = resized(pixels, shape).astype(np.float32)
-    vectors = lowest(_pixel_graph(small, settings.sigma), np.zeros(count, np.int32), settings.k, True, True)[
-        1
-    ]
+    graph = _pixel_graph(small, settings.sigma)
+    vectors = lowest(graph, np.zeros(count, np.int32), settings.k, normalized=True, flat=True)[1]
     panel = Panel(vectors / np.abs(vectors).max(), threads=settings.threads)
     labels = partition(panel, settings.k, settings.seed).nearest.labels.reshape(shape)
     if shape != (height, width):
@@ -81,11 +94,18 @@ def _enlarged(labels: np.ndarray, small: np.ndarray, pixels: np.ndarray) -> np.n
     rows, columns = (
         np.arange(pixels.shape[axis]) * small.shape[axis] // pixels.shape[axis] for axis in (0, 1)
     )
-    best, least = np.empty(pixels.shape[:2], np.int32), np.full(pixels.shape[:2], np.inf, np.float32)
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(labels, 1, "edge"), (3, 3))
+    best = labels.take(rows, axis=0).take(columns, axis=1)
+    border = np.nonzero((np.ptp(around, axis=(2, 3)) > 0).take(rows, axis=0).take(columns, axis=1))
+    rows, columns, colours = rows[border[0]], columns[border[1]], pixels[border]
+    chosen, least = best[border], np.full(len(rows), np.inf, np.float32)
     for down, right in product((0, -1, 1), repeat=2):
-        near = (rows + down).clip(0, len(small) - 1), (columns + right).clip(0, small.shape[1] - 1)
-        misses = small[:, near[1]][near[0]] - pixels
-        costs = np.einsum("ijk,ijk->ij", misses, misses)
-        np.copyto(best, labels[:, near[1]][near[0]], where=costs < least)
+        near = (rows + down).clip(0, len(small) - 1) * small.shape[1] + (columns + right).clip(
+            0, small.shape[1] - 1
+        )
+        misses = small.reshape(labels.size, -1).take(near, axis=0) - colours
+        costs = np.einsum("ij,ij->i", misses, misses)
+        np.copyto(chosen, labels.take(near), where=costs < least)
         np.minimum(least, costs, out=least)
+    best[border] = chosen
     return best

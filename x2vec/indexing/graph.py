@@ -5,6 +5,7 @@ Distances are Euclidean between vectors as the metric prepares them: of unit len
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _EXACT_PAIRS = 20_000**2  # up to this many comparisons, the search is exact
 _EXACT_QUERIES = 3000  # tuning an index itself costs about as much as so many exact queries
+_FEW = 64  # queries take less time than starting threads
 _CACHE_BYTES = 2**24
 _TREE_DIM = 8  # a KD-tree is exact too, and in so few dimensions faster than any other index
 
@@ -31,16 +33,23 @@ def neighbour_graph(
     vectors: np.ndarray, metric: Metric | str, k: int, threads: int | None = None, recall: float = 0.99
 ) -> Found:
     """Each vector's nearest others, nearest first: int32 rows and float32 distances, (n, min(k, n - 1))."""
-    prepared = _prepared(vectors, metric)
-    return _search(prepared, prepared, min(k, len(prepared) - 1), threads, recall, own=True)
+    points = Points(_prepared(vectors, metric), Metric.EUCLIDEAN)
+    return _search(points, points.vectors, min(k, len(points) - 1), threads, recall, own=True)
+
+
+def finder(
+    vectors: np.ndarray, metric: Metric | str, k: int, threads: int | None = None
+) -> Callable[[np.ndarray], Found]:
+    """`nearest_rows` for queries that come a few at a time, so that the vectors are prepared once."""
+    points = Points(_prepared(vectors, metric), Metric.EUCLIDEAN)
+    return lambda queries: _search(points, _prepared(queries, metric), min(k, len(points)), threads, 0.99)
 
 
 def nearest_rows(
     vectors: np.ndarray, metric: Metric | str, queries: np.ndarray, k: int, threads: int | None = None
 ) -> Found:
     """`neighbour_graph` for m new points: their nearest among `vectors`, (m, min(k, n))."""
-    prepared = _prepared(vectors, metric)
-    return _search(prepared, _prepared(queries, metric), min(k, len(prepared)), threads, 0.99, own=False)
+    return finder(vectors, metric, k, threads)(queries)
 
 
 def as_sparse(rows: np.ndarray, values: np.ndarray, columns: int | None = None) -> sparse.csr_array:
@@ -82,16 +91,16 @@ def _by_region(queries: np.ndarray, threads: int) -> np.ndarray:
 
 
 def _search(
-    vectors: np.ndarray, queries: np.ndarray, k: int, threads: int | None, recall: float, own: bool
+    points: Points, queries: np.ndarray, k: int, threads: int | None, recall: float, own: bool = False
 ) -> Found:
     rows, distances = (np.empty((len(queries), max(k, 0)), kind) for kind in (np.int32, np.float32))
     if rows.size == 0:
         return rows, distances
     threads = thread_count(threads)
-    index = _index(Points(vectors, Metric.EUCLIDEAN), queries, threads, recall)
+    index = _index(points, queries, threads, recall)
 
     order = np.arange(len(queries))
-    if index.engine is not None and vectors.nbytes > _CACHE_BYTES:
+    if index.engine is not None and points.vectors.nbytes > _CACHE_BYTES:
         order = _by_region(queries, threads)
 
     def work(span: slice) -> int:
@@ -105,6 +114,9 @@ def _search(
         rows[asked], distances[asked] = found, apart
         return len(found)
 
+    if len(queries) <= _FEW:
+        work(slice(None))
+        return rows, distances
     with progress.task("Finding neighbours", len(queries), "keys") as task, threadpool_limits(1):
         for done in in_threads(work, spans(len(queries), 1024), threads):
             task.advance(done)

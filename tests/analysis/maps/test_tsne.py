@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import entropy
 
 from x2vec.analysis.maps import tsne
-from x2vec.analysis.maps.affinities import conditional, joint
+from x2vec.analysis.maps.affinities import conditional, halved
 from x2vec.analysis.maps.layout import neighbours_kept
 from x2vec.analysis.maps.repulsion import Repulsion
 from x2vec.analysis.maps.settings import TsneSettings
@@ -78,6 +78,7 @@ def test_affinities_have_the_perplexity_and_are_symmetric(scale):
     rows, distances = neighbour_graph(blobs(300)[0], "euclidean", 60)
     weights = conditional(distances * np.float32(scale), 20)
     np.testing.assert_allclose(np.exp(entropy(weights, axis=1)), 20, rtol=0.002)
-    matrix, order = joint(rows, weights)
+    half, order = halved(rows, weights)
+    matrix = half + half.T
     plain = as_sparse(rows, weights).toarray()
     np.testing.assert_allclose(matrix.toarray(), ((plain + plain.T) / 2)[np.ix_(order, order)], atol=1e-7)

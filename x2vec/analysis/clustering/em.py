@@ -37,7 +37,8 @@ class _Run(NamedTuple):
     score: float  # per point: the log-likelihood, or the variational bound
     mixture: Mixture
     bonus: np.ndarray
-    converged: bool
+    converged: bool = False
+    shares: np.ndarray = np.empty(0)  # (k, n) under that mixture
 
 
 class _Start:
@@ -55,6 +56,7 @@ class _Start:
         within = np.where(within > 0, within, np.where(total > 0, total, total.mean() or 1) * 1e-2)
         floor = np.full_like(within, settings.regularization) if settings.regularization else within * _FLOOR
         self.floor = shaped(floor, settings.covariance)
+        self.settled: _Run | None = None
         self.prior = None
         if settings.bayesian:
             prior = load("analysis.clustering.variational:Prior")
@@ -67,7 +69,7 @@ class _Start:
             counts, scatters = pooled(found.counts, found.scatters, self.settings.covariance)
             mixture = Mixture(found.counts / found.counts.sum(), found.means, scatters / counts)
             bonus, bound = np.zeros(len(shares)), np.nan
-        return _Run(bound, mixture._replace(covariances=mixture.covariances + self.floor), bonus, False)
+        return _Run(bound, mixture._replace(covariances=mixture.covariances + self.floor), bonus)
 
     def _climb(self, shares: np.ndarray, means: np.ndarray, passes: int | None = None) -> _Run:
         """EM creeps the same way for many passes. So a step overshoots for as long as that pays, and the
@@ -79,8 +81,7 @@ class _Start:
             if bold and last is not None:
                 run = run._replace(mixture=run.mixture.beyond(last.mixture, _OVERSHOOT))
             shares, likelihoods = run.mixture.expect(self.panel, run.bonus)
-            if self.prior is None:
-                run = run._replace(score=float(likelihoods.mean()))
+            run = run._replace(score=run.score if self.prior else float(likelihoods.mean()), shares=shares)
             self.task.advance()
             gain = run.score - last.score if last else np.inf
             if abs(gain) < tolerance and not bold:
@@ -97,13 +98,13 @@ class _Start:
     def trial(self) -> float:
         """Climb a little, and tell the score so far. `run` goes on from there."""
         run = self._climb(self.shares, self.means, min(_TRIAL_PASSES, self.settings.iterations))
-        self.shares, self.means = run.mixture.expect(self.panel, run.bonus)[0], run.mixture.means
+        self.shares, self.means, self.settled = run.shares, run.mixture.means, run if run.converged else None
         return run.score
 
     def run(self) -> _Run:
         """A spare component takes thousands of variational steps to fade. So each is taken out in turn,
         smallest first, and stays out if the bound is no worse."""
-        best, needed = self._climb(self.shares, self.means), 0
+        best, needed = self.settled or self._climb(self.shares, self.means), 0
         while self.prior is not None and needed < len(best.bonus) > 1:
             tried = self._without(best, best.mixture.weights.argsort()[needed])
             if tried.score >= best.score - 1e-3 / len(self.panel):

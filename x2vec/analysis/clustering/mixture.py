@@ -69,11 +69,16 @@ class Mixture(NamedTuple):
 
 def _inverse_factors(covariances: np.ndarray) -> np.ndarray:
     """The inverse of each Cholesky factor."""
-    from scipy.linalg.lapack import dtrtri
+    from scipy.linalg.lapack import dpotrf, dtrtri
 
     # A diagonal raised by more than its rounding keeps a flat cluster positive definite.
-    factors = np.linalg.cholesky(covariances * (1 + 1e-11 * np.eye(covariances.shape[1])))
-    return np.array([dtrtri(factor.T)[0].T for factor in factors])
+    factors = covariances * (1 + 1e-11 * np.eye(covariances.shape[1]))
+    for factor in factors:  # LAPACK works in place on the transpose
+        upper, failed = dpotrf(factor.T, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("A covariance is not positive definite.")
+        factor[:] = dtrtri(upper, overwrite_c=True)[0].T
+    return factors
 
 
 class Moments(NamedTuple):
@@ -101,9 +106,7 @@ def moments(panel: Panel, shares: np.ndarray, origins: np.ndarray, full: bool) -
     counts = np.maximum(sums[:, dim], 1e-12)
     shifts = sums[:, :dim] / counts[:, None]
     if full:
-        squares *= 1 + 1e-13 * np.eye(
-            dim
-        )  # so that the rounding of the next line leaves no negative variance
+        squares *= 1 + 1e-13 * np.eye(dim)  # so that rounding leaves no negative variance below
         return Moments(counts, origins + shifts, squares - sums[:, :dim, None] * shifts[:, None])
     return Moments(counts, origins + shifts, np.maximum(squares - sums[:, :dim] * shifts, 0))
 

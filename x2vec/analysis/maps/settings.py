@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from x2vec.core.errors import UsageError, listed, quoted
+from x2vec.analysis.methods import parse_method
+from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
-from x2vec.core.settings import flag, split_options
+from x2vec.core.settings import flag
 from x2vec.embedding.registry import METHODS, Method
 from x2vec.embedding.settings import MethodSettings
 
@@ -36,16 +37,8 @@ TABLE_ONLY = ("dim", "variance", "dissimilarities", "weights")
 
 def map_settings(method: str, options: Mapping[str, Any]) -> Any:
     """The settings of `method`. An option that it does not use is an error."""
-    if method not in MAP_METHODS:
-        raise UsageError(f"--method cannot be {quoted(method)} for a map. Choose from {listed(MAP_METHODS)}.")
-    models = {name: load(entry.settings) for name, entry in MAP_METHODS.items()}
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given:
-        if name in TABLE_ONLY:
+    for name in TABLE_ONLY:
+        if options.get(name) is not None:
             raise UsageError(f"A map does not use {flag(name)}. It is for `train table`.")
-        users = [other for other, model in models.items() if name in model.model_fields]
-        if users and method not in users:
-            raise UsageError(f"--method {method} does not use {flag(name)}. It is for {listed(users)}.")
-    return split_options(
-        given | ({"dim": 2} if "dim" in models[method].model_fields else {}), models[method]
-    )[0]
+    models = {name: load(entry.settings) for name, entry in MAP_METHODS.items()}
+    return parse_method(models, method, {**options, "dim": None if method == "tsne" else 2})

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from x2vec.analysis.maps._tsne import attract, descend
-from x2vec.analysis.maps.affinities import conditional, joint
+from x2vec.analysis.maps.affinities import conditional, halved
 from x2vec.analysis.maps.repulsion import Repulsion
 from x2vec.analysis.maps.settings import TsneSettings
 from x2vec.compute.memory import require_memory
@@ -33,12 +33,15 @@ def fit(features: np.ndarray, settings: TsneSettings) -> Embedding:
             f"With {count:,} keys, the perplexity is {perplexity:.3g}, not {settings.perplexity:g}."
         )
     k = min(round(3 * perplexity), count - 1)
-    require_memory(50 * count * k, f"t-SNE of {count:,} keys", "Lower --perplexity, or use --method pca.")
+    require_memory(36 * count * k, f"t-SNE of {count:,} keys", "Lower --perplexity, or use --method pca.")
     # The neighbours that an index misses are mostly the furthest, which weigh least.
     rows, distances = neighbour_graph(features, "euclidean", k, threads, 0.9 if count < _HUGE else 0.8)
     with progress.task("Weighing neighbours"):
-        affinities, order = joint(rows, conditional(distances, perplexity, threads))
-    del rows, distances
+        weights = conditional(distances, perplexity, threads)
+        del distances
+        affinities, order = halved(rows, weights)
+        del rows, weights
+        affinities = affinities + affinities.T
     points = _start(features, settings.seed)[order]
     _optimise(points, affinities, settings, threads)
     points -= points.mean(axis=0, dtype=np.float64)
@@ -56,7 +59,10 @@ def _start(features: np.ndarray, seed: int) -> np.ndarray:
 def _attraction(
     affinities: sparse.csr_array, own: np.ndarray, others: np.ndarray, out: np.ndarray
 ) -> Callable[[slice], None]:
-    starts, rows = affinities.indptr.astype(np.int64), affinities.indices.astype(np.uint32)
+    starts, rows = (
+        affinities.indptr.astype(np.int64),
+        affinities.indices.astype(np.int32, copy=False).view(np.uint32),
+    )
 
     def work(span: slice) -> None:
         attract(

@@ -49,15 +49,19 @@ def reduced(
 
     They are float64, may lie just below 0, and are infinite in each point's range of `overlaps`.
     """
-    centre = np.median(reference[:: len(reference) // 64 + 1], axis=0).astype(np.float64)
-    right = reference - centre
-    right = np.column_stack([-2 * right, np.ones(len(right)), np.einsum("ij,ij->i", right, right)]).T.copy()
+    some = np.sort(reference[:: len(reference) // 32 + 1], axis=0)
+    centre, right = (
+        some[len(some) // 2].astype(np.float64),
+        np.empty((len(reference), reference.shape[1] + 2)),
+    )
+    steps = np.subtract(reference, centre, out=right[:, :-2])
+    right[:, -2], right[:, -1] = 1, np.vecdot(steps, steps)
 
     def work(span: slice) -> np.ndarray:
         left = points[span] - centre
         # Lowered by its rounding error, so that copies of a point are at no distance from it.
         squares = np.einsum("ij,ij->i", left, left) * (1 - 1e-13)
-        distances = np.column_stack([left, squares, np.ones(len(left))]) @ right
+        distances = np.column_stack([-2 * left, squares, np.ones(len(left))]) @ right.T
         if overlaps is not None:
             first, counts = overlaps[0][span], overlaps[1][span] - overlaps[0][span]
             starts = np.arange(len(left)) * len(reference) + first - (counts.cumsum() - counts)

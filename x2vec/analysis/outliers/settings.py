@@ -1,13 +1,11 @@
 """The methods that score outliers, and their options. Light: `--help` loads this module."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from x2vec.analysis.clustering.settings import Covariance
-from x2vec.core.errors import UsageError, listed, quoted
-from x2vec.core.settings import Settings, flag, split_options
+from x2vec.analysis.methods import parse_method as parse_method
 from x2vec.embedding.settings import MethodSettings
 
 Sample = Annotated[
@@ -57,14 +55,3 @@ METHODS: dict[str, type[OutlierSettings]] = {
     "gmm": MixtureSettings,
     "reconstruction": OutlierSettings,
 }
-
-
-def parse_method(methods: Mapping[str, type[Settings]], method: str, options: Mapping[str, Any]) -> Any:
-    """The settings of one of `methods`. None stands for an option that was not given."""
-    if not isinstance(method, str) or method not in methods:
-        raise UsageError(f"--method cannot be {quoted(method)}. Choose from {listed(methods)}.")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() - methods[method].model_fields.keys():
-        if users := [other for other, model in methods.items() if name in model.model_fields]:
-            raise UsageError(f"--method {method} does not use {flag(name)}. It is for {listed(users)}.")
-    return split_options(given, methods[method])[0]

@@ -10,7 +10,7 @@ from x2vec.analysis.prediction.settings import NeighbourSettings
 from x2vec.analysis.prediction.validation import HELD_OUT, Choice, Labelled, Predictor, Trials
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
-from x2vec.indexing.graph import nearest_rows
+from x2vec.indexing.graph import finder
 
 _COUNTS = (1, 3, 5, 7, 10, 15, 20, 30, 50)
 _PARZEN_COUNT = 30
@@ -24,9 +24,8 @@ def _ballot(
     count, most = values.shape
     # Measured from the nearest, a weight cannot underflow for all of them at once.
     beyond = np.square(distances, dtype=np.float64) - np.square(distances[:, :1], dtype=np.float64)
-    if (
-        values.dtype.kind == "i"
-    ):  # a category's votes go to its nearest member, however many categories there are
+    if values.dtype.kind == "i":
+        # A category's votes go to its nearest member, however many categories there are.
         firsts = [(values[span, :, None] == values[span, None]).argmax(axis=2) for span in spans(count, 1024)]
         boxes = np.concatenate(firsts) + np.arange(count)[:, None] * most
 
@@ -68,10 +67,10 @@ def trials(data: Labelled, settings: NeighbourSettings) -> Trials:
 
 
 def fit(data: Labelled, choice: Choice, settings: NeighbourSettings) -> Predictor:
+    nearest = finder(data.points, "euclidean", choice["neighbours"], settings.threads)
+
     def predict(points: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        rows, distances = nearest_rows(
-            data.points, "euclidean", points, choice["neighbours"], settings.threads
-        )
+        rows, distances = nearest(points)
         return _ballot(data.values[rows], distances)(choice)
 
     return predict
