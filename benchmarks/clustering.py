@@ -12,10 +12,14 @@ import json
 import resource
 import sys
 import tempfile
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from harness import report, run, run_peer, timed
+from harness import native_core_type, report, run, run_peer, timed
+from suite import peers
+from suite.scores import inertia, unit
 
 WARD_ROWS = 20_000
 GROWTH = {
@@ -25,17 +29,6 @@ GROWTH = {
     "single linkage": {"method": "agglomerative", "linkage": "single", "k": 20},
     "spectral": {"method": "spectral", "k": 20},
 }
-
-
-def inertia(points: np.ndarray, labels: np.ndarray) -> float:
-    """The sum of squared distances from the means, measured alike for every side."""
-    return sum(
-        float(points[labels == c].var(axis=0, dtype=float).sum() * (labels == c).sum()) for c in set(labels)
-    )
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def ours(vectors: np.ndarray, job: dict) -> dict:
@@ -56,33 +49,30 @@ def ours(vectors: np.ndarray, job: dict) -> dict:
         return found.report | facts
 
 
-def sklearn_kmeans(vectors: np.ndarray, job: dict) -> dict:
-    from sklearn.cluster import KMeans
-
+def _kmeans(module: str, peer: Callable[..., np.ndarray], vectors: np.ndarray) -> dict:
     points = unit(vectors)
-    seconds, model = timed(lambda: KMeans(256, n_init=1, random_state=0).fit(points))
-    return {"seconds": seconds, "inertia": inertia(points, model.labels_)}
-
-
-def faiss_kmeans(vectors: np.ndarray, job: dict) -> dict:
-    import faiss
-
-    points, model = unit(vectors), faiss.Kmeans(vectors.shape[1], 256)
-    seconds, (_, (_, labels)) = timed(lambda: (model.train(points), model.assign(points)))
+    import_module(module)
+    seconds, labels = timed(lambda: peer(points, 256))
     return {"seconds": seconds, "inertia": inertia(points, labels)}
 
 
-def sklearn_gmm(vectors: np.ndarray, job: dict) -> dict:
-    from sklearn.mixture import GaussianMixture
+def sklearn_kmeans(vectors: np.ndarray, job: dict) -> dict:
+    return _kmeans("sklearn.cluster", peers.sklearn_kmeans, vectors)
 
-    seconds, model = timed(lambda: GaussianMixture(20, random_state=0).fit(vectors))
+
+def faiss_kmeans(vectors: np.ndarray, job: dict) -> dict:
+    return _kmeans("faiss", peers.faiss_kmeans, vectors)
+
+
+def sklearn_gmm(vectors: np.ndarray, job: dict) -> dict:
+    import_module("sklearn.mixture")
+    seconds, model = timed(lambda: peers.mixture(vectors, 20))
     return {"seconds": seconds, "log_likelihood": float(model.score(vectors))}
 
 
 def fastcluster_ward(vectors: np.ndarray, job: dict) -> dict:
-    import fastcluster
-
-    seconds, tree = timed(lambda: fastcluster.linkage_vector(vectors.astype(float), "ward"))
+    import_module("fastcluster")
+    seconds, tree = timed(lambda: peers.linkage(vectors, "ward"))
     np.save(job["tree"], tree)
     return {"seconds": seconds}
 
@@ -98,10 +88,8 @@ def compare_kmeans(words: Path, images: Path) -> None:
     mine = measured(ours, words, metric="cosine", options={"k": 256}, repeats=3)
     for name, side, cores in (
         ("scikit-learn", sklearn_kmeans, ("", "Haswell")),
-        ("FAISS", faiss_kmeans, ("", "SkylakeX")),
+        ("FAISS", faiss_kmeans, ("", native_core_type())),
     ):
-        if "avx512f" not in Path("/proc/cpuinfo").read_text():
-            cores = ("", "Haswell")
         peer = measured(side, words, cores)
         excess = f"{mine['inertia'] / peer['inertia'] - 1:+.2%}"
         report(f"k-means, k 256, against {name}", mine["seconds"], peer["seconds"], inertia=excess)

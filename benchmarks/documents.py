@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import report, run_ours, run_peer
+from suite.scores import nearest, unit
 
 import x2vec
 from x2vec.compute.threads import thread_count
@@ -41,11 +42,8 @@ FastText(corpus_file=source, sg=1, **sizes).wv.save(out)
 
 
 def same_article(vectors: np.ndarray, articles: np.ndarray) -> float:
-    vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
     asked = np.random.default_rng(1).permutation(len(vectors))[:2000]
-    scores = vectors[asked] @ vectors.T
-    scores[np.arange(len(asked)), asked] = -np.inf
-    return float((articles[np.argpartition(-scores, 10)[:, :10]] == articles[asked, None]).mean())
+    return float((articles[nearest(unit(vectors), asked)] == articles[asked, None]).mean())
 
 
 def paragraphs(given: argparse.Namespace, folder: Path, store) -> None:

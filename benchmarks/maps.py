@@ -1,24 +1,23 @@
-"""t-SNE beside openTSNE, its growth with size, and the methods for curved data beside scikit-learn.
+"""On Fashion-MNIST: t-SNE beside openTSNE, its growth with size, and the autoencoder beside PCA.
 
-python benchmarks/maps.py tsne|growth|roll|autoencoder [FASHION_MNIST_FOLDER]
+python benchmarks/maps.py tsne|growth|autoencoder [FASHION_MNIST_FOLDER]
 """
 
 import argparse
 import gzip
 import tempfile
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 from harness import X2VEC, report, run, timed
+from suite import peers
 
 import x2vec
 from x2vec.analysis.maps.layout import neighbours_kept
-from x2vec.compute.threads import thread_count
-from x2vec.core.lazy import load
 from x2vec.embedding import autoencoder, pca
 from x2vec.embedding.manifold_settings import AutoencoderSettings
-from x2vec.embedding.registry import METHODS
 from x2vec.embedding.settings import PcaSettings
 
 
@@ -43,9 +42,8 @@ def tsne(store: x2vec.Store, options: argparse.Namespace) -> None:
     seconds, made = timed(space.map)
     peer, facts = None, {"kept": kept(made.points)}
     if not options.no_peer:
-        from openTSNE import TSNE
-
-        peer, points = timed(lambda: np.asarray(TSNE(n_jobs=thread_count(), random_state=0).fit(vectors)))
+        import_module("openTSNE")  # before the clock starts
+        peer, points = timed(lambda: peers.tsne(vectors))
         facts["peer_kept"] = kept(points)
     report("t-SNE, 70,000 x 50", seconds, peer, **facts)
     report("placing 1,000 vectors", timed(lambda: made.place(vectors[:1000] * 1.05))[0])
@@ -64,49 +62,6 @@ def growth(store: x2vec.Store, options: argparse.Namespace) -> None:
         report(job, result.seconds, peak_mb=round(result.peak_mb), **store[name].stored_map().report)
 
 
-def roll(_: x2vec.Store, options: argparse.Namespace) -> None:
-    """Fitting and embedding 500 new points. `fit` is the R² of a linear map onto the unrolled sheet."""
-    from sklearn import decomposition, manifold
-    from sklearn.datasets import make_swiss_roll
-    from sklearn.linear_model import LinearRegression
-
-    points, turn = make_swiss_roll(5500, noise=0.05, random_state=1)
-    sheet, points = np.column_stack([turn**2, points[:, 1]]), points.astype(np.float32)
-    old, new = points[:5000], points[5000:]
-
-    def ours(method: str, rows: np.ndarray, **settings: float) -> tuple[np.ndarray, np.ndarray]:
-        entry = METHODS["table"][method]
-        made = load(entry.fit)(rows, load(entry.settings)(dim=2, **settings))
-        return made.vectors, load(entry.fit.replace(":fit", ":embed"))(made.model, new)
-
-    def quality(fitted: np.ndarray, held_out: np.ndarray) -> float:
-        return float(LinearRegression().fit(fitted, sheet[:5000]).score(held_out, sheet[5000:]))
-
-    peers = {
-        "isomap": manifold.Isomap(n_neighbors=10),
-        "lle": manifold.LocallyLinearEmbedding(n_neighbors=10, method="modified"),
-        "kernel-pca": decomposition.KernelPCA(2, kernel="rbf", gamma=0.01),
-    }
-    for method, peer in peers.items():
-        seconds, found = timed(partial(ours, method, old, **({"gamma": 0.01} if "pca" in method else {})), 2)
-        peer_seconds, theirs = timed(lambda peer=peer: (peer.fit_transform(old), peer.transform(new)))
-        report(f"{method}, 5,000", seconds, peer_seconds, fit=quality(*found), peer_fit=quality(*theirs))
-
-    from scipy.spatial.distance import pdist
-
-    def stress(found: np.ndarray) -> float:
-        return float(np.linalg.norm(pdist(found) - pdist(old[:2000])) / np.linalg.norm(pdist(old[:2000])))
-
-    seconds, found = timed(partial(ours, "mds", old[:2000]), 2)
-    peer_seconds, theirs = timed(
-        lambda: manifold.MDS(n_init=1, init="classical_mds").fit_transform(old[:2000])
-    )
-    report("metric MDS, 2,000", seconds, peer_seconds, stress=stress(found[0]), peer_stress=stress(theirs))
-    large = make_swiss_roll(100_000, noise=0.05, random_state=1)[0].astype(np.float32)
-    for method in (*peers, "mds"):
-        report(f"{method}, 100,000", timed(partial(ours, method, large))[0])
-
-
 def autoencode(_: x2vec.Store, options: argparse.Namespace) -> None:
     """The share of the test images' variance that is lost, after learning from the training images."""
     pixels = images(options.folder)
@@ -123,7 +78,7 @@ def autoencode(_: x2vec.Store, options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {"tsne": tsne, "growth": growth, "roll": roll, "autoencoder": autoencode}
+    jobs = {"tsne": tsne, "growth": growth, "autoencoder": autoencode}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))

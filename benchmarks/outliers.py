@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import report, run_ours, run_peer, timed
-from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
+from suite.peers import forest
 
 import x2vec
 
@@ -26,10 +26,6 @@ from sklearn.ensemble import IsolationForest
 rows = pandas.read_csv(sys.argv[1]).drop(columns="label")
 print(IsolationForest(n_jobs=-1).fit(rows).score_samples(rows).argsort()[:10])
 """
-
-
-def forest(rows: np.ndarray, seed: int) -> np.ndarray:
-    return -IsolationForest(random_state=seed, n_jobs=-1).fit(rows).score_samples(rows)
 
 
 def compare(job: str, space: x2vec.Space, rows: np.ndarray, truth: np.ndarray) -> None:

@@ -120,6 +120,7 @@ def _rebuilding(call: Callable[[np.ndarray, np.ndarray], Any]) -> Peer:
 def _validated(method: str, points: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Settings are chosen on as many held-out keys as x2vec's."""
     from sklearn import linear_model, model_selection, neighbors
+    from threadpoolctl import threadpool_limits
 
     folds = model_selection.KFold(5)
     if len(known) > 25_000:
@@ -131,7 +132,9 @@ def _validated(method: str, points: np.ndarray, known: np.ndarray) -> np.ndarray
         "ridge": linear_model.RidgeClassifierCV(np.logspace(-3, 5, 9)),
         "logistic": linear_model.LogisticRegressionCV(Cs=np.logspace(-3, 2, 6), cv=folds, max_iter=300),
     }[method]
-    return model.fit(points[: len(known)], known).predict(points[len(known) :])
+    # Its solver is faster when NumPy's and scipy's BLAS do not fight over the cores.
+    with threadpool_limits(1 if method == "logistic" else None):
+        return model.fit(points[: len(known)], known).predict(points[len(known) :])
 
 
 def predict(method: str) -> Case:

@@ -1,4 +1,7 @@
-"""One side of one case, in a process of its own: python -m suite.worker SIDE CASE SIZE INPUTS FOLDER [PORT]"""
+"""One side of one case, in a process of its own.
+
+python -m suite.worker ours|peer CASE SIZE INPUTS FOLDER [PORT]
+"""
 
 import importlib
 import os
@@ -31,7 +34,7 @@ def new_job(case: Case, data: Data, folder: Path) -> Job:
 
 def _ours(case: Case, data: Data, folder: Path) -> Callable[..., Any]:
     job = new_job(case, data, folder)
-    job.space.vectors if case.space else job.store  # loaded before the clock starts, as the peer's input is
+    _ = job.space.vectors if case.space else job.store  # loaded before the clock starts, as for the peer
     return partial(case.python, job)
 
 
