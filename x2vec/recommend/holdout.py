@@ -56,14 +56,13 @@ def split(events: Events, min_count: int, rng: np.random.Generator) -> Split | N
 
 
 def _latest(events: Events, times: np.ndarray) -> np.ndarray:
-    spans = pieces_of(len(times))
     if events.ordered:
-        moments = joined((times[span] for span in spans), float)
+        moments = pieces.converted(times, float)
     else:
         moments = looked_up(times, looked_up(events.offsets, marked(events.lengths)))
     moments.partition(rank := int((1 - HELD_OUT) * (len(moments) - 1)))
     is_late = np.greater if moments[rank] < moments.max() else np.equal
-    return joined((is_late(times[span], moments[rank]) for span in spans), bool)
+    return joined((is_late(times[span], moments[rank]) for span in pieces_of(len(times))), bool)
 
 
 def _shuffled(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,12 +6,15 @@ The table `keys` lists every item ever seen, the recommender's own first. Only t
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import contiguous, from_texts
 from x2vec.data.events.log import Events
+from x2vec.data.events.pieces import converted, looked_up
 
 if TYPE_CHECKING:
     from x2vec.api.loaded import Loaded
@@ -21,12 +24,15 @@ def event_arrays(events: Events, labels: dict[str, str]) -> dict[str, Any]:
     keys = pa.table(
         [from_texts(events.keys), from_texts([labels.get(k) for k in events.keys])], ["key", "label"]
     )
-    model = {
+    model: dict[str, Any] = {
         "keys": keys,
-        "event_items": events.ids,
-        "event_offsets": events.offsets,
-        "event_times": events.times,
+        "event_items": converted(events.ids, np.min_scalar_type(len(events.keys))),
+        "event_offsets": converted(events.offsets, np.min_scalar_type(len(events.ids))),
     }
+    if events.ordered or events.times is None:
+        model["event_times"] = events.times
+    else:  # the events of a basket have one time, and no stored basket is empty
+        model["basket_times"] = looked_up(events.times, events.offsets[:-1])
     for name, column in ("group_names", events.names), ("customers", events.users):
         model[name] = None if column is None else pa.table([column], ["id"])
     return {name: value for name, value in model.items() if value is not None}
@@ -43,15 +49,16 @@ def is_ordered(loaded: Loaded) -> bool:
 
 def stored_events(loaded: Loaded) -> Events:
     model = loaded.version.model
-    return Events(
-        model["event_items"],
-        model["event_offsets"],
+    events = Events(
+        converted(model["event_items"], np.int32),
+        converted(model["event_offsets"], np.int64),
         model["keys"]["key"].to_pylist(),
         is_ordered(loaded),
         model.get("event_times"),
         stored_texts(loaded, "group_names"),
         stored_texts(loaded, "customers"),
     )
+    return replace(events, times=events.spread(model["basket_times"])) if "basket_times" in model else events
 
 
 def stored_labels(loaded: Loaded) -> dict[str, str]:

@@ -78,7 +78,7 @@ class Customers:
             [] if number is None else self._groups[self._starts[number] : self._starts[number + 1]].tolist()
         )
         baskets = (self._ids[self._offsets[group] : self._offsets[group + 1]] for group in groups)
-        return [known for basket in baskets if len(known := basket[basket < items])]
+        return [known.astype(int) for basket in baskets if len(known := basket[basket < items])]
 
 
 def _cached(loaded: Loaded, kind: type[Any]) -> Any:

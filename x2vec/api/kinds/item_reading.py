@@ -1,13 +1,10 @@
 """Reading the sales and the products of a training or an update."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from x2vec.api.training import Job
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.data.events.catalogue import Catalogue, read_catalogue
-from x2vec.data.events.grouping import load_kernels
-from x2vec.data.events.pieces import working_within
 from x2vec.data.events.read import Export, read_events
 
 
@@ -24,9 +21,7 @@ def read(job: Job) -> Sales:
     catalogue = None if settings.attributes is None else read_catalogue(settings)
     if catalogue is not None and catalogue.labels is not None:
         settings = settings.model_copy(update={"label": None})
-    with working_within(job.settings.memory), ThreadPoolExecutor(1) as pool:
-        pool.submit(load_kernels)
-        export = read_events(job.sources, settings, job.settings.threads)
+    export = read_events(job.sources, settings, job.settings.threads)
     if catalogue is not None and catalogue.rows.keys().isdisjoint(export.events.keys):
         raise DataError(
             f"None of the items in {catalogue.origin} ({listed(catalogue.rows, 3)}) is among those sold "

@@ -17,7 +17,6 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError
 from x2vec.data.events.grouping import by_customer
 from x2vec.data.events.log import Events
-from x2vec.data.events.pieces import working_within
 from x2vec.data.events.read import case_variants
 from x2vec.embedding.result import Embedding
 from x2vec.recommend.fitting import Mixes, Recipe, fit
@@ -46,8 +45,7 @@ def train(job: Job, sales: Sales) -> Trained:
     earlier = (
         job.previous.version.contents() if job.previous and job.previous.manifest.kind == "items" else None
     )
-    with working_within(job.settings.memory):
-        return learn(job, sales, sales.export.events, sales.export.labels, earlier)
+    return learn(job, sales, sales.export.events, sales.export.labels, earlier)
 
 
 def learn(

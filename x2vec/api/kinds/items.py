@@ -48,8 +48,7 @@ def read(job: Job) -> Sales:
 
 
 def train(job: Job, sales: Sales | None = None) -> Trained:
-    sales = sales or read(job)  # first, as numba starts meanwhile
-    return load("api.kinds.item_training:train")(job, sales)
+    return load("api.kinds.item_training:train")(job, sales or read(job))
 
 
 def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | None]:
@@ -57,20 +56,13 @@ def scorer(job: Job, sales: Sales, settings: Any) -> Callable[[Job], float | Non
     import numpy as np
 
     from x2vec.api.kinds.item_training import recipe
-    from x2vec.data.events.pieces import working_within
     from x2vec.recommend.fitting import fit_mixes
     from x2vec.recommend.holdout import split
 
     if settings.benchmark is not None:
         raise UsageError("--benchmark is for words. Items are scored on their own held-out baskets.")
-    with working_within(job.settings.memory):
-        held = split(sales.export.events, job.settings.min_count, np.random.default_rng(job.settings.seed))
-
-    def score(trial: Job) -> float | None:
-        with working_within(trial.settings.memory):
-            return fit_mixes(held.past, recipe(trial)).report["score"] if held else None
-
-    return score
+    held = split(sales.export.events, job.settings.min_count, np.random.default_rng(job.settings.seed))
+    return lambda trial: fit_mixes(held.past, recipe(trial)).report["score"] if held else None
 
 
 def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
@@ -82,8 +74,8 @@ def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[d
     from x2vec.api.kinds.item_history import stored_events
     from x2vec.api.kinds.item_training import recipe
     from x2vec.api.kinds.item_update import stored_job
+    from x2vec.compute.spill import working_within
     from x2vec.core.settings import split_options
-    from x2vec.data.events.pieces import working_within
     from x2vec.recommend import evaluation
     from x2vec.recommend.settings import ItemEvaluationSettings
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from x2vec.compute.threads import in_threads
 from x2vec.data.events import pieces
+from x2vec.data.events._kernels import mark_firsts
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, joined_columns, looked_up, pieces_of, text_codes, texts_at
 
@@ -103,16 +104,9 @@ def without_repeats(baskets: Events) -> Events:
 
 
 def _firsts(items: np.ndarray, offsets: np.ndarray, keys: int) -> np.ndarray:
-    from x2vec.data.events._kernels import mark_firsts
-
     marks = np.empty(len(items), bool)
     mark_firsts(np.require(items, np.int32, "CW"), offsets, np.zeros(keys, np.int32), marks)
     return marks
-
-
-def load_kernels() -> None:
-    """numba takes a quarter of a second to start, which another thread can spend while a file is read."""
-    _firsts(np.zeros(0, np.int32), np.zeros(1, np.int64), 0)
 
 
 def by_customer(events: Events) -> Events:

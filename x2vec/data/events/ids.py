@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from x2vec.compute.arrow import from_numpy, from_texts, text_buffers, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.data.events import pieces
+from x2vec.data.events._kernels import hash_texts
 from x2vec.data.events.pieces import TextSpool, joined, looked_up, pieces_of, text_codes
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.settings import TableSettings
@@ -67,7 +68,6 @@ def unfloated(
 
 def _first_equals(texts: pa.Array, threads: int) -> np.ndarray:
     """For each text, the first that equals it. A sort by hash brings equal texts into one piece."""
-    from x2vec.data.events._kernels import hash_texts
 
     def hashed(span: slice) -> np.ndarray:
         hashes = np.empty(span.stop - span.start, np.int32)

@@ -135,7 +135,7 @@ class Events:
         if (times := self.times) is None:
             return pieces.zeros(len(self.ids), np.float32)
         if not pieces.is_sorted(in_order := times):
-            in_order = joined((times[span] for span in pieces_of(len(times))), times.dtype)
+            in_order = pieces.converted(times, float)
             in_order.sort()
 
         def aged(own: np.ndarray) -> np.ndarray:

@@ -3,10 +3,7 @@
 No result may depend on the size of a piece, so floats are summed one by one, with `np.add.at`.
 """
 
-import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,8 +11,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from x2vec.compute.arrow import from_numpy, text_buffers, to_numpy
-from x2vec.compute.memory import memory_budget
-from x2vec.compute.spill import Spool, spilled_zeros
+from x2vec.compute.spill import Spool, budget, spilled_zeros
 from x2vec.compute.threads import spans
 
 MOST_ROWS = 2**31 - 1  # a row's number is an int32
@@ -24,25 +20,9 @@ _BYTES_A_ROW = 1024  # of a piece's temporaries, in a training and its trial tog
 _ARRAYS = 64  # that may be in use at once
 _LARGEST_ARRAY = 2**24  # bytes; spilling a longer one costs little beside the work on it
 
-_budget: ContextVar[float] = ContextVar("working memory", default=math.inf)
-
-
-@contextmanager
-def working_within(memory: str | None) -> Iterator[None]:
-    """Hold the enclosed work to `--memory`."""
-    token = _budget.set(memory_budget(memory))
-    try:
-        yield
-    finally:
-        _budget.reset(token)
-
-
-def budget() -> float:
-    return _budget.get()
-
 
 def piece_size() -> int:
-    return int(np.clip(budget() / _BYTES_A_ROW, _SMALLEST_PIECE, _LARGEST_PIECE))
+    return int(min(max(budget() / _BYTES_A_ROW, _SMALLEST_PIECE), _LARGEST_PIECE))
 
 
 def pieces_of(length: int) -> list[slice]:
@@ -74,6 +54,11 @@ def joined_columns(parts: Iterable[tuple[np.ndarray | None, ...]]) -> list[Any]:
             if array is not None:
                 whole.write(np.ascontiguousarray(array))
     return [None if a is None else whole.array(a.dtype) for whole, a in zip(spools, part, strict=True)]
+
+
+def converted(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """`array.astype(dtype)`: always a copy."""
+    return joined((array[span] for span in pieces_of(len(array))), dtype)
 
 
 def looked_up(values: np.ndarray, places: np.ndarray) -> np.ndarray:

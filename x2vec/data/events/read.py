@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.spill import budget
 from x2vec.compute.threads import in_threads, spans, thread_count
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice, task
@@ -54,7 +55,7 @@ def read_events(sources: Any, settings: EventSettings, threads: int | None = Non
 
     kind = "basket" if settings.session is None else "session"
     options = settings.model_dump(include={"item", kind, "user", "label"}, exclude_none=True)
-    threads = int(np.clip(pieces.budget() / _BYTES_A_THREAD, 1, min(thread_count(threads), _MOST_THREADS)))
+    threads = int(np.clip(budget() / _BYTES_A_THREAD, 1, min(thread_count(threads), _MOST_THREADS)))
     slices = read_slices(sources, settings, [*options.values(), *filter(None, [settings.time])])
     origin, rows_read = slices.origin, slices.rows_read
     coded, times = _columns(slices, options, settings.time, threads)

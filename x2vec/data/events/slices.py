@@ -13,10 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy
+from x2vec.compute.spill import budget
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.core.progress import silent, task
-from x2vec.data.events.pieces import MOST_ROWS, budget
+from x2vec.data.events.pieces import MOST_ROWS
 from x2vec.data.tables.batch import Batch
 from x2vec.data.tables.column import simplified
 from x2vec.data.tables.read import join_batches, names_files, read_batches, without_total
