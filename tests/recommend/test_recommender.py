@@ -8,9 +8,9 @@ from x2vec.core import progress
 from x2vec.data.events.log import Events
 from x2vec.embedding.result import Embedding
 from x2vec.recommend import evaluation, holdout, links, mix, scoring
+from x2vec.recommend.assembly import assemble
 from x2vec.recommend.background import beside
 from x2vec.recommend.baselines import baselines
-from x2vec.recommend.fitting import Recipe, assemble
 from x2vec.recommend.model import HEAD
 from x2vec.recommend.queries import cart_query
 from x2vec.recommend.tail import with_index
@@ -102,9 +102,7 @@ def large():
     items, rng = 5 * HEAD, np.random.default_rng(0)
     vectors = rng.normal(size=(200, 80))[rng.integers(200, size=items)] + rng.normal(0, 0.3, (items, 80))
     embedding = Embedding(vectors / 4, {"outputs": vectors / 4, "bias": np.zeros(items)})
-    return with_index(
-        assemble(events_of(np.arange(items).reshape(-1, 2), items), embedding, Recipe(None, 1, 0, 1)), 1
-    )
+    return with_index(assemble(events_of(np.arange(items).reshape(-1, 2), items), embedding, True, 1), 1)
 
 
 def test_a_large_catalogue_is_searched_through_an_index(large):
@@ -134,7 +132,7 @@ def test_any_filter_still_gives_k_and_changes_no_score(large, step, k):
 def test_a_cart_without_links_is_ranked_by_its_vectors_whatever_the_mix():
     vectors = np.eye(3)[[0, 1, 2, 0]] * 3
     embedding = Embedding(vectors, {"bias": np.zeros(4)})
-    model = assemble(events_of([[0, 1, 2], [3]], 4), embedding, Recipe(None, 1, 0, 1))
+    model = assemble(events_of([[0, 1, 2], [3]], 4), embedding, True, 1)
     model, query = replace(model, mix=-mix.vectors_alone()), cart_query(np.array([3]), False)
     assert scoring.recommend(model, query, np.arange(4) < 3, 1)[0].tolist() == [0]
 

@@ -2,30 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.compute.spill import budget
-from x2vec.compute.threads import in_threads, spans, thread_count
-from x2vec.core.errors import DataError, listed, quoted
+from x2vec.compute.threads import spans, thread_count
+from x2vec.core.errors import DataError, listed
 from x2vec.core.progress import notice, task
 from x2vec.data.events import pieces
+from x2vec.data.events.columns import Coded, coded_columns
 from x2vec.data.events.grouping import Rows, group_rows, without_repeats
-from x2vec.data.events.ids import IdSpool, unfloated
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, pieces_of, text_codes
 from x2vec.data.events.settings import EventSettings
-from x2vec.data.events.slices import Slices, read_slices
-from x2vec.data.tables.batch import Batch
+from x2vec.data.events.slices import read_slices
 from x2vec.data.tables.numbers import UNKNOWN, among, matches
 from x2vec.data.tables.ragged import read_ragged
-from x2vec.data.tables.table import Table
-
-Coded = tuple[np.ndarray, pa.Array]  # each row's position among distinct texts, and those texts
 
 _BYTES_A_THREAD = 2**26  # for the slice or the pieces that it works on
 _MOST_THREADS = 4  # one thread writes what they all make
@@ -37,12 +32,6 @@ class Export:
     labels: dict[str, str]  # by key
     rows_read: int
     dropped: dict[str, int]  # rows, by the reason
-
-
-class _Slice(NamedTuple):
-    words: dict[str, Coded]  # by option
-    times: np.ndarray | None
-    files: np.ndarray  # each row's
 
 
 def read_events(sources: Any, settings: EventSettings, threads: int | None = None) -> Export:
@@ -58,7 +47,7 @@ def read_events(sources: Any, settings: EventSettings, threads: int | None = Non
     threads = int(np.clip(budget() / _BYTES_A_THREAD, 1, min(thread_count(threads), _MOST_THREADS)))
     slices = read_slices(sources, settings, [*options.values(), *filter(None, [settings.time])])
     origin, rows_read = slices.origin, slices.rows_read
-    coded, times = _columns(slices, options, settings.time, threads)
+    coded, times = coded_columns(slices, options, settings.time, threads)
     del slices  # frees its disk
 
     with task(f"Grouping {kind}s"):
@@ -73,55 +62,6 @@ def read_events(sources: Any, settings: EventSettings, threads: int | None = Non
         labels = _labels(*coded["label"], items, rows.keys) if "label" in coded else {}
     pa.default_memory_pool().release_unused()
     return Export(events, labels, rows_read, dropped | {"repeated": left - len(events.ids)})
-
-
-def _columns(
-    slices: Slices, options: dict[str, str], time: str | None, threads: int
-) -> tuple[dict[str, Coded], np.ndarray | None]:
-    """Of the rows that pass `--rows`: `Table.codes` for the column of each of `options`, and the times."""
-    spools, times = {option: IdSpool() for option in options}, pieces.spool()
-    file_starts, file, rows = list[int](), -1, 0
-    with task("Reading ids and times", len(slices.parts) + len(options)) as stage:
-        for part in in_threads(partial(_interpret, slices, options, time), slices.parts, threads):
-            stage.advance()
-            if part is None:
-                continue
-            for option, words in part.words.items():
-                spools[option].write(*words)
-            if part.times is not None:
-                times.write(part.times)
-            file_starts += (rows + np.flatnonzero(np.diff(part.files, prepend=file))).tolist()
-            file, rows = part.files[-1], rows + len(part.files)
-        coded = {}
-        for option in options:
-            coded[option] = unfloated(*spools.pop(option).codes(threads), slices.settings, file_starts)
-            stage.advance()
-    return coded, None if time is None else times.array(float)
-
-
-def _interpret(slices: Slices, options: dict[str, str], time: str | None, part: list[Batch]) -> _Slice | None:
-    table, rows = slices.table(part)
-    if table is None or not rows:
-        return None
-    words = {}
-    for option, name in options.items():
-        codes, texts = table.column(name).words
-        words[option] = codes[:rows], texts[: int(codes[:rows].max()) + 1]  # the sample's own come last
-        if option not in ("user", "label") and table.column(name).is_text:
-            _refuse_rounded(table, name, *words[option])
-    times = None if time is None else to_numpy(table.times(time)[:rows].cast(pa.int64())) / 1e6
-    return _Slice(words, times, table.place.sources()[:rows])
-
-
-def _refuse_rounded(table: Table, column: str, codes: np.ndarray, ids: pa.Array) -> None:
-    """A spreadsheet saves the barcode 4006381333931 as 4.00638E+12, and its neighbours too."""
-    if (rounded := matches(ids, r"\d[.,]\d{1,5}E\+[12]\d")).any():
-        row = int(np.argmax(rounded[codes]))
-        name, value = quoted(table.find(column)), quoted(ids[int(codes[row])].as_py())
-        raise DataError(
-            f"Column {name} has {value} {table.place(row)}: a spreadsheet has rounded these ids, "
-            "so different ones look alike. Export the column as text."
-        )
 
 
 def _owners(codes: np.ndarray, names: pa.Array, settings: EventSettings) -> Coded:
