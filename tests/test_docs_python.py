@@ -86,11 +86,13 @@ def series(store):
 
 PAGES = {
     "README.md": customers,
+    "docs/clustering.md": penguins,
     "docs/documents.md": posts,
     "docs/exchange.md": lambda store: {"keys": list("abc"), "matrix": random(3, 4)},
     "docs/images.md": images,
     "docs/maps.md": clustered,
     "docs/outliers-and-prediction.md": penguins,
+    "docs/reading-text.md": posts,
     "docs/recommendations.md": sales,
     "docs/search.md": penguins,
     "docs/series.md": series,

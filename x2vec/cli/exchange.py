@@ -20,7 +20,6 @@ from x2vec.cli.output import (
     emit_batches,
     say,
 )
-from x2vec.core.lazy import load
 from x2vec.data.documents.settings import SPELLING, DocumentSettings
 from x2vec.data.graphs.settings import GraphSettings
 from x2vec.data.images.settings import ArraySettings
@@ -76,4 +75,4 @@ def export(name: str, file: str, **options: Any) -> None:
 def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Vectors for new rows, texts, nodes or images, through the stored model."""
     found = open_store()[name].embed(list(files), **given(options))
-    emit_batches(load("data.vectors.convert:to_arrow")(found).to_reader(max_chunksize=8192))
+    emit_batches(found.to_arrow().to_reader(max_chunksize=8192))

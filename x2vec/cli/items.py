@@ -5,27 +5,37 @@ from typing import Any
 
 import click
 
-from x2vec.cli.options import command, given, open_store, settings_options
+from x2vec.cli.options import (
+    command,
+    given,
+    name_argument,
+    open_store,
+    settings_options,
+    show_option,
+    showing,
+)
 from x2vec.cli.output import emit_hits, print_table, wants_table
 from x2vec.cli.query import k_option
 from x2vec.recommend.settings import RecommendSettings
 
 
 @command()
-@click.argument("name")
+@name_argument
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @k_option
+@show_option
 @click.option("--text", metavar="TEXT", help="For documents: suggest tags for this new text.")
 @settings_options(RecommendSettings)
-def recommend(name: str, keys: tuple[str, ...], **options: Any) -> None:
+def recommend(name: str, keys: tuple[str, ...], show: tuple[str, ...], **options: Any) -> None:
     """What goes with a basket, or comes next in a session.
 
     Give a session's KEYs from first to last. Scores only rank.
     """
-    hits = open_store()[name].recommend(keys, **given(options))
+    space = open_store()[name]
+    hits = space.recommend(keys, **given(options))
     if wants_table():
         hits.details = [{field: _in_words(value) for field, value in row.items()} for row in hits.details]
-    emit_hits(hits)
+    emit_hits(showing(space, hits, show))
 
 
 def _in_words(value: Any) -> str:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
+from x2vec.core.lazy import load
+from x2vec.core.text import in_notebook
+
 
 class Task:
     """One stage of a job. `advance` may be called from any thread."""
@@ -17,9 +20,11 @@ class Task:
 
 
 class Reporter:
-    """The default listener: no progress, and notices go to the `x2vec` logger."""
+    """The default listener: progress only in a notebook, and notices go to the `x2vec` logger."""
 
     def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
+        if in_notebook():
+            return load("core.notebook:DEFAULT").task(title, total, unit)
         return nullcontext(Task())
 
     def notice(self, text: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from x2vec.core.tabular import SHOWN_ROWS, Preview, Rows, Tabular, html_table  # noqa: F401
+from x2vec.core.tabular import SHOWN_ROWS, Preview, Rows, Tabular
 
 if TYPE_CHECKING:
     import numpy as np

@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,9 @@ def connect() -> duckdb.DuckDBPyConnection:
             "temp_directory": str(Path(scratch, f"x2vec-{uuid.uuid4().hex}")),
         }
     )
-    connection.execute("SET enable_progress_bar = false")
+    # In a notebook without ipywidgets the bar is already off, and DuckDB refuses to set it either way.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 

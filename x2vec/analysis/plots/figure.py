@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from x2vec.core import progress
 from x2vec.core.errors import UsageError, listed, quoted
-from x2vec.core.terminal import printable
+from x2vec.core.text import printable
 from x2vec.data.files import replacing
 
 if TYPE_CHECKING:

@@ -23,6 +23,7 @@ from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, quoted
 from x2vec.core.lazy import load
+from x2vec.core.picture import or_shown
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder
@@ -81,6 +82,7 @@ class Map(Analysed):
         points = layout.place(self.method, self._model, _features(loaded), self.points, features)
         return points[0] if new.ndim == 1 else points
 
+    @or_shown
     def plot(
         self,
         path: str | os.PathLike[str],

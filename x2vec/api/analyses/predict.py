@@ -15,8 +15,8 @@ from x2vec.analysis.prediction.settings import METHODS
 from x2vec.analysis.prediction.validation import Labelled, Predictor, chosen
 from x2vec.api.analyses import predict_inputs as inputs
 from x2vec.api.analyses.keeping import store_result
-from x2vec.api.analyses.outliers_result import plain_rows
 from x2vec.api.analyses.result import Analysed
+from x2vec.api.columns import plain_rows
 from x2vec.api.kinds.features import Inputs, own_spans
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
@@ -24,7 +24,6 @@ from x2vec.compute.threads import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
-from x2vec.core.results import html_table
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder
@@ -66,9 +65,6 @@ class Prediction(Analysed):
     def __repr__(self) -> str:
         score = f"held-out score {self.score:.3f}"
         return f"<Prediction of {self.column} for {len(self):,} keys by {self.method}: {score}>"
-
-    def _repr_html_(self) -> str:
-        return html_table(self._table[:20].to_pylist())
 
     def to_arrow(self) -> pa.Table:
         """`key`, `prediction` and, if there are any, `confidence` and `label`."""

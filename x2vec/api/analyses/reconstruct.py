@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from x2vec.api.analyses.result import Analysed
 from x2vec.api.kinds import features as shared
 from x2vec.api.loaded import Loaded
 from x2vec.api.queries import several
@@ -22,6 +23,7 @@ from x2vec.compute.threads import spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
+from x2vec.core.picture import or_shown
 from x2vec.storage.view import free_name
 
 if TYPE_CHECKING:
@@ -32,10 +34,9 @@ _UNSAFE = re.compile(r'[\\:*?"<>|\x00-\x1f]|(?<![^/])\.+(?![^/])|(?<![^/])/|/$')
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reconstruction:
+class Reconstruction(Analysed):
     """Errors are root mean squares over the features: levels for images, and scaled values otherwise."""
 
-    _loaded: Loaded
     _keys: pa.Array
     _vectors: np.ndarray
     _originals: Rows | None
@@ -117,6 +118,7 @@ class Reconstruction:
     def _as_images(self, features: np.ndarray) -> np.ndarray:
         return features.reshape(len(features), *_form(self._loaded)[:3])
 
+    @or_shown
     def plot(self, path: str | os.PathLike[str]) -> Path:
         """Draw the first ten images; new ones with their originals, and what was lost."""
         from x2vec.analysis.plots.images import draw_rebuilt

@@ -14,6 +14,7 @@ from x2vec.analysis.image_settings import RankSettings, SegmentSettings
 from x2vec.analysis.plots import images as plots
 from x2vec.core import progress
 from x2vec.core.errors import UsageError, quoted
+from x2vec.core.picture import or_shown
 from x2vec.core.settings import split_options
 from x2vec.data.images.pixels import levels_of, write_image
 from x2vec.data.images.read import read_image
@@ -66,6 +67,7 @@ class LowRank(_Result):
             **self.summary()
         )
 
+    @or_shown
     def plot(self, path: str | os.PathLike[str]) -> Path:
         """Draw the image, its approximation and the residual."""
         facts = self.summary()
@@ -100,6 +102,7 @@ class Segments(_Result):
     def __repr__(self) -> str:
         return f"<Segments of {self.labels.shape[1]}x{self.labels.shape[0]}: {len(self.colours)} regions>"
 
+    @or_shown
     def plot(self, path: str | os.PathLike[str]) -> Path:
         """Draw the image and its regions."""
         title = f"{len(self.colours):,} regions, by spectral clustering"
