@@ -64,7 +64,7 @@ def _sums(origin: np.ndarray, shard: _Shard | np.ndarray) -> tuple[np.ndarray, n
             products.append(block.T @ block)
         if len(sums) == 1:
             return sums[0], products[0]
-        return np.sum(sums, axis=0, dtype=np.float64), np.sum(products, axis=0, dtype=np.float64)
+        return np.add.reduce(np.array(sums, np.float64)), np.add.reduce(np.array(products, np.float64))
 
 
 def _origin(features: Rows, dtype: type) -> np.ndarray:

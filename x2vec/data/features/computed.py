@@ -31,8 +31,8 @@ class _Run:
 
     def __init__(self, sources: list[Scaled], dtype: type) -> None:
         self.width, self._values = len(sources), [source.values for source in sources]
-        self._means = np.array([[source.mean] for source in sources], dtype)
-        self._scales = np.array([[source.scale] for source in sources], dtype)
+        self._means: np.ndarray = np.array([[source.mean] for source in sources], dtype)
+        self._scales: np.ndarray = np.array([[source.scale] for source in sources], dtype)
 
     def write(self, rows: slice, out: np.ndarray) -> None:
         for span in spans(self.width, max(_CACHED_CELLS // max(out.shape[1], 1), 1)):

@@ -99,11 +99,11 @@ def _fallback_delimiter(lines: list[str], path: Path) -> str:
 
 def _count_lines(data: bytes) -> int:
     raw = np.frombuffer(data, np.uint8)
-    count = sum(np.count_nonzero(raw[span] == 10) for span in spans(len(raw), 1 << 20))
+    count = sum(int(np.count_nonzero(raw[span] == 10)) for span in spans(len(raw), 1 << 20))
     count += data[-1] not in b"\r\n"
     if b"\r" in data:
-        count += np.count_nonzero((raw[:-1] == 13) & (raw[1:] != 10)) + (data[-1] == 13)
-    return int(count)
+        count += int(np.count_nonzero((raw[:-1] == 13) & (raw[1:] != 10))) + (data[-1] == 13)
+    return count
 
 
 def _plain_integers(data: bytes) -> bool:
