@@ -64,7 +64,13 @@ class Cluster:
             return self._scheduler
         address = self._scheduler
         if address == "local":
-            address = stack.enter_context(local_cluster(thread_count(self._threads)))
+            try:
+                address = stack.enter_context(local_cluster(thread_count(self._threads)))
+            except RuntimeError as error:
+                raise ClusterError(
+                    "The local workers did not start. Each imports your script, so its work must be under "
+                    '`if __name__ == "__main__":`.'
+                ) from error
         try:
             return stack.enter_context(Client(address, timeout=PATIENCE, set_as_default=False))
         except OSError:
@@ -154,5 +160,7 @@ def local_cluster(threads: int, workers: int | None = None) -> LocalCluster:
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=None,
+        # Ctrl-C reaches the whole process group, and it is for the parent to end the workers.
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         silence_logs=logging.CRITICAL,
     )
