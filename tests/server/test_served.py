@@ -71,3 +71,11 @@ def test_an_exported_page_holds_no_customer_and_no_path(stocked, tmp_path):
 def test_the_command_writes_a_page(cli, space, tmp_path):
     assert cli("map", "some", "--method", "pca", "--plot", tmp_path / "map.html").status == 0
     assert '"space":"some"' in (tmp_path / "map.html").read_text("utf-8")
+
+
+def test_the_oldest_filters_are_forgotten_when_they_hold_too_much(stocked, monkeypatch):
+    monkeypatch.setattr("x2vec.api.filters._MOST_BYTES", 2.5 * 600 * 16 * 4)
+    space, filters = stocked["words"], [f"rank >= {600 + more}" for more in range(3)]
+    for where in filters:
+        space.similar("w9", where=where)
+    assert [is_quick_filter(space, where) for where in filters] == [False, True, True]

@@ -59,7 +59,7 @@ def build_index(
         raise UsageError(
             f"A kdtree is slower than exact search above {KDTREE_MAX_DIM} dimensions. Use --kind auto."
         )
-    if kind == "flat" or len(points) == 0 or (auto and (len(points) < 5000 or points.cost() < 70)):
+    if kind == "flat" or len(points) == 0 or (auto and (len(points) < 5000 or points.cost() < 75)):
         return exact
     if settings.recall == 1 and kind != "kdtree":
         progress.notice("Only exact search is sure of a recall of 1, so the search is exact.")

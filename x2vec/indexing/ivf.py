@@ -105,14 +105,13 @@ class Ivf(Engine):
         keys.sort()
         return (keys[:, :count] & low).astype(np.int64)
 
-    @cached_property
-    def _scans_together(self) -> bool:
-        return False
+    def _step(self, count: int) -> int:
+        """How many of `count` queries to give FAISS at once."""
+        return count
 
     def _search(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray, parameters: Any) -> None:
-        if self._scans_together and 1 < len(queries) <= STEADY_BATCH:
-            # Which of its tied candidates a query keeps would depend on those scanned along with it.
-            for span in spans(len(queries), 1):
+        if len(queries) > 1 and (step := self._step(len(queries))) < len(queries):
+            for span in spans(len(queries), step):
                 self._search(queries[span], distances[span], rows[span], parameters)
             return
         lists = self._nearest_lists(queries, parameters.nprobe)
@@ -173,9 +172,11 @@ class FastScan(Ivf):
         index.implem = 13 if len(points) * dim > 2**24 else 11
         return index
 
-    @cached_property
-    def _scans_together(self) -> bool:
-        return self.index.implem == 13
+    def _step(self, count: int) -> int:
+        if self.index.implem == 11:  # more would share nothing, and their tables would outgrow the cache
+            return max(_BLOCK_CELLS // self.index.d, STEADY_BATCH)
+        # Which of its tied candidates a query keeps depends on those scanned along with it.
+        return 1 if count <= STEADY_BATCH else count
 
     def _code_cost(self) -> float:
         return 0.0003 + 0.000018 * self.index.d

@@ -36,7 +36,7 @@ class Points:
     def cost(self, queries: int = 1) -> float:
         """Of searching exactly for one of so many queries, in the units of `Engine.cost`."""
         dim = self.vectors.shape[1]
-        return len(self) * ((0.001 + 0.00004 * dim) / min(queries, _QUERY_BLOCK) + 0.0002 + 0.000007 * dim)
+        return len(self) * ((0.001 + 0.00004 * dim) / min(queries, _QUERY_BLOCK) + 0.0004 + 0.000007 * dim)
 
     def prepared(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         """Stored vectors as queries."""

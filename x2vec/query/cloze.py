@@ -35,8 +35,8 @@ def hold_out(sequences: Sequences, seed: int) -> tuple[Sequences, np.ndarray]:
     rest, cuts = Spool(), np.union1d(offsets, starts)
     for start, stop in zip([0, *(starts + _PASSAGE)], [*starts, len(ids)], strict=True):
         rest.write(ids[start:stop])
-    rest = replace(sequences, ids=np.delete(ids, held), offsets=cuts - held.searchsorted(cuts))
-    return rest, questions[::5]
+    kept = replace(sequences, ids=rest.array(ids.dtype), offsets=cuts - held.searchsorted(cuts))
+    return kept, questions[::5]
 
 
 def cloze_score(vectors: np.ndarray, questions: np.ndarray) -> float:

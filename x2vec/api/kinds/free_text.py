@@ -56,7 +56,8 @@ class Words:
         """Each word's vector and weight, both zero if it is unknown; and the words that were composed."""
         loaded = self._loaded
         rows = loaded.rows_of_keys(words)
-        vectors, new = np.zeros((len(rows), loaded.manifest.dim), np.float32), np.flatnonzero(rows < 0)
+        vectors = np.zeros((len(rows), loaded.manifest.dim), np.float32)
+        new = np.flatnonzero(rows < 0).tolist()
         vectors[rows >= 0] = loaded.searcher.vectors(rows[rows >= 0])
         if loaded.manifest.method == "subword" and len(new):
             vectors[new] = compose(loaded.version.model, [words[at] for at in new])
