@@ -70,7 +70,9 @@ def decoded(image: Image.Image, shape: tuple[int, int] | None = None) -> np.ndar
     scale = 1 if has_no_white(image) else WHITE / 65_535
     if shape is not None:  # a JPEG decodes several times faster at a fraction of its size
         image.draft(None, (4 * max(shape),) * 2)
-    image = ImageOps.exif_transpose(image)
+    image.load()
+    if image.getexif().get(_ORIENTATION, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         levels = np.asarray(image, np.float32)[..., None]
         if not np.isfinite(levels).all():
@@ -78,8 +80,9 @@ def decoded(image: Image.Image, shape: tuple[int, int] | None = None) -> np.ndar
         return resized(levels * scale, shape)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("L" if image.mode in ("1", "L") else "RGB")
-    if shape is not None:
+    if image.mode not in ("L", "RGB"):
+        image = image.convert("L" if image.mode == "1" else "RGB")
+    if shape is not None and shape != image.size[::-1]:
         image = image.resize(shape[::-1], Image.Resampling.BILINEAR)
     return np.atleast_3d(np.asarray(image))
 

@@ -187,10 +187,13 @@ def _from_paths(
         Path(each).expanduser() for each in ([sources] if isinstance(sources, str | os.PathLike) else sources)
     ]
     paths, own = expand_paths(sources), set(named)
-    stacks = [path for path in paths if arrays.holds_arrays(path)]
+    # `plain_suffix` looks into the file system, which costs as much as decoding a small image.
+    others = [path for path in paths if path.suffix.lower() not in pixels.SUFFIXES]
+    stacks = list(filter(arrays.holds_arrays, others))
     # A file that was asked for by name must be an image. In a folder, others lie beside the images.
-    wanted = {path for path in paths if path in own or plain_suffix(path) in pixels.SUFFIXES}
-    files = [path for path in paths if path in wanted and not arrays.holds_arrays(path)]
+    unwanted = {path for path in others if path not in own and plain_suffix(path) not in pixels.SUFFIXES}
+    unwanted.update(stacks)
+    files = [path for path in paths if path not in unwanted]
     if files and own.intersection(stacks):
         raise UsageError("Give image files or files of arrays, not both.")
     if not files and not stacks:
