@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import spans
@@ -31,19 +32,22 @@ def choose_landmarks(count: int, wanted: int, seed: int = 0) -> np.ndarray:
 
 
 def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
-    """From the landmarks' (m, m) kernel matrix, a model for `project` with at most `dim` coordinates.
+    """From the landmarks' (m, m) float64 kernel matrix, which is overwritten, a model for `project`.
 
-    It has `means` (m,), `projection` (m, r), `eigenvalues` (r,) and `trace` (1,), the sum of all eigenvalues.
+    It has `means` (m,), `projection` (m, r <= dim), `eigenvalues` (r,) and `trace` (1,), their whole sum.
     """
-    if not np.isfinite(gram).all():
+    with np.errstate(all="ignore"):
+        means, size = gram.mean(axis=0), len(gram)
+    if not np.isfinite(means).all():
         raise DataError("The kernel's values are too large. Scale the input down.")
-    means, size = gram.mean(axis=0, dtype=np.float64), len(gram)
-    centred = gram - means
+    centred = np.subtract(gram, means, out=gram)
     centred -= (means - means.mean())[:, None]
     if size > 300 and dim < size // 20 and centred.any():
         from scipy.sparse.linalg import eigsh
 
-        values, vectors = eigsh(centred, dim, which="LA", v0=np.random.default_rng(0).random(size), tol=1e-9)
+        start = np.random.default_rng(0).random(size)
+        with threadpool_limits(1):  # NumPy's and scipy's BLAS would fight over the cores
+            values, vectors = eigsh(centred, dim, which="LA", v0=start, tol=1e-9)
     else:
         values, vectors = np.linalg.eigh(centred)
     rounding = 1e-14 * size * np.abs(means).max()
@@ -59,7 +63,7 @@ def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
 
 def project(model: Model, cross: np.ndarray) -> np.ndarray:
     """(n, r) float32 coordinates, from the (n, m) kernel values of n points against the landmarks."""
-    return ((cross - model["means"]) @ model["projection"]).astype(np.float32)
+    return (cross @ model["projection"] - model["means"] @ model["projection"]).astype(np.float32)
 
 
 def found_dim(model: Model, asked: int | None) -> int:
@@ -88,9 +92,8 @@ def squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(n, m) float64."""
     origin = second.mean(axis=0, dtype=np.float64)
     first, second = first - origin, second - origin
-    squares = first @ (-2 * second).T
-    squares += np.einsum("ij,ij->i", first, first)[:, None]
-    squares += np.einsum("ij,ij->i", second, second)
+    left = np.column_stack([-2 * first, np.vecdot(first, first), np.ones(len(first))])
+    squares = left @ np.column_stack([second, np.ones(len(second)), np.vecdot(second, second)]).T
     return np.maximum(squares, 0, out=squares)
 
 
