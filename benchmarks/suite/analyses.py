@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suite import peers, planted, scores
+from suite import peers, scores
 from suite.case import Case, Job, Peer, Score, flags
 from suite.inputs import SPACE, Data, keep, numbered, prepare
 from suite.planted import GROUPS
@@ -173,40 +173,6 @@ def arriving(route: str, python: Callable[..., Any], peer: Peer, **body: Any) ->
     )
 
 
-def _pixels(job: Job) -> np.ndarray:
-    from PIL import Image
-
-    return np.asarray(Image.open(job.data["picture.png"]), np.float32)
-
-
-def _low_rank(pixels: np.ndarray) -> np.ndarray:
-    from sklearn.utils.extmath import randomized_svd
-
-    left, values, right = randomized_svd(pixels, 20, random_state=0)
-    return left * values @ right
-
-
-def _segments(pixels: np.ndarray) -> np.ndarray:
-    """On a copy of as many pixels as x2vec's."""
-    from sklearn.cluster import spectral_clustering
-    from sklearn.feature_extraction.image import img_to_graph
-
-    step = -(-len(pixels) // 100)
-    small = pixels.reshape(len(pixels) // step, step, -1, step).mean(axis=(1, 3))
-    graph = img_to_graph(small)
-    graph.data = np.exp(-np.square(graph.data / (0.3 * small.std())) / 2) + 1e-6
-    labels = spectral_clustering(graph, n_clusters=4, assign_labels="cluster_qr", random_state=0)
-    return labels.reshape(small.shape).repeat(step, 0).repeat(step, 1)
-
-
-def _scene(data: Data) -> tuple[np.ndarray, np.ndarray]:
-    return planted.scene(data.shape("picture").rows)
-
-
-def _x2vec(name: str) -> Callable[[Job], Any]:
-    return lambda job: getattr(__import__("x2vec"), name)(job.data["picture.png"])
-
-
 _INERTIA = Score("inertia (lower)", lambda data, labels: scores.inertia(data.planted("points")[0], labels))
 _HEIGHTS = Score("mean height of merges", lambda _, tree: tree[:, 2].mean())
 
@@ -313,35 +279,5 @@ CASES = [
         lambda job: job.space.reconstruct().values,
         _rebuilding(lambda rows, rebuilt: (rebuilt, np.square(rows - rebuilt).mean(axis=1))),
         space="table",
-    ),
-    Case(
-        "image components",
-        "images",
-        f"image components {SPACE} --plot {{out}}/o.png",
-        lambda job: job.space.plot_components(job.out / "o.png"),
-        space="images",
-        only="small",
-    ),
-    Case(
-        "image svd",
-        "picture",
-        "image svd @picture.png",
-        _x2vec("image_svd"),
-        Peer("PIL.Image sklearn.utils.extmath", lambda job: job, lambda job: _low_rank(_pixels(job))),
-        Score("error (lower)", lambda data, found: np.std(found - _scene(data)[0])),
-        lambda found: found.image[..., 0],
-    ),
-    Case(
-        "image segment",
-        "picture",
-        "image segment @picture.png --save {out}/o.png",
-        _x2vec("segment_image"),
-        Peer(
-            "PIL.Image sklearn.cluster sklearn.feature_extraction.image",
-            lambda job: job,
-            lambda job: _segments(_pixels(job)),
-        ),
-        scores.rand_index(lambda data: _scene(data)[1]),
-        lambda found: found.labels,
     ),
 ]

@@ -1,5 +1,9 @@
 """Every case, by name."""
 
-from suite import analyses, queries, training, upkeep
+from suite import analyses, models, pictures, queries, training, upkeep
 
-CASES = {case.name: case for module in (training, queries, analyses, upkeep) for case in module.CASES}
+CASES = {
+    case.name: case
+    for module in (training, queries, models, analyses, pictures, upkeep)
+    for case in module.CASES
+}

@@ -4,6 +4,7 @@ import pickle
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,21 +25,21 @@ class Shape(NamedTuple):
 
 # What each input holds, and its small and large shape. The large ones are as large as their peers allow.
 INPUTS: dict[str, tuple[str, Shape | None, Shape | None]] = {
-    "text": ("tokens in lines of", Shape(200_000, 8, 300, 40**2), Shape(1_200_000, 1000, 32, 90**2)),
-    "documents": ("documents of", Shape(800, 200, 300, 4000), Shape(20_000, 20, 32, 10_000)),
-    "baskets": ("baskets of", Shape(2000, 30, 300, 1000), Shape(150_000, 4, 32, 8000)),
-    "graph": ("nodes of degree", Shape(400, 20, 300), Shape(3000, 8, 32)),
-    "table": ("x", Shape(1000, 600, 300), Shape(150_000, 48, 32)),
-    "wide": ("x", None, Shape(3000, 2000, 300)),
-    "roll": ("x", Shape(600, 300), Shape(2500, 32)),
-    "images": ("PNGs of side", Shape(400, 64, 300), Shape(8000, 28, 32)),
-    "picture": ("x", Shape(64, 64), Shape(1500, 1500)),
-    "series": ("readings in windows of", Shape(1500, 100, 8), Shape(150_000, 64, 32)),
-    "vectors": ("x", Shape(5000, 32), Shape(30_000, 300)),
-    "many": ("x", Shape(2000, 300), Shape(150_000, 32)),
-    "points": ("x", Shape(1000, 300), Shape(50_000, 32)),
-    "some": ("x", Shape(1000, 300), Shape(10_000, 32)),
-    "samples": ("bundled samples in store", Shape(3, 1), None),
+    "text": ("{} tokens in lines of {}", Shape(200_000, 8, 300, 40**2), Shape(1_200_000, 1000, 32, 90**2)),
+    "documents": ("{} documents of {}", Shape(800, 200, 300, 4000), Shape(20_000, 20, 32, 10_000)),
+    "baskets": ("{} baskets of {}", Shape(2000, 30, 300, 1000), Shape(150_000, 4, 32, 8000)),
+    "graph": ("{} nodes of degree {}", Shape(400, 20, 300), Shape(3000, 8, 32)),
+    "table": ("{} x {}", Shape(1000, 600, 300), Shape(150_000, 48, 32)),
+    "wide": ("{} x {}", None, Shape(3000, 2000, 300)),
+    "roll": ("{} x {}", Shape(600, 300), Shape(2500, 32)),
+    "images": ("{} PNGs of side {}", Shape(400, 64, 300), Shape(8000, 28, 32)),
+    "picture": ("{} x {}", Shape(64, 64), Shape(1500, 1500)),
+    "series": ("{} readings in windows of {}", Shape(1500, 100, 8), Shape(150_000, 64, 32)),
+    "vectors": ("{} x {}", Shape(5000, 32), Shape(30_000, 300)),
+    "many": ("{} x {}", Shape(2000, 300), Shape(150_000, 32)),
+    "points": ("{} x {}", Shape(1000, 300), Shape(50_000, 32)),
+    "some": ("{} x {}", Shape(1000, 300), Shape(10_000, 32)),
+    "samples": ("the bundled samples", Shape(3, 1), None),
 }
 MAKERS: dict[str, Callable[["Data", Path], object]] = {}
 
@@ -55,7 +56,8 @@ class Data:
 
     def describe(self, name: str) -> str:
         shape = self.shape(name)
-        return f"{shape.rows:,} {INPUTS[name][0]} {shape.width:,}" + f", dim {shape.dim}" * (shape.dim > 2)
+        sizes = INPUTS[name][0].format(f"{shape.rows:,}", f"{shape.width:,}")
+        return sizes + f", dim {shape.dim}" * (shape.dim > 2)
 
     def __getitem__(self, name: str) -> Path:
         if not (path := self.folder / self.size / name).exists():
@@ -95,7 +97,7 @@ def keep(name: str, make: Callable[[Data], Any]) -> None:
 
 def prepare(name: str, make: Callable[[Data, Any], object]) -> None:
     """Register a store, which `make(data, store)` fills."""
-    MAKERS[f"{name}.store"] = lambda data, path: make(data, __import__("x2vec").open(path))
+    MAKERS[f"{name}.store"] = lambda data, path: make(data, import_module("x2vec").open(path))
 
 
 def numbered(count: int, prefix: str = "k") -> list[str]:

@@ -42,7 +42,9 @@ def train(
     options["method"] = method
     sized = {"dim": "{dim}"} | ({"window": "{width}"} if kind == "series" else {})
     return Case(
-        f"{verb} {kind} {method}" + ", wide" * (name == "wide"),
+        f"{verb} {kind} {method}"
+        + ", wide" * (name == "wide")
+        + f", dim {options.get('dim')}" * ("dim" in options and name != "roll"),
         name,
         f"{verb} {kind} {SPACE} @{_file(name)} {flags(sized | options)}",
         lambda job: _learn(job.data, job.store, kind, name, verb, **options),
@@ -219,7 +221,9 @@ CASES = [
         **_ITEMS,
     ),
     update("items", "baskets", _basket_lines, _BY_NUMBER, 5),
-    train("items", "basket", "baskets", None, _BY_NUMBER, "tune", **_ITEMS, **_TRIALS)._replace(only="small"),
+    train("items", "basket", "baskets", None, _BY_NUMBER, "tune", dim=16, **_ITEMS, **_TRIALS)._replace(
+        only="small"
+    ),
     train(
         "documents",
         "average",
