@@ -101,3 +101,9 @@ def test_a_fault_in_any_slice_is_named(cramped, when, options, message):
             time="when",
             **options,
         )
+
+
+@pytest.mark.parametrize("rare", ["POST", "0104"])
+def test_one_rare_value_makes_a_column_text_for_the_filter_in_every_slice(cramped, rare):
+    table = {"order": list(range(1200)), "sku": ["104"] * 1001 + [rare] + ["104"] * 198}
+    assert read(table, basket="order", rows=f"sku <> '{rare}'").dropped["failing --rows"] == 1

@@ -68,6 +68,9 @@ def read_slices(sources: Any, settings: TableSettings, columns: Sequence[str]) -
     origin = join_batches(sample or batches, settings).origin
     if not _rows(batches):
         raise DataError(f"{origin} has no rows{' below its header' * names_files(sources)}.")
+    if sample and settings.rows is not None:
+        with silent():
+            sample = _with_exceptions(sample, batches, settings, settings.rows)
     return Slices(parts, sample, settings, origin, _rows(batches))
 
 
@@ -107,3 +110,31 @@ def _sample(batches: list[Batch]) -> list[Batch]:
         )
         for same in alike.values()
     ]
+
+
+def _with_exceptions(
+    sample: list[Batch], batches: list[Batch], settings: TableSettings, condition: str
+) -> list[Batch]:
+    """Add the rare rows that decide the type of a column of `condition`, as POST does among numbers."""
+    from x2vec.sql.filter import compile_filter
+
+    used = compile_filter(condition, dict.fromkeys(join_batches(sample, settings).names, "VARCHAR")).columns
+
+    def types(*more: Batch) -> list[pa.DataType]:
+        return join_batches([*sample, *more], settings).typed(used).schema.types
+
+    def deciding(batch: Batch) -> Batch:
+        middle = len(batch.cells) // 2
+        halves = (_rows_of(batch, span) for span in (slice(middle), slice(middle, None)) if middle)
+        return next((deciding(half) for half in halves if types(half) != known), batch)
+
+    known = types()
+    for batch in batches:
+        while types(batch) != known:
+            sample = [*sample, deciding(batch)]
+            known = types()
+    return sample
+
+
+def _rows_of(batch: Batch, span: slice) -> Batch:
+    return replace(batch, cells=batch.cells[span], lines=batch.lines[span])
