@@ -86,9 +86,9 @@ def read_delimited(path: Path, settings: TableSettings, choose: Chooser) -> Iter
 
 
 def _block_scale(width: int) -> float:
-    """Each column of each block has its cost, so a wide table wants large blocks, if memory allows them."""
-    allowed = budget() / (_BLOCKS_HELD * thread_count() * BLOCK)
-    return max(min(1 + width // 2500, 3, allowed), 1 / 8)
+    """Small blocks for a small budget. But each column of each block costs time and memory of its own."""
+    allowed = min(budget() / (_BLOCKS_HELD * thread_count() * BLOCK), 1)
+    return max(allowed, min(width / 2500, 3), 1 / 8)
 
 
 def _fallback_delimiter(lines: list[str], path: Path) -> str:
