@@ -4,10 +4,12 @@ import numpy as np
 
 from x2vec.analysis.clustering._distances import GROUP, ROWS, tile
 from x2vec.compute.jit import inline, kernel
+from x2vec.compute.lanes import prefetch
 
 # A float32 cost passes the screen if it is within these of the best: a share for the rounding of the sum,
 # and a multiple of the query's squared length for the rounding of the coordinates.
 _SHARE, _LENGTHS = 1.002, 2e-11
+_AHEAD = 32
 
 
 @kernel
@@ -105,9 +107,11 @@ def merge_closest(
         after = at
         for place in range(at, left - 1):
             live[place] = live[place + 1]
-        # No branch waits for these reads down two columns, so many of them are under way at once.
         for place in range(left - 1):
-            i = live[place]
+            i, ahead = live[place], live[min(place + _AHEAD, left - 2)]
+            if ahead < b:  # every step down a column would wait for memory
+                prefetch(matrix, offsets[ahead], b)
+                prefetch(matrix, offsets[ahead], max(a, ahead + 1))
             if i == b:
                 at = place
                 continue

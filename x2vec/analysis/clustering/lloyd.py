@@ -13,7 +13,7 @@ from x2vec.core.progress import Task
 
 # Up to this many points, passes go on until nothing moves. Above it they stop at a relative gain.
 _SMALL = 8192
-_TOLERANCE = 5e-4
+_TOLERANCE = 1e-3
 # Few points move in a pass, and those lie near a border. So between full passes, the share with the
 # narrowest margins is revisited alone.
 _BORDER_SHARE, _BORDER_PASSES = 0.2, 4
