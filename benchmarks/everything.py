@@ -99,9 +99,9 @@ def main() -> None:
                     for row in Trial(case, data, Path(folder), given.core_types.split(",")).rows():
                         rows.append(row)
                         print(as_markdown(row), file=sys.stdout if markdown else sys.stderr, flush=True)
-                except SystemExit as error:
+                except (SystemExit, Exception) as error:  # the other cases still run
                     failed.append(f"{case.name} ({data.size})")
-                    print(error, file=sys.stderr)
+                    print(f"{failed[-1]}: {error}", file=sys.stderr)
     slower = sorted((row for row in rows if row.is_slower), key=lambda row: row.ratio)
     if markdown:
         for title, names in ("Features with no case", untimed), ("Cases that failed", failed):
