@@ -170,7 +170,7 @@ def test_any_number_of_negatives(negative):
 
 def test_a_long_sequence_is_learnt_to_its_end():
     learnt = word2vec.skipgram(topics(one_line=True), Word2VecSettings(dim=16, epochs=2, subsample=0))
-    assert np.linalg.norm(learnt.vectors, axis=1).min() > 0.5  # untrained vectors have a length of 0.23
+    assert np.linalg.norm(learnt.vectors, axis=1).min() > 0.5  # untrained vectors have a length of 0.1
 
 
 def test_one_thread_and_a_seed_repeat_exactly():

@@ -112,7 +112,9 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     weights = padded_rows(2 * len(counts), dim)
     inputs, outputs = np.split(weights, 2)
     inputs[:, :dim] = np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5
-    inputs *= 0.8 / math.sqrt(dim)  # a length of about 0.23, whatever the dim
+    # Lengths of 0.23 and 0.1, whatever the dim. Little data never washes a long start out, but CBOW's
+    # mean of several starts is shorter than each, and too short a one is slow to grow.
+    inputs *= (0.8 if cbow else 0.35) / math.sqrt(dim)
     if start is not None:
         known = start.vectors.any(axis=1)
         inputs[known, :dim], outputs[:, :dim] = start.vectors[known], start.model["outputs"]
@@ -124,8 +126,8 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     sampling = keep_thresholds(counts, subsample), noise / noise.sum(), noise_table(noise)
     learner = Learner(cbow, sequences.ordered, window, negative, *sampling, contested)
 
-    # At least 8 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
-    fewest = 8 * (len(remote.workers()) if remote else 1)
+    # At least 32 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
+    fewest = max(32, 8 * len(remote.workers()) if remote else 0)
     span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / fewest, 4096))
     losses = run_epochs(
         partial(learner.learn, weights, ids, offsets),
