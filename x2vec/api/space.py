@@ -40,7 +40,8 @@ class Space(Snapshot):
 
     def _edit(self, action: str, change: str, *arguments: Any) -> Self:
         edits = load("api.edits")
-        return self._follow(edits.edit, action, lambda *current: getattr(edits, change)(*current, *arguments))
+        make = getattr(edits, change)
+        return self._follow(edits.edit, action, lambda *current: make(*current, *arguments), self._loaded)
 
     def refresh(self) -> Self:
         """Follow whatever has been published since this object loaded."""

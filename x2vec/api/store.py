@@ -187,4 +187,4 @@ class Store(Tabular):
 
     def sql(self, query: str) -> Table:
         """Run a SELECT in which each space is a view. It can neither change the store nor read files."""
-        return Table(load("api.upkeep:sql")(self._folder, query))
+        return Table(load("api.sql:sql")(self._folder, query))

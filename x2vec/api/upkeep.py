@@ -1,27 +1,18 @@
-"""Looking after a store: going back, checking, compacting and SQL."""
+"""Looking after a store: going back, checking and compacting."""
 
 from __future__ import annotations
 
 import os
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
-from functools import partial
-from itertools import count
 from typing import Any
-
-import duckdb
-import pyarrow as pa
 
 from x2vec.api import edits, parts
 from x2vec.api.loaded import Loaded
-from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError
-from x2vec.sql.connection import connect, identifier, seal
-from x2vec.storage.folder import SpaceFolder, StoreFolder
+from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.lookup import lookup_arrays
 from x2vec.storage.manifest import Manifest, Part, is_derived
-from x2vec.storage.version import Version, open_version, reading_parts
-from x2vec.storage.view import attach_parts, build_view
+from x2vec.storage.version import Version
 from x2vec.storage.writer import Writer, checksum, writing
 
 
@@ -120,55 +111,3 @@ def compact(folder: SpaceFolder, keep: int | None) -> dict[str, Any] | None:
         writer.sweep()
         sizes = {"bytes_before": before, "bytes": folder_bytes(folder)}
         return {"space": folder.name, "version": folder.versions()[-1], **sizes}
-
-
-def _add_view(connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manifest: Manifest) -> None:
-    prefix = f"{folder.name} {manifest.version} "
-    with reading_parts(folder):
-        attach_parts(connection, folder, manifest, prefix)
-    view = build_view(connection, manifest, prefix)
-    row = identifier(view.names["row"])
-    connection.execute(f"CREATE VIEW {identifier(folder.name)} AS SELECT * EXCLUDE ({row}) FROM ({view.sql})")
-
-
-def sql(store: StoreFolder, query: str) -> pa.Table:
-    """Run one SELECT, with each space as a view and no file within reach."""
-    if any("\ud800" <= character <= "\udfff" for character in query):
-        raise UsageError("The query holds a character that is not text.")
-    with connect() as connection:
-        try:
-            statements = connection.extract_statements(query)
-            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-                raise UsageError("sql runs one SELECT statement. It cannot change the store.")
-            for name in store.names():
-                folder = SpaceFolder(store, name)
-                try:
-                    open_version(folder, None, partial(_add_view, connection, folder))
-                except (NotFoundError, StoreError) as error:  # the other spaces can still be queried
-                    progress.notice(str(error))
-            seal(connection)
-            table = _interruptible(connection, query)
-        except duckdb.Error as error:
-            raise UsageError(" ".join(str(error).split("\n\nLINE")[0].split())) from None
-    return table.rename_columns(_distinct(table.column_names))
-
-
-def _interruptible(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
-    """On a thread of its own, since DuckDB hears no Ctrl-C while it fills an Arrow table."""
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(lambda: connection.sql(query).to_arrow_table())
-        try:
-            return running.result()
-        finally:
-            while not running.done():
-                connection.interrupt()
-                wait([running], timeout=0.05)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """`key, key` as `key, key_1`: in JSON and Parquet, one would hide the other."""
-    found: list[str] = []
-    for name in names:
-        spellings = (f"{name}_{number}" for number in count(1))
-        found.append(next(s for s in spellings if s not in names + found) if name in found else name)
-    return found
