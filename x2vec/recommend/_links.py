@@ -88,7 +88,7 @@ def count_partners(
             others = 1 if ordered else high - low - 1
             c = np.float32(1 / max(others, 1))
             a, b = np.sqrt(c), c * recent[place]
-            masses = masses[0] + a * others, masses[1] + b * others, masses[2] + c * others
+            masses = masses[0] + a * others, masses[1] + b * others, masses[2] + np.float64(c) * others
             for other in range(max(low, place - reach), min(high, place + reach + 1)):
                 partner, distance = np.uint32(ids[other]), np.uint32(reach + other - place)
                 if partner == item:

@@ -105,7 +105,7 @@ def without_repeats(baskets: Events) -> Events:
 
 def _firsts(items: np.ndarray, offsets: np.ndarray, keys: int) -> np.ndarray:
     marks = np.empty(len(items), bool)
-    mark_firsts(np.require(items, np.int32, "CW"), offsets, np.zeros(keys, np.int32), marks)
+    mark_firsts(np.require(items, np.int32, ["C", "W"]), offsets, np.zeros(keys, np.int32), marks)
     return marks
 
 

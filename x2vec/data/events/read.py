@@ -111,7 +111,7 @@ def _date_baskets(groups: np.ndarray, times: np.ndarray) -> None:
 
 def _labels(codes: np.ndarray, texts: pa.Array, items: np.ndarray, keys: list[str]) -> dict[str, str]:
     """Each item's most frequent name; of equally frequent ones, the first in the table."""
-    pairs, counts = np.empty(0, np.int64), np.empty(0)
+    pairs = counts = np.empty(0, np.int64)
     for span in spans(len(items), max(pieces.piece_size(), len(texts))):
         own = (items[span].astype(np.int64) << 32 | codes[span])[(codes[span] >= 0) & (items[span] >= 0)]
         new, new_counts = np.unique(own, return_counts=True)
