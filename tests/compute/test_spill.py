@@ -7,8 +7,9 @@ from scipy import sparse
 
 from x2vec import StoreError, UsageError
 from x2vec.compute import spill
-from x2vec.compute.sparse import transposed
+from x2vec.compute.sparse import margins, transposed
 from x2vec.compute.spill import Spool, spilled_zeros, spilling_to, working_within
+from x2vec.compute.threads import thread_count
 from x2vec.core.sizes import size_in_bytes
 from x2vec.data.text import read
 from x2vec.data.text.settings import TextSettings
@@ -83,6 +84,21 @@ def test_a_small_budget_changes_no_count_and_no_vector():
     assert is_mapped(spilled.data)
     assert is_mapped(spilled.indices)
     assert (spilled != counts).nnz == 0
+
+
+def test_small_counts_beside_a_huge_one_are_not_rounded_away():
+    matrix = sparse.csr_array(np.array([[2.0**30, *[1] * 1000]], np.float32))
+    assert margins(matrix)[0][0] == margins(sparse.csr_array(matrix.T))[1][0] == 2**30 + 1000
+
+
+def test_an_update_keeps_to_its_threads_and_the_trainings_memory(store, topic_lines, monkeypatch):
+    space, seen = store.train_words("w", topic_lines, method="svd", dim=4, memory="2MB"), []
+    weigh = svd.weigh
+    monkeypatch.setattr(
+        svd, "weigh", lambda *given: seen.append((spill.budget(), thread_count())) or weigh(*given)
+    )
+    space.update(["new t0w1"] * 9, threads="1")
+    assert seen == [(2_000_000, 1)]
 
 
 def test_a_matrix_is_turned_in_bands():

@@ -64,3 +64,9 @@ def test_columns_follow_the_order_of_the_hits(cli, space):
 
 def test_a_plot_without_a_path_is_the_picture(space):
     assert space.cluster(max_k=3).plot(kind="curve")._repr_png_()[0].startswith(b"\x89PNG")
+
+
+def test_an_sql_answer_is_an_array_of_rows_and_compares_by_value(store):
+    query = "SELECT * FROM (VALUES (1, 10), (2, 20), (3, 30))"
+    assert np.asarray(store.sql(query)).tolist() == [[1, 10], [2, 20], [3, 30]]
+    assert store.sql(query) == store.sql(query) != store.sql("SELECT 1")

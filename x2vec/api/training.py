@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from x2vec.api.loaded import Loaded
 from x2vec.compute import cluster
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.spill import spilling_to, working_within
-from x2vec.compute.threads import blas_threads
+from x2vec.compute.threads import blas_threads, default_threads, thread_count
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, StoreError, UsageError, listed
 from x2vec.core.lazy import load
@@ -24,6 +24,7 @@ from x2vec.core.metric import Metric
 from x2vec.embedding.registry import METHODS, method_name
 from x2vec.embedding.result import Embedding
 from x2vec.embedding.rotation import rotate_onto
+from x2vec.embedding.settings import Limits
 from x2vec.indexing.build import KDTREE_MAX_DIM
 from x2vec.storage.contents import Contents
 from x2vec.storage.database import model_tables
@@ -100,21 +101,28 @@ def make_job(
     return Job(kind, method, sources, readers, settings, previous, folder.store)
 
 
+@contextmanager
+def _working(folder: SpaceFolder, threads: int | None, memory: str | None) -> Iterator[list[str]]:
+    """Hold every stage of the enclosed work to `threads` and `memory`, and collect its notices."""
+    with (
+        progress.recorded_notices() as notices,
+        default_threads(thread_count(threads)),
+        blas_threads(threads),
+        spilling_to(folder.store.path),
+        working_within(memory),
+    ):
+        yield notices
+
+
 def train(
     folder: SpaceFolder, job: Job, force: bool, scheduler: Any, run: Callable[[Job], Trained] | None = None
 ) -> Loaded:
     """Run the job, which takes no lock, and publish its result. `run` replaces the kind's `train`."""
-    threads = job.settings.threads
     if scheduler is not None and run is None and not METHODS[job.kind][job.method].spreads:
         able = [name for name, method in METHODS[job.kind].items() if method.spreads]
         raise UsageError(f"--method {job.method} does not use --scheduler. It is for {listed(able)}.")
-    with (
-        progress.recorded_notices() as notices,
-        blas_threads(threads),
-        spilling_to(folder.store.path),
-        working_within(getattr(job.settings, "memory", None)),
-    ):
-        with cluster.using(scheduler, threads):
+    with _working(folder, job.settings.threads, getattr(job.settings, "memory", None)) as notices:
+        with cluster.using(scheduler, job.settings.threads):
             trained = (run or load(KINDS[job.kind].module).train)(job)
         with writing(folder, create=True) as writer:
             return publish(writer, job.kind, job.method, trained, "train", notices, force)
@@ -122,16 +130,14 @@ def train(
 
 def update(folder: SpaceFolder, sources: Any, options: Mapping[str, Any]) -> Loaded:
     """The lock is held throughout, as the result builds on the current version."""
-    with (
-        progress.recorded_notices() as notices,
-        blas_threads(options.get("threads")),
-        spilling_to(folder.store.path),
-        writing(folder) as writer,
-    ):
+    with writing(folder) as writer:
         current = Loaded.open(folder)
         kind, method = current.manifest.kind, current.manifest.method
-        trained = ability(kind, "update", current.name)(current, sources, options)
-        return publish(writer, kind, method, trained, "update", notices, force=True)
+        memory = options.get("memory") or current.manifest.settings.get("memory")
+        limits = Limits.parse({"threads": options.get("threads"), "memory": memory})
+        with _working(folder, limits.threads, limits.memory) as notices:
+            trained = ability(kind, "update", current.name)(current, sources, options)
+            return publish(writer, kind, method, trained, "update", notices, force=True)
 
 
 def publish(

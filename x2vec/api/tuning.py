@@ -123,6 +123,7 @@ def _search(
     if remote := cluster.current():
         own = job.settings.model_copy(update={"threads": None})
         portable = replace(job, sources=None, settings=own, previous=None, store=None)
+        remote.require_room(score, "Sending the data to each worker", "Tune on a part of it.")
         results = remote.map(_attempt, proposals(), (portable, score), depth=1, ordered=False)
     else:
         results = (_attempt(job, score, trial) for trial in proposals())

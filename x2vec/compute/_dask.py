@@ -13,13 +13,16 @@ from contextlib import ExitStack
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Self
 
+import cloudpickle
 import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, get_worker, wait
 
+from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import Result, blas_threads, default_threads, thread_count
 from x2vec.core.errors import ClusterError, UsageError, quoted
 
 PATIENCE = 30.0  # seconds to wait for a scheduler to answer, or for a worker to join
+_COPIES = 3  # of a task's data that a client and its scheduler hold at once
 _MOST_LOCAL_WORKERS = 4
 
 
@@ -46,7 +49,7 @@ class Cluster:
             raise UsageError(
                 f"--scheduler cannot be {quoted(scheduler)}: it should be an address, local, or a Client."
             )
-        self._scheduler, self._threads = scheduler, threads
+        self._scheduler, self._threads, self.used = scheduler, threads, False
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -101,6 +104,12 @@ class Cluster:
                 raise ClusterError(f"The Dask cluster has had no workers for {PATIENCE:g} seconds.")
             time.sleep(0.1)
 
+    def require_room(self, value: Any, what: str, alternative: str) -> None:
+        """Refuse to send `value` if it is too large. Its arrays are copied into memory, even mapped ones."""
+        buffers: list[Any] = []
+        size = len(cloudpickle.dumps(value, 5, buffers.append)) + sum(b.raw().nbytes for b in buffers)
+        require_memory(_COPIES * size, what, alternative)
+
     def map(
         self,
         work: Callable[..., Result],
@@ -115,6 +124,7 @@ class Cluster:
         """
         common = self._client.submit(_same, _Sealed(work, *shared), pure=False)
         pending: dict[Future, str] = {}
+        self.used = True
         try:
             for item in items:
                 workers, busy = self.workers(), Counter(pending.values())

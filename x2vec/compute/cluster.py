@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from x2vec.compute.threads import Result, in_threads
+from x2vec.core import progress
 from x2vec.core.errors import UsageError
 from x2vec.core.lazy import load
 
@@ -38,6 +39,8 @@ def using(scheduler: Any, threads: int | None = None) -> Iterator[None]:
             yield
         finally:
             _current.reset(token)
+        if cluster is not None and not cluster.used:
+            progress.notice("With these options, no part of the work could run on --scheduler.")
 
 
 def current() -> Cluster | None:

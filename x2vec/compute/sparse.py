@@ -47,6 +47,28 @@ def stack(runs: Iterable[Rows], shape: tuple[int, int], most: int) -> sparse.csr
 
 
 @kernel
+def _sum_margins(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> None:
+    for row in range(len(rows)):
+        total = 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            total += data[np.uint64(entry)]
+            columns[np.uint32(indices[np.uint64(entry)])] += data[np.uint64(entry)]
+        rows[row] = total
+
+
+def margins(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of the rows and of the columns, in float64: SciPy would round them, or copy the matrix."""
+    rows, columns = np.empty(matrix.shape[0]), np.zeros(matrix.shape[1])
+    for span in row_spans(matrix.indptr, 2**24):
+        _sum_margins(
+            matrix.indptr[span.start : span.stop + 1], matrix.indices, matrix.data, rows[span], columns
+        )
+    return rows, columns
+
+
+@kernel
 def _add_rows(
     bounds: np.ndarray,
     indices: np.ndarray,

@@ -120,6 +120,12 @@ class Table(Tabular):
     def __len__(self) -> int:
         return len(self._table)
 
+    def __array__(self, *arguments: Any, **options: Any) -> Any:
+        return self._table.__array__(*arguments, **options)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._table == (other._table if isinstance(other, Table) else other))
+
     def __repr__(self) -> str:
         return repr(self._table)
 

@@ -46,7 +46,9 @@ def count_pairs(
     # A shard has a row for every key, and its counts are uint32.
     most = min(_SHARD, max(budget() // _BYTES_A_TOKEN, size), (2**31 - 1) // window)
     if remote:
-        most = min(most, math.ceil(len(ids) / len(remote.workers())))
+        # Each worker's counts come back whole: up to 16 bytes for a token and a step of the window, twice.
+        workers = len(remote.workers())
+        most = min(most, math.ceil(len(ids) / workers), max(budget() // (32 * window * workers), size))
     cuts = spans(len(ids), max(int(most), 1))
     shards = (_cut(ids, sequences.offsets, span, window) for span in cuts)
 

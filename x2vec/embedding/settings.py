@@ -12,6 +12,9 @@ from x2vec.core.sizes import size_in_bytes
 
 Dim = Annotated[int, Field(ge=1, le=MAX_DIM, description="Length of the vectors.")]
 Window = Annotated[int, Field(ge=1, le=10_000, description="How far to each side a key's neighbours reach.")]
+Threads = Annotated[
+    int | None, Field(ge=1, le=1024, description="Threads to use. Default: all usable cores.")
+]
 LearningRate = Annotated[float, Field(gt=0, description="First step size; it falls linearly to near zero.")]
 
 
@@ -32,7 +35,14 @@ class MethodSettings(Settings):
     seed: int = Field(
         0, ge=0, description="Seed of all random choices. One thread and a seed repeat exactly."
     )
-    threads: int | None = Field(None, ge=1, le=1024, description="Threads to use. Default: all usable cores.")
+    threads: Threads = None
+
+
+class Limits(Settings):
+    """What a run may use of its machine."""
+
+    threads: Threads = None
+    memory: Memory = None
 
 
 class SequenceSettings(MethodSettings):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from x2vec.compute.linalg import truncated_svd
-from x2vec.compute.sparse import Rows, rows_of, run_entries, stack
+from x2vec.compute.sparse import Rows, margins, rows_of, run_entries, stack
 from x2vec.compute.threads import in_threads, row_spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError
@@ -43,7 +43,7 @@ def weigh(
     if weighting != "ppmi" or not counts.nnz:
         return counts
     # PMI = log(count) - log(row total) - log(smoothed probability of the column)
-    totals = [(side @ np.ones(side.shape[1], np.float32)).astype(np.float64) for side in (counts, counts.T)]
+    totals = margins(counts)
     columns = np.maximum(totals[1] if background is None else background, 1e-30) ** smoothing
     rows, columns = np.log(np.maximum(totals[0], 1e-30)), np.log(columns / columns.sum())
 
