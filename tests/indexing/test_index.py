@@ -4,14 +4,16 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_info
 
 from x2vec import UsageError
 from x2vec.core import progress
 from x2vec.core.metric import Metric
+from x2vec.indexing.blas import one_blas_thread
 from x2vec.indexing.build import build_index, compare_kinds
 from x2vec.indexing.codes import Coder
 from x2vec.indexing.index import Allowed, Index
-from x2vec.indexing.library import faiss
+from x2vec.indexing.library import as_batch, faiss
 from x2vec.indexing.points import Points
 from x2vec.indexing.selecting import largest
 from x2vec.indexing.settings import IndexSettings
@@ -129,6 +131,34 @@ def test_auto_is_exact_when_small_and_ivf_when_large():
         for n in (3000, 40_000)
     ]
     assert kinds == ["flat", "ivf"]
+
+
+@pytest.mark.parametrize("metric", list(Metric))
+def test_copies_of_a_few_vectors_get_a_list_each(metric):
+    vectors = clustered(30, 10)[np.random.default_rng(0).integers(30, size=20_000)]
+    index = build_index(Points(vectors, metric), IndexSettings(kind="ivf"))
+    assert (index.info["kind"], index.engine.index.nlist) == ("ivf", 30)
+    assert recall(index, np.vstack([vectors[:50], clustered(50, 10, seed=1)]), 10, far=True) >= 0.99
+
+
+@pytest.mark.parametrize("dim", [2, 10, 24])
+def test_short_vectors_reach_faiss_in_batches_that_it_multiplies(dim):
+    vectors = clustered(4096, dim)
+    batch = as_batch(vectors, 1000)
+    assert batch.size >= faiss.cvar.distance_compute_blas_threshold
+    np.testing.assert_array_equal(batch[:4096], vectors)
+
+
+def test_blas_gets_its_threads_back_when_holds_overlap():
+    def counts():
+        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
+
+    first, second, before = one_blas_thread(), one_blas_thread(), counts()
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert counts() == [1] * len(before)
+    assert counts() == before
 
 
 def test_exact_search_tells_close_points_apart_far_from_the_origin():

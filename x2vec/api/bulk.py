@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from x2vec.compute import cluster
 from x2vec.compute.threads import spans, thread_count
 from x2vec.core import progress
 from x2vec.core.results import Neighbours
+from x2vec.indexing.blas import one_blas_thread
 from x2vec.indexing.points import Found
+from x2vec.indexing.selecting import STEADY_BATCH
 from x2vec.query.search import Searcher, Selection
 from x2vec.query.similar import nearest
 
@@ -44,14 +47,15 @@ def similar_blocks(
     else:
         numbers = np.array([loaded.row(key) for key in several(queries)], np.int64)
 
-    # An exact search already runs on every core, inside BLAS. An index gains from large blocks, whose
-    # queries share the lists that they scan.
-    is_exact = exact or loaded.searcher.indexes[0].engine is None
-    sharing = 1 if is_exact else thread_count(threads)
+    # BLAS's threads would share the multiplying of an exact search and not the selecting, so they get only
+    # queries too few to share out. An index gains from large blocks, whose queries share the lists they scan.
+    is_exact, sharing = exact or loaded.searcher.indexes[0].engine is None, thread_count(threads)
+    if len(numbers) < (2 * STEADY_BATCH if is_exact else 8) * sharing:
+        sharing = 1
     step = min(512 if is_exact else 2048, len(numbers) // sharing + 1, 2**20 // (k or 512) + 1)
     cuts = spans(len(numbers), step)
     asked = (numbers[span] if matrix is None else matrix[span] for span in cuts)
-    search = loaded.searcher, selection, k, threshold, exact
+    search = loaded.searcher, selection, k, threshold, exact, sharing > 1
     connection = cluster.connect(scheduler, threads)
 
     def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -70,13 +74,15 @@ def _answer(
     k: int | None,
     threshold: float | None,
     exact: bool,
+    is_shared: bool,
     block: np.ndarray,
 ) -> Found:
     """`block` holds rows, or else vectors."""
     far = block.ndim == 2
     own = np.empty((len(block), 0), np.int64) if far else block[:, None]
-    prepared = searcher.metric.prepare(block if far else searcher.vectors(block))
-    return nearest(searcher, prepared, own, k, threshold, selection, far, exact)
+    prepared = searcher.metric.prepare(block) if far else searcher.prepared(block.tolist())
+    with one_blas_thread() if is_shared else nullcontext():
+        return nearest(searcher, prepared, own, k, threshold, selection, far, exact)
 
 
 def _is_matrix(queries: Any) -> bool:
@@ -114,7 +120,7 @@ def similar_batches(
     keys = contiguous(pa.chunked_array([segment.keys.arrow for segment in segments]))
     fields = {"query": text, "rank": pa.int32(), "key": text, "score": pa.float32()}
     labels = None
-    if any(segment.labels is not None for segment in segments):
+    if loaded.has_labels:
         columns = [pa.nulls(len(s), text) if s.labels is None else s.labels.arrow for s in segments]
         labels, fields["label"] = contiguous(pa.chunked_array(columns)), text
 

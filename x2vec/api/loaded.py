@@ -77,16 +77,21 @@ class Loaded:
 
     def _rows_with(self, column: str, text: str) -> list[int]:
         alive, found = self.version.alive, []
-        if alive is None and column == "keys":
-            return self.version.base.keys.find(text)
         for segment, start in zip(self.version.segments, self.searcher.starts, strict=False):
             if (texts := getattr(segment, column)) is not None:
                 found += [start + row for row in texts.find(text) if alive is None or alive[start + row]]
         return found
 
+    def _rows_of_key(self, key: str) -> list[int]:
+        return (
+            self._rows_with("keys", key)
+            if self.version.delta is not None
+            else self.version.base.keys.find(key)
+        )
+
     def row_of_key(self, key: str) -> int | None:
         """The row with exactly this key."""
-        rows = self._rows_with("keys", key)
+        rows = self._rows_of_key(key)
         return rows[0] if rows else None
 
     def rows_of_keys(self, keys: Iterable[str | None]) -> np.ndarray:
@@ -96,10 +101,13 @@ class Loaded:
 
     def lookup(self, key: str | int | np.integer) -> int | None:
         """The row of a key, of a unique label, or of a word as the corpus would have spelt it."""
-        if not isinstance(key, _KEY_TYPES):
-            raise UsageError(f"A key is text, and {quoted(key)} is a {type(key).__name__}.")
-        key = str(key)
-        rows = self._rows_with("keys", key) or (self._rows_with("labels", key) if key else [])
+        if type(key) is not str:
+            if not isinstance(key, _KEY_TYPES):
+                raise UsageError(f"A key is text, and {quoted(key)} is a {type(key).__name__}.")
+            key = str(key)
+        if rows := self._rows_of_key(key):
+            return rows[0]
+        rows = self._rows_with("labels", key) if key else []
         if len(rows) > 1:
             keys = [self.key(row) for row in sorted(rows)]
             raise NotFoundError(
@@ -136,7 +144,14 @@ class Loaded:
                 reason = ": it was never seen in training"
             else:
                 reason = ": it was never seen in training, or has been removed"
-        return NotFoundError(f"{quoted(key)} is not in {self.name}{reason}.{did_you_mean(close)}", close)
+        advice = did_you_mean(close)
+        if self.manifest.kind == "words" and len(key.split()) > 1:
+            advice += self._advice_on_phrase(key)
+        return NotFoundError(f"{quoted(key)} is not in {self.name}{reason}.{advice}", close)
+
+    def _advice_on_phrase(self, key: str) -> str:
+        learn = "" if self.manifest.settings.get("phrases") else ", or train with --phrases"
+        return f" For several words, use `similar --text`{learn}."
 
     @cached_property
     def live_rows(self) -> np.ndarray:

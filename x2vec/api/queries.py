@@ -114,7 +114,8 @@ def similar(
         target, far = loaded.metric.prepare(vectors), not own or text is not None
     else:
         against, negatives = _terms(loaded, () if minus is None else minus, notices)
-        target, own, far = combine(loaded.metric, vectors, negatives), own + against, True
+        terms = loaded.metric.prepare(np.concatenate([vectors, negatives]))
+        target, own, far = combine(loaded.metric, terms, len(negatives)), own + against, True
     selection = loaded.selection(where)
     if k is not None and threshold is None:
         rows, scores = loaded.searcher.search(target, k + len(own), selection, far, exact)
@@ -143,7 +144,13 @@ def analogy(
     loaded: Loaded, a: str, b: str, c: str, k: int, rule: str, where: str | None, exact: bool
 ) -> Hits:
     if rule == "add":
-        return similar(loaded, [str(b), str(c)], k, [str(a)], where, exact, None)
+        keys, count = [str(b), str(c), str(a)], checked_k(k) or DEFAULT_K
+        own = [row for key in keys if (row := loaded.lookup(key)) is not None]
+        if len(own) < len(keys):  # a vector may stand in for an unknown word
+            return similar(loaded, keys[:2], k, keys[2:], where, exact, None)
+        target = combine(loaded.metric, loaded.searcher.prepared(own), 1)
+        rows, scores = loaded.searcher.search(target, count + len(own), loaded.selection(where), True, exact)
+        return _others(loaded, rows[0].tolist(), scores[0].tolist(), own, count, ())
     if rule != "mul":
         raise UsageError(f"--rule cannot be {quoted(rule)}: it should be add or mul.")
     if loaded.metric is Metric.EUCLIDEAN:

@@ -93,7 +93,7 @@ class Snapshot(Tabular):
         """The vector of a key, or the matrix of several."""
         loaded = self._loaded
         if isinstance(key, str) or not isinstance(key, Iterable):
-            return loaded.searcher.vectors([loaded.row(key)])[0]
+            return loaded.searcher.vector(loaded.row(key))
         return loaded.searcher.vectors([loaded.row(each) for each in key])
 
     def __repr__(self) -> str:

@@ -12,7 +12,7 @@ from x2vec.core.metric import Metric, lengths
 from x2vec.indexing.codes import Coder
 from x2vec.indexing.engine import Engine, ladder, sample, scoring_cost
 from x2vec.indexing.index import Effort
-from x2vec.indexing.library import address, faiss, faiss_threads
+from x2vec.indexing.library import BATCH_CELLS, address, as_batch, faiss, faiss_threads
 from x2vec.indexing.points import Points
 from x2vec.indexing.selecting import STEADY_BATCH, largest, pick
 
@@ -27,25 +27,34 @@ class Lists(NamedTuple):
     homes: np.ndarray  # (n,) int64: the list of each row
 
 
+def _distinct(vectors: np.ndarray) -> np.ndarray:
+    """Copies of a vector would draw many centroids to one place, where rounding alone tells them apart."""
+    marks = np.vecdot(vectors, np.random.default_rng(0).random(vectors.shape[1], np.float32))
+    return vectors[np.sort(np.unique(marks, return_index=True)[1])]
+
+
 def make_lists(points: Points, threads: int) -> Lists:
-    count = max(1, min(round(2 * math.sqrt(len(points))), len(points) // _SAMPLES[-1]))
-    drawn = sample(points, min(len(points), _SAMPLES[-1] * count))
-    on_sphere = points.metric is not Metric.EUCLIDEAN
-    kmeans = faiss.Kmeans(points.flat_dim, count, niter=1, spherical=on_sphere, min_points_per_centroid=1)
+    count, dim = max(1, min(round(2 * math.sqrt(len(points))), len(points) // _SAMPLES[-1])), points.flat_dim
+    drawn = _distinct(sample(points, min(len(points), _SAMPLES[-1] * count)))
+    count = min(count, len(drawn))
+    limits = {"min_points_per_centroid": 1, "max_points_per_centroid": BATCH_CELLS}
+    kmeans = faiss.Kmeans(dim, count, niter=1, spherical=points.metric is not Metric.EUCLIDEAN, **limits)
 
     def nearest(span: slice) -> np.ndarray:
         with faiss_threads(1):
-            return kmeans.index.assign(points.flattened(span), 1)[:, 0]
+            found = kmeans.index.assign(as_batch(points.flattened(span), count), 1)
+        return found[: span.stop - span.start, 0]
 
-    homes = []
+    centroids, homes = drawn[-count:], []
     with progress.task("Indexing", len(points), "vectors") as task:
         with faiss_threads(threads):
             for size in _SAMPLES:
-                kmeans.train(drawn[: size * count], init_centroids=kmeans.centroids)
-        for found in in_threads(nearest, spans(len(points), 4096), threads):
+                kmeans.train(as_batch(drawn[: size * count], count), init_centroids=centroids)
+                centroids = np.asarray(kmeans.centroids)
+        for found in in_threads(nearest, spans(len(points), max(BATCH_CELLS // dim + 1, 4096)), threads):
             homes.append(found)
             task.advance(len(found))
-    return Lists(np.asarray(kmeans.centroids), np.concatenate(homes))
+    return Lists(centroids, np.concatenate(homes))
 
 
 class Ivf(Engine):

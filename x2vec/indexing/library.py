@@ -26,6 +26,16 @@ def _import_faiss() -> ModuleType:
 faiss: Any = _import_faiss()
 address = faiss.swig_ptr
 
+# Given fewer floats than this, FAISS compares a pair of vectors at a time, which is 10 to 60 times slower.
+BATCH_CELLS = 2**17
+
+
+def as_batch(vectors: np.ndarray, centroids: int) -> np.ndarray:
+    """`vectors`, repeated if that gets them compared with so many centroids sooner."""
+    repeats = -(-BATCH_CELLS // vectors.size)
+    is_worth_it = 1 < repeats < 100 / vectors.shape[1] + 1 and len(vectors) * centroids > BATCH_CELLS
+    return np.tile(vectors, (repeats, 1)) if is_worth_it else vectors
+
 
 class faiss_threads:  # a generator's overhead would show in a single query
     """FAISS's thread count belongs to the calling thread, and so to the user's own FAISS calls too."""

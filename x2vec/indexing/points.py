@@ -16,6 +16,8 @@ _QUERY_BLOCK = 512
 _ROW_BLOCK = 2048  # rows that meet a block of many queries at once
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
 _UNDERFLOW = 1e-36  # float32 products below this lose their digits
+# Where copies fill the candidates, a row whose squared distance is within this share of theirs is their tie.
+_TIE = 1e-4
 _LAST = np.array(np.inf, np.float32)
 _SPARE = 6  # candidates beyond k, for those that rounding has put in the wrong order
 
@@ -55,6 +57,13 @@ class Points:
         scale = None if self._scale is None else self._scale.take(rows)
         return self.metric.scores(queries, self.vectors.take(rows, axis=0), scale)
 
+    def score(self, row: int, other: int) -> float:
+        """`scores` for two stored vectors, at a fraction of the overhead."""
+        first, second = self.vectors[row], self.vectors[other]
+        if self._scale is not None:
+            return max(-1.0, min(float(second.dot(first * self._scale[row]) * self._scale[other]), 1.0))
+        return self.metric.scores(first[None], second[None, None]).item()
+
     def rank(self, queries: np.ndarray, candidates: np.ndarray, k: int, whole: bool = False) -> Found:
         """The best k of each query's candidates by true score. Unless they are `whole`, some may be -1."""
         scores = self.scores(queries, candidates)
@@ -91,7 +100,8 @@ class Points:
             at
             for at, (near, far, away) in enumerate(zip(last.tolist(), spare.tolist(), aways, strict=True))
             if near > 0
-            and not far * far - near * near > 1e-6 * (away + far) * (away + far + self._offset) + _UNDERFLOW
+            and not max(far * far - near * near, _TIE * near * near * (far <= near * (1 + 1e-6)))
+            > 1e-6 * (away + far) * (away + far + self._offset) + _UNDERFLOW
         ]
 
     @cached_property

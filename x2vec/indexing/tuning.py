@@ -5,9 +5,9 @@ from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from x2vec.compute.threads import in_threads, spans
+from x2vec.indexing.blas import one_blas_thread
 from x2vec.indexing.engine import Engine
 from x2vec.indexing.index import DEPTH, Effort, K
 from x2vec.indexing.points import Points
@@ -46,8 +46,10 @@ def sample_trials(
     # A query's own keys are left out of its answer, so the search must go that much deeper than k.
     depth = min(DEPTH[far], len(points))
     blocks = spans(len(queries), QUERIES if threads <= 2 else QUERIES // 4)
-    with threadpool_limits(1):  # BLAS's own threads would share the multiplying, and not the selecting
-        found = list(in_threads(lambda span: points.nearest(queries[span], depth), blocks, threads))
+    # BLAS's own threads would share the multiplying, and not the selecting.
+    found = list(
+        in_threads(one_blas_thread()(lambda at: points.nearest(queries[at], depth)), blocks, threads)
+    )
     whole = Trial(queries, *map(np.concatenate, zip(*found, strict=True)))
     half = len(queries) // 2
     return Trial(*(array[:half] for array in whole)), Trial(*(array[half:] for array in whole))

@@ -43,6 +43,9 @@ class Searcher:
             out[own] = index.points.vectors[rows[own] - start]
         return out
 
+    def vector(self, row: int) -> np.ndarray:
+        return self.indexes[0].points.vectors[row].copy() if row < self.starts[1] else self.vectors([row])[0]
+
     def prepared(self, rows: Sequence[int]) -> np.ndarray:
         """The vectors of `rows` as queries."""
         if max(rows) < self.starts[1]:
@@ -51,8 +54,8 @@ class Searcher:
 
     def score(self, row: int, other: int) -> float:
         """The metric's value for two rows."""
-        if other < self.starts[1]:
-            return self.indexes[0].points.scores(self.prepared([row]), np.array([[other]])).item()
+        if row < self.starts[1] > other:
+            return self.indexes[0].points.score(row, other)
         return self.metric.scores(self.prepared([row]), self.vectors([other])[None]).item()
 
     def search(self, queries: np.ndarray, k: int, selection: Selection, far: bool, exact: bool) -> Found:

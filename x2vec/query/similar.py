@@ -10,11 +10,11 @@ from x2vec.indexing.selecting import largest, pick
 from x2vec.query.search import Searcher, Selection
 
 
-def combine(metric: Metric, plus: np.ndarray, minus: np.ndarray) -> np.ndarray:
-    """The (1, dim) query that lies toward the `plus` vectors and away from the `minus` ones."""
-    share = 1 / max(len(plus) - len(minus), 1)
-    weights = np.array([[share] * len(plus) + [-share] * len(minus)], np.float32)
-    return metric.prepare(weights.dot(metric.prepare(np.concatenate([plus, minus]))))
+def combine(metric: Metric, terms: np.ndarray, against: int) -> np.ndarray:
+    """The (1, dim) query that lies toward prepared vectors, and away from the last `against` of them."""
+    share = 1 / max(len(terms) - 2 * against, 1)
+    weights = np.array([[share] * (len(terms) - against) + [-share] * against], np.float32)
+    return metric.prepare(weights.dot(terms))
 
 
 def nearest(

@@ -88,11 +88,11 @@ class Texts:
 
     def find(self, text: str) -> list[int]:
         """The rows that hold exactly `text`."""
-        code, rows = crc32(text.encode(errors="replace")), []
-        at = bisect_left(self._hashes, code)
-        while at < len(self._hashes) and self._hashes[at] == code:
-            if self[self._order[at]] == text:
-                rows.append(self._order[at])
+        hashes, code, rows = self._hashes, crc32(text.encode("utf-8", "replace")), []
+        at = bisect_left(hashes, code)
+        while at < len(hashes) and hashes[at] == code:
+            if self[row := self._order[at]] == text:
+                rows.append(row)
             at += 1
         return rows
 
@@ -102,6 +102,12 @@ class Texts:
 
         buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._data)]
         return pa.Array.from_buffers(pa.large_string(), len(self._hashes), buffers)
+
+    @cached_property
+    def lowered(self) -> pa.Array:
+        import pyarrow.compute as pc
+
+        return pc.utf8_lower(self.arrow)
 
 
 class Segment:
