@@ -5,6 +5,8 @@ import pytest
 
 import x2vec
 from x2vec import DataError, NotFoundError, UsageError
+from x2vec.api.loaded import Loaded
+from x2vec.api.snapshot import Snapshot
 
 KEYS = [f"k{n}" for n in range(200)]
 VECTORS = np.random.default_rng(0).normal(size=(200, 12)).astype(np.float32)
@@ -54,7 +56,28 @@ def test_find_matches_words_in_any_case(space):
     assert [hit.key for hit in space.find("RED")] == ["k0", "k3"]
     assert [hit.key for hit in space.find("kettle big")] == ["k3"]
     assert space.find("k19", 2) == [("k19", 1, None), ("k190", 0.75, None)]
-    assert space.find("%'\0") == []
+    assert space.find("%'\0") == space.find("gone") == space.find("\ud800") == []
+    assert [hit.key for hit in space.find(" ", 2)] == ["k0", "k1"]
+
+
+def test_find_lowers_the_text_as_it_does_the_keys(tmp_path):
+    keys = ["ΟΔΟΣ", "İzmir", "Café"]
+    space = x2vec.open(tmp_path).import_vectors("s", (keys, VECTORS[:3]))
+    assert [space.find(text) for text in (*keys[:2], "CAFE\u0301")] == [[(key, 1, None)] for key in keys]
+
+
+def test_attributes_are_the_same_from_sql_and_from_memory(space):
+    pinned = Snapshot(Loaded(space._loaded.version))
+    first, *later = (pinned.attributes(["k199", "k3", "k199", "k190"]) for _ in range(3))
+    assert first["n"].to_pylist() == [199, 3, 199, 190]
+    assert later == [first, first]
+    assert pinned.attributes([]).num_rows == 0
+
+
+@pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean"])
+def test_a_similarity_is_the_score_that_a_search_gives(tmp_path, metric):
+    space = x2vec.open(tmp_path).import_vectors("s", (KEYS, VECTORS), metric=metric)
+    assert all(space.similarity("k0", hit.key) == hit.score for hit in space.similar("k0", 199))
 
 
 @pytest.mark.parametrize("rule", ["add", "mul"])

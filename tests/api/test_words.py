@@ -26,6 +26,8 @@ def test_unknown_keys_are_explained(store, topic_lines):
     with pytest.raises(NotFoundError, match=r'never seen in training\. Did you mean "t1w11"') as error:
         space["t1w11x"]
     assert error.value.suggestions[0] == "t1w11"
+    with pytest.raises(NotFoundError, match="similar --text`, or train with --phrases"):
+        space.similar("t0w1 t0w2")
 
 
 def test_a_dim_above_the_rank_is_adjusted_and_stated(store):

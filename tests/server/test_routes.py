@@ -211,6 +211,7 @@ def test_health_metrics_and_openapi(client):
     assert counted() == before + 2
     assert 'x2vec_space_keys{space="words"} 1200' in client.get("/metrics").text
     assert set(ok(client.get("/openapi.json"))["paths"]["/spaces/{name}/similar"]) == {"get", "post"}
+    assert "/openapi.json" in client.get("/docs").json()["error"]
 
 
 def test_an_answer_with_no_body_is_sent(client):

@@ -14,6 +14,8 @@ from x2vec.core.results import Hits
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_HELD_CELLS, _HELD_BYTES = 2**21, 2**24  # the bytes are as stored
+
 
 def plain_rows(table: pa.Table) -> list[dict[str, Any]]:
     """Rows of JSON values: dates and times are text."""
@@ -25,6 +27,19 @@ def plain_rows(table: pa.Table) -> list[dict[str, Any]]:
     return pa.table(columns, table.column_names).to_pylist()
 
 
+def _held(loaded: Loaded) -> pa.Table | None:
+    """All the columns, if they are small and have been asked for before: a query takes a millisecond."""
+    if "columns" not in loaded.cache:
+        loaded.cache["columns"] = None
+    elif loaded.cache["columns"] is None:
+        version, part = loaded.version, loaded.manifest.parts.get("attributes")
+        if version.row_count * len(version.columns) <= _HELD_CELLS and (
+            part is None or part.size <= _HELD_BYTES
+        ):
+            loaded.cache["columns"] = version.table(list(version.columns)).combine_chunks()
+    return loaded.cache["columns"]
+
+
 def of_keys(loaded: Loaded, keys: Iterable[str] | None, names: Iterable[str] | None = None) -> pa.Table:
     """The named columns, or all, in the order of `keys`."""
     from x2vec.compute.arrow import from_numpy
@@ -33,6 +48,8 @@ def of_keys(loaded: Loaded, keys: Iterable[str] | None, names: Iterable[str] | N
     if keys is None:
         return loaded.version.table(names)
     wanted = [loaded.row(key) for key in several(keys)]
+    if (held := _held(loaded)) is not None:
+        return held.select(names).take(from_numpy(loaded.live_rows.searchsorted(wanted)))
     rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
     return loaded.version.table(names, rows.tolist()).take(from_numpy(order))
 

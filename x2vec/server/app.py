@@ -18,7 +18,7 @@ from x2vec.server.gate import Gate
 from x2vec.server.jobs import Jobs
 from x2vec.server.metrics import Metrics, Timing
 from x2vec.server.pages import explorer_page
-from x2vec.server.replies import Json, handle_errors
+from x2vec.server.replies import Json, handle_errors, problem
 from x2vec.server.settings import ServeSettings
 from x2vec.server.shortcut import Shortcut
 from x2vec.server.spaces import Spaces
@@ -59,6 +59,13 @@ def create_app(store: Store, settings: ServeSettings, jobs: Jobs) -> ASGIApp:
     @api.get("/", include_in_schema=False)
     def explorer() -> Response:
         return explorer_page()
+
+    @api.get("/docs", include_in_schema=False)
+    @api.get("/redoc", include_in_schema=False)
+    async def docs() -> Response:
+        return problem(
+            404, "There is no such page. /openapi.json describes the routes, and / is the explorer."
+        )
 
     @api.get("/healthz", response_model=dict[str, str])
     async def healthz() -> Json:
