@@ -102,10 +102,7 @@ def similar_many(loaded: Loaded, queries: Any, **options: Any) -> Neighbours:
         place = slice(at, at + len(rows)), slice(rows.shape[1])
         all_rows[place], all_scores[place], at = rows, scores, at + len(rows)
     all_scores[all_rows < 0] = np.nan
-    if all_rows.size * 8 < loaded.version.row_count:  # not worth decoding every key for
-        keys = [None if row < 0 else loaded.key(row) for row in all_rows.ravel().tolist()]
-        return Neighbours(np.array(keys, object).reshape(shape), all_scores)
-    return Neighbours(loaded.row_keys[all_rows], all_scores)
+    return Neighbours(loaded.keys_at(all_rows), all_scores)
 
 
 def similar_batches(

@@ -46,6 +46,7 @@ class Loaded:
         self.searcher = Searcher(indexes, version.alive)
         self.filters = Filters(version, self.searcher)
         self.cache: dict[str, Any] = {}  # for what a kind's module derives from this version
+        self._decoded = 0
 
     @classmethod
     def open(cls, folder: SpaceFolder, version: int | None = None) -> Loaded:
@@ -163,6 +164,17 @@ class Loaded:
         """The key of every row as an object array, ending in a None for the row -1."""
         keys = [key for segment in self.version.segments for key in segment.keys.arrow.to_pylist()]
         return np.array([*keys, None], object)
+
+    def keys_at(self, rows: np.ndarray) -> np.ndarray:
+        """`row_keys[rows]`. Every key is decoded only once that many have been asked for."""
+        self._decoded += rows.size
+        if self._decoded >= self.version.row_count:
+            return self.row_keys[rows]
+        keys = np.full(rows.shape, None)
+        for segment, start in zip(self.version.segments, self.searcher.starts, strict=False):
+            own = (rows >= start) & (rows < start + len(segment))
+            keys[own] = np.array(segment.keys.take(rows[own] - start), object)
+        return keys
 
     @cached_property
     def keys(self) -> list[str]:

@@ -8,11 +8,12 @@ import numpy as np
 
 from x2vec.compute.threads import in_threads, spans
 from x2vec.indexing.blas import one_blas_thread
-from x2vec.indexing.engine import Engine
+from x2vec.indexing.engine import Engine, ladder
 from x2vec.indexing.index import DEPTH, Effort, K
 from x2vec.indexing.points import Points
 
 QUERIES = 400  # in a trial
+_FIRST_WIDTH = 250
 # Standard errors by which the recall must clear the target, on the tuning queries and on the others.
 _MARGIN, _HELD_OUT_MARGIN = 2.0, 1.0
 
@@ -104,13 +105,17 @@ def _cheapest(engine: Engine, points: Points, trial: Trial, target: float, threa
     for reach in engine.reaches(least):
         if best and engine.cost(Effort(reach, (depth + best.candidates) // 2)) >= engine.cost(best):
             break
-        assured = _assured(recalls(engine, points, trial, Effort(reach, widest), threads))
+        # Candidates are dear, and few are usually enough. More than the best effort's would never pay.
+        for width in ladder(min(_FIRST_WIDTH, widest), widest, 4):
+            assured = _assured(recalls(engine, points, trial, Effort(reach, width), threads))
+            if assured[-1] >= target:
+                break
         if assured[-1] >= target:
             effort = Effort(reach, max(int((assured >= target).argmax()) + 1, depth))
             if best and engine.cost(effort) >= engine.cost(best):
                 break
-            best = effort
-        elif engine.most_candidates and assured[-1] - earlier < (target - assured[-1]) / 4:
+            best, widest = effort, effort.candidates
+        elif best or (engine.most_candidates and assured[-1] - earlier < (target - assured[-1]) / 4):
             break  # the codes are too coarse: more reach has stopped helping
         earlier = assured[-1]
     return best

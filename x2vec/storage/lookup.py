@@ -86,6 +86,11 @@ class Texts:
     def __getitem__(self, row: int) -> str:
         return str(self._data[self._offsets[row] : self._offsets[row + 1]], "utf-8")
 
+    def take(self, rows: np.ndarray) -> list[str]:
+        offsets, data = np.asarray(self._offsets), self._data
+        ends = zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True)
+        return [data[start:stop].tobytes().decode() for start, stop in ends]
+
     def find(self, text: str) -> list[int]:
         """The rows that hold exactly `text`."""
         hashes, code, rows = self._hashes, crc32(text.encode("utf-8", "replace")), []
