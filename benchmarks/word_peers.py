@@ -28,7 +28,7 @@ def word2vec(corpus: str, skipgram: bool, threads: int) -> dict[str, Any]:
     }
 
 
-def ppmi_svd(corpus: str) -> dict[str, Any]:
+def ppmi_svd(corpus: str, dim: int = DIM) -> dict[str, Any]:
     from scipy import sparse
     from sklearn.utils.extmath import randomized_svd
 
@@ -55,7 +55,7 @@ def ppmi_svd(corpus: str) -> dict[str, Any]:
         np.log(pairs.data / np.repeat(totals, np.diff(pairs.indptr)) / context[pairs.indices]), 0
     )
     pairs.eliminate_zeros()
-    left, values, _ = randomized_svd(pairs, DIM, random_state=0)
+    left, values, _ = randomized_svd(pairs, dim, random_state=0)
     return {"keys": keys, "vectors": left * np.sqrt(values)}
 
 

@@ -74,8 +74,7 @@ def _gensim(**settings: Any) -> Peer:
 def _ppmi_svd(path: Path, shape: Any, _: Path | None = None) -> tuple[list[str], np.ndarray]:
     import word_peers
 
-    word_peers.DIM = shape.dim
-    found = word_peers.ppmi_svd(str(path))
+    found = word_peers.ppmi_svd(str(path), shape.dim)
     return found["keys"], found["vectors"]
 
 

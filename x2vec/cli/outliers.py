@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from x2vec.analysis.outliers.settings import METHODS, parse_method
+from x2vec.analysis.methods import parse_method
+from x2vec.analysis.outliers.settings import METHODS
 from x2vec.cli import files as writers
 from x2vec.cli.new_inputs import NewFiles, new_input_options
 from x2vec.cli.options import (

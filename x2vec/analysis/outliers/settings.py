@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from x2vec.analysis.clustering.settings import Covariance
-from x2vec.analysis.methods import parse_method as parse_method
 from x2vec.embedding.settings import MethodSettings
 
 Sample = Annotated[

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from x2vec.analysis.methods import parse_method
 from x2vec.analysis.outliers import remote
 from x2vec.analysis.outliers.reference import Detected
-from x2vec.analysis.outliers.settings import METHODS, parse_method
+from x2vec.analysis.outliers.settings import METHODS
 from x2vec.api.analyses import keeping
 from x2vec.api.analyses.outliers_result import Outliers
 from x2vec.api.kinds import features as shared

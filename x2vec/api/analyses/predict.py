@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.analysis.outliers.settings import parse_method
+from x2vec.analysis.methods import parse_method
 from x2vec.analysis.prediction.settings import METHODS
 from x2vec.analysis.prediction.validation import Labelled, Predictor, chosen
 from x2vec.api.analyses import predict_inputs as inputs
