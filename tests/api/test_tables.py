@@ -85,4 +85,14 @@ def test_a_retrain_keeps_columns_that_were_set_by_key(store):
     assert "old" not in space.info()["columns"]
     facts = store.train_table("rows", frame).info()
     assert "stock" not in facts["columns"]
-    assert any("stay with version 3: " in notice and "stock" in notice for notice in facts["notices"])
+    assert any("stay with version 3" in notice and "stock" in notice for notice in facts["notices"])
+
+
+def test_a_row_number_keeps_its_set_columns_only_while_it_stands_for_the_same_row(store):
+    frame = pd.DataFrame({"x": [1.5, 2, 4, 8], "y": [3.5, None, 2, 9]})
+    store.train_table("rows", frame).set_attributes({"key": list("0123"), "stock": [5, 6, 7, 8]})
+    assert not any("stock" in notice for notice in store.train_table("rows", frame).info()["notices"])
+    assert any(
+        "stock" in notice for notice in store.train_table("rows", frame.iloc[[0, 1, 3, 2]]).info()["notices"]
+    )
+    assert store.sql("SELECT stock FROM rows ORDER BY key")["stock"].to_pylist() == [5, 6, None, None]

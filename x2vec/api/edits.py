@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.api import parts
+from x2vec.api.kinds.features import check_dim
 from x2vec.api.loaded import Loaded
 from x2vec.api.own_columns import split_own
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.vectors.vector_set import VectorSet
@@ -72,11 +73,7 @@ def add(writer: Writer, current: Loaded, new: VectorSet, own_keys: bool) -> Mani
     `own_keys` says that the keys were chosen by the caller, and are not the row numbers of a keyless source.
     """
     version, size = current.version, len(new.keys)
-    if new.vectors.shape[1] != current.manifest.dim:
-        raise DataError(
-            f"The vectors have {new.vectors.shape[1]:,} numbers, and those of {current.name} have "
-            f"{current.manifest.dim:,}."
-        )
+    check_dim(current, new.vectors)
     current.metric.check_range(new.vectors, "The vectors have")
     keys = new.keys.to_pylist()
     rows = current.rows_of_keys(keys)
@@ -154,7 +151,8 @@ def reindex(writer: Writer, current: Loaded, settings: IndexSettings) -> Manifes
 
 def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], columns: pa.Table) -> Manifest:
     """Write `columns` over those of `keys`. Other keys and other columns keep their values."""
-    rows = current.rows_of_keys(keys)
+    places = to_numpy(pc.index_in(from_texts(keys), current.key_column), -1)
+    rows = np.append(current.live_rows, -1)[places]
     others = np.flatnonzero(rows < 0)
     respelt = current.rows_of_keys(key and current.normalized(key) for key in (keys[at] for at in others))
     rows[others] = np.where(np.isin(respelt, rows), -1, respelt)  # beside "apple", "Apple" is another word
@@ -169,7 +167,7 @@ def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], colu
     rows, columns = rows[known], columns.take(from_numpy(known))
     _refuse_conflicts(current, rows, columns)
     version, manifest = current.version, current.manifest
-    exact = from_texts([current.key(row) for row in rows.tolist()])
+    exact = current.key_column.take(from_numpy(current.live_rows.searchsorted(rows)))
     if (theirs := split_own(current, exact, rows, columns)[0]) is None:
         return manifest
     _note_columns_turned_to_text(current, theirs)
@@ -191,7 +189,8 @@ def set_attributes(writer: Writer, current: Loaded, keys: list[str | None], colu
 
 def _refuse_conflicts(current: Loaded, rows: np.ndarray, columns: pa.Table) -> None:
     firsts: dict[int, int] = {}
-    for at, row in enumerate(rows.tolist()):
+    repeated = np.flatnonzero(np.bincount(rows)[rows] > 1)
+    for at, row in zip(repeated.tolist(), rows[repeated].tolist(), strict=True):
         if (first := firsts.setdefault(row, at)) != at and columns.slice(first, 1) != columns.slice(at, 1):
             raise DataError(
                 f"The key {quoted(current.key(row))} has two rows with different values. Keep one."

@@ -1,17 +1,16 @@
 """Principal components, from the eigenvectors of the smaller of X'X and XX'."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from x2vec.compute.cluster import spread
-from x2vec.compute.memory import memory_budget
-from x2vec.compute.spill import spilled_zeros
-from x2vec.compute.threads import default_threads, in_threads, spans, thread_count
+from x2vec.compute.spill import budget, spilled_zeros
+from x2vec.compute.threads import blas_threads, default_threads, in_threads, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.core.limits import MAX_DIM
+from x2vec.core.metric import lengths
 from x2vec.core.progress import notice, task
 from x2vec.embedding._scatter import Rows as Rows
 from x2vec.embedding._scatter import block_rows, own_threads, scatter_of
@@ -22,6 +21,7 @@ DEFAULT_DIM = 50
 _DESCRIBED = 10  # components whose largest loadings are reported
 _BLOCK_CELLS = 1 << 22
 _SMALL_WORK = 1e9  # below this many multiplications, float64 costs nothing that anyone would notice
+_SMALL_SIDE = 1024  # up to it, the solver's threads gain less than they then waste in waiting
 _LARGE_SIDE = 2048  # above it, finding a few eigenvectors beats finding them all
 _EPSILON = float(np.finfo(np.float32).eps)
 
@@ -32,14 +32,13 @@ def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = Non
     The model has `mean` (features,), `components` (dim, features) and `explained_variance` (dim,).
     """
     rows, width = features.shape
-    budget = memory_budget(settings.memory)
     dtype = np.float64 if rows * width * min(rows, width) < _SMALL_WORK else np.float32
     threads = min(thread_count(), thread_count(settings.threads))
     with np.errstate(over="ignore", invalid="ignore"), default_threads(threads):
         if rows >= width:
             mean, scatter = scatter_of(features, dtype)
         else:
-            features = whole = _whole(features, budget)
+            features = whole = _whole(features)
             mean, scatter = _by_columns(whole, dtype)
         if not np.isfinite(scatter).all():
             raise DataError("The features hold values that are too large, or are not numbers.")
@@ -60,28 +59,46 @@ def fit(features: Rows, settings: PcaSettings, names: Sequence[str] | None = Non
             "explained_variance": variances,
         }
         report = _report(components, shares[:dim], names)
-        return Embedding(embed(model, features, budget), model, report, {"dim": dim})
+        return Embedding(embed(model, features), model, report, {"dim": dim})
 
 
-def embed(model: Mapping[str, np.ndarray], features: Rows, budget: float = math.inf) -> np.ndarray:
-    """(rows, dim) float32, on disk if that is a large part of `budget` bytes."""
+def embed(model: Mapping[str, np.ndarray], features: Rows) -> np.ndarray:
+    """(rows, dim) float32, on disk if that is a large part of the memory budget."""
     mean, components = model["mean"], model["components"]
     # Centring afterwards saves a pass over the rows, and is as exact while the mean is small.
     near = np.square(mean).sum() <= 1e3 * model["explained_variance"].min()
     origin = np.zeros(len(mean)) if near else mean.astype(np.result_type(features.dtype, np.float32))
     offset = ((mean - origin) @ components.T).astype(np.float32)
     rows, dim = features.shape[0], len(components)
-    vectors = spilled_zeros(rows * dim, np.float32, budget / 5).reshape(rows, dim)
+    vectors = spilled_zeros(rows * dim, np.float32, budget() / 5).reshape(rows, dim)
 
     def work(span: slice) -> None:
         block = features[span] if near else features[span] - origin
         np.matmul(block.astype(np.float32, copy=False), components.T, out=vectors[span])
         vectors[span] -= offset
 
-    blocks = spans(rows, block_rows(len(mean)))
+    _each_block(work, spans(rows, block_rows(len(mean))))
+    return vectors
+
+
+def residuals(model: Mapping[str, np.ndarray], features: Rows, vectors: np.ndarray | None) -> np.ndarray:
+    """Each row's distance from its reconstruction. `vectors`, if given, are what `embed` makes of them."""
+    components, found = model["components"], np.empty(features.shape[0])
+    mean = model["mean"].astype(np.result_type(features.dtype, np.float32))
+
+    def work(span: slice) -> None:
+        block = (features[span] - mean).astype(np.float32, copy=False)
+        kept = block @ components.T if vectors is None else vectors[span]
+        block -= np.matmul(kept, components, out=np.empty_like(block))
+        found[span] = lengths(block)
+
+    _each_block(work, spans(len(found), max(block_rows(len(mean)) // 4, 512)))
+    return found
+
+
+def _each_block(work: Callable[[slice], None], blocks: list[slice]) -> None:
     with own_threads(len(blocks) > 3) as threads:
         list(in_threads(work, blocks, threads) if threads > 1 else map(work, blocks))
-    return vectors
 
 
 def reconstruct(model: Mapping[str, np.ndarray], vectors: np.ndarray) -> np.ndarray:
@@ -89,9 +106,9 @@ def reconstruct(model: Mapping[str, np.ndarray], vectors: np.ndarray) -> np.ndar
     return vectors @ model["components"] + model["mean"]
 
 
-def _whole(features: Rows, budget: float) -> np.ndarray:
+def _whole(features: Rows) -> np.ndarray:
     rows, width = features.shape
-    if isinstance(features, np.ndarray) or rows * width * features.dtype.itemsize <= budget / 5:
+    if isinstance(features, np.ndarray) or rows * width * features.dtype.itemsize <= budget() / 5:
         return features[:]
     whole = spilled_zeros(rows * width, features.dtype, 0).reshape(rows, width)
     for span in spans(rows, block_rows(width)):
@@ -101,7 +118,8 @@ def _whole(features: Rows, budget: float) -> np.ndarray:
 
 def _centred_columns(features: np.ndarray, mean: np.ndarray, dtype: type) -> Iterator[np.ndarray]:
     for span in spans(len(mean), max(_BLOCK_CELLS // len(features), 2048)):
-        yield (features[:, span] - mean[span]).astype(dtype, copy=False)
+        block = features[:, span]
+        yield np.subtract(block, mean[span], out=np.empty_like(block, dtype))
 
 
 def _gram(block: np.ndarray) -> tuple[int, np.ndarray]:
@@ -137,7 +155,8 @@ def _eigen(
             scatter, wanted, which="LA", v0=np.random.default_rng(0).random(side), tol=1e-8
         )
     else:
-        values, vectors = np.linalg.eigh(scatter)
+        with blas_threads(1 if side <= _SMALL_SIDE else None):
+            values, vectors = np.linalg.eigh(scatter)
     values, vectors = values[::-1][:wanted], vectors[:, ::-1][:, :wanted]
     # Rounding follows the size of the features that a component is made of, so a small feature beside
     # a huge one still counts. It comes from the products, from storing the features, and from the solver.

@@ -61,7 +61,7 @@ def concatenate(first: Contents, second: Contents) -> Contents:
         if a is None and b is None:
             return None
         a, b = pa.nulls(len(first)) if a is None else a, pa.nulls(len(second)) if b is None else b
-        return pa.concat_arrays([contiguous(column) for column in _same_type(a, b)])
+        return pa.concat_arrays([contiguous(column) for column in same_type(a, b)])
 
     def stack(a: pa.Table | None, b: pa.Table | None) -> pa.Table | None:
         names, upper, lower = _by_name(a, b)
@@ -83,7 +83,7 @@ def overlay(old: pa.Table | None, new: pa.Table | None, rows: np.ndarray, size: 
     picks = np.arange(size)
     picks[rows] = size + np.arange(len(rows))
     for name, column in after.items():
-        both = _same_type(before.get(name, pa.nulls(size)), column)
+        both = same_type(before.get(name, pa.nulls(size)), column)
         before[name] = pa.concat_arrays([contiguous(part) for part in both]).take(from_numpy(picks))
     return pa.table([before[name] for name in names], list(names.values())) if names else None
 
@@ -100,7 +100,7 @@ def _by_name(*tables: pa.Table | None) -> tuple[dict[str, pa.Array], ...]:
     return spellings, *columns
 
 
-def _same_type(old: pa.Array, new: pa.Array) -> tuple[pa.Array, pa.Array]:
+def same_type(old: pa.Array, new: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Both in the narrowest type that loses nothing of either, which at worst is text."""
     if new.null_count == len(new) and not pa.types.is_null(old.type):
         return old, pa.nulls(len(new), old.type)

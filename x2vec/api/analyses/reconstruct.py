@@ -17,12 +17,13 @@ from x2vec.api.analyses.result import Analysed
 from x2vec.api.kinds import features as shared
 from x2vec.api.loaded import Loaded
 from x2vec.api.queries import several
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_numpy
 from x2vec.compute.memory import require_memory
-from x2vec.compute.threads import spans
+from x2vec.compute.threads import blas_threads, in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
+from x2vec.core.metric import lengths
 from x2vec.core.picture import or_shown
 from x2vec.storage.view import free_name
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from x2vec.embedding.pca import Rows
 
 _DRAWN = 10
+_CACHED_CELLS = 1 << 17
 _UNSAFE = re.compile(r'[\\:*?"<>|\x00-\x1f]|(?<![^/])\.+(?![^/])|(?<![^/])/|/$')  # in a key that names a file
 
 
@@ -95,14 +97,21 @@ class Reconstruction(Analysed):
             blocks = [self._features(span).astype(np.float32) for span in spans(len(self), 256)]
             images = self._as_images(np.concatenate(blocks))
             return images[..., 0] if images.shape[3] == 1 else images
-        features = self._features(slice(None))
         if loaded.manifest.kind == "table":
-            return load("api.kinds.tables:encoding")(loaded).invert(features)
+            return load("api.kinds.tables:encoding")(loaded).invert(self._by_columns(width).T)
+        features = self._features(slice(None))
         plan = load("api.kinds.series:plan_of")(loaded)
         windows = features.reshape(len(self), len(plan.columns), plan.window)
         if not plan.shape_only:
             windows = windows * np.array(plan.scales)[:, None] + np.array(plan.means)[:, None]
         return pa.table(list(map(from_numpy, windows.transpose(1, 0, 2))), plan.columns)
+
+    def _by_columns(self, width: int) -> np.ndarray:
+        columns = np.empty((width, len(self)), np.float32)
+        blocks = spans(len(self), max(_CACHED_CELLS // width, 256))
+        with blas_threads(1):
+            list(in_threads(lambda span: np.copyto(columns[:, span], self._features(span).T), blocks))
+        return columns
 
     def to_arrow(self) -> pa.Table:
         """`key`, `error` and, unless they are images, the rebuilt columns."""
@@ -181,16 +190,17 @@ def reconstruct(
     with progress.recorded_notices() as notices:
         if own:
             rows = _rows(loaded, keys)
-            found = shared.Inputs(from_texts(loaded.row_keys[rows].tolist()), loaded.searcher.vectors(rows))
-            errors = shared.own_errors(loaded)[loaded.live_rows.searchsorted(rows)]
+            places = loaded.live_rows.searchsorted(rows)
+            found = shared.Inputs(loaded.key_column.take(from_numpy(places)), loaded.searcher.vectors(rows))
+            errors = shared.own_errors(loaded)[places]
         else:
             found = shared.new_inputs(loaded, sources, vectors, options)
             errors = np.full(len(found.vectors), np.nan)
             if found.features is not None:
                 errors = shared.errors_of(module, loaded.version.model, found.features, found.vectors)
     # Components are orthogonal, to each other and to what they miss, so the squares of the losses add up.
-    dropped = np.square(found.vectors[:, dim:], dtype=np.float64).sum(axis=1) / manifest.report["features"]
-    kept = found.vectors * (np.arange(manifest.dim) < dim)
+    dropped = lengths(found.vectors[:, dim:]) ** 2 / manifest.report["features"]
+    kept = found.vectors * (np.arange(manifest.dim) < dim) if dim < manifest.dim or not own else found.vectors
     return Reconstruction(
         loaded, found.keys, kept, found.features, np.sqrt(errors**2 + dropped), dim, notices
     )

@@ -66,6 +66,14 @@ def has_features(loaded: Loaded) -> bool:
     return kind in ("images", "series") or (kind == "table" and "encoding" in loaded.version.model)
 
 
+def check_dim(loaded: Loaded, vectors: np.ndarray) -> None:
+    if vectors.shape[1] != loaded.manifest.dim:
+        raise DataError(
+            f"The vectors have {vectors.shape[1]:,} numbers, and those of {loaded.name} have "
+            f"{loaded.manifest.dim:,}."
+        )
+
+
 def new_inputs(loaded: Loaded, sources: Any, vectors: Any, options: Mapping[str, Any]) -> Inputs:
     """`sources` through the space's model, or `vectors` as they are. An imported space takes only vectors."""
     kind = loaded.manifest.kind
@@ -80,11 +88,7 @@ def new_inputs(loaded: Loaded, sources: Any, vectors: Any, options: Mapping[str,
         if isinstance(source, list | np.ndarray) and len(source) and isinstance(source[0], Real):
             source = np.array([source])
         found = load("api.exchange:read_source")(source, None, None, options)
-    if found.vectors.shape[1] != loaded.manifest.dim:
-        raise DataError(
-            f"The vectors have {found.vectors.shape[1]:,} numbers, and those of {loaded.name} have "
-            f"{loaded.manifest.dim:,}."
-        )
+    check_dim(loaded, found.vectors)
     return Inputs(found.keys, found.vectors, found.labels)
 
 
@@ -140,9 +144,17 @@ def is_lossless(method: str | None, report: Mapping[str, Any]) -> bool:
     return method == "pca" and report["explained_variance"] >= 1
 
 
-def errors_of(module: Any, model: Mapping[str, Any], features: Rows, vectors: np.ndarray) -> np.ndarray:
-    """The root mean square by which each row's reconstruction misses its features."""
+def errors_of(
+    module: Any, model: Mapping[str, Any], features: Rows, vectors: np.ndarray | None
+) -> np.ndarray:
+    """The root mean square by which each row's reconstruction misses its features.
+
+    `vectors` are what the model makes of `features`, if that is known already.
+    """
     count, width = features.shape
+    if hasattr(module, "residuals"):
+        return module.residuals(model, features, vectors) / np.sqrt(width)
+    vectors = module.embed(model, features) if vectors is None else vectors
     errors = np.empty(count)
     for span in spans(count, max(_BLOCK_CELLS // width, 64) if isinstance(features, np.ndarray) else 4096):
         misses = module.reconstruct(model, vectors[span])
@@ -157,7 +169,7 @@ def own_errors(loaded: Loaded) -> np.ndarray:
     if loaded.manifest.kind != "table":
         return own_column(loaded, ERROR).astype(np.float64)
     features, known = own_features(loaded, load("api.kinds.tables:encoding")(loaded))
-    errors = errors_of(module, loaded.version.model, features, embedded(loaded, features))
+    errors = errors_of(module, loaded.version.model, features, None)
     return np.where(known, errors, np.nan)
 
 

@@ -33,8 +33,9 @@ def train(job: Job) -> Trained:
 
 def _train(job: Job) -> Trained:
     from x2vec.api.kinds.features import json_table
+    from x2vec.api.set_columns import with_set_columns
     from x2vec.api.training import Trained
-    from x2vec.data.features.matrix import fit_features, row_keys
+    from x2vec.data.features.matrix import attributes_of, fit_features, row_keys
     from x2vec.data.tables.read import read_table
     from x2vec.storage.contents import Contents
 
@@ -47,14 +48,8 @@ def _train(job: Job) -> Trained:
     labels = None if settings.label is None else table.text(settings.label)
     features = fit_features(table, settings)
     embedding = job.fit(features.matrix, features.encoding.features, *weights)
-    # A column that is the key or label and is also called so would only repeat ours.
-    own = [
-        table.find(name) for use in ("key", "label") if (name := getattr(settings, use) or "").lower() == use
-    ]
-    attributes = table.typed(name for name in table.names if name not in own)
-    attributes = _with_added_columns(attributes, job, keys, table.names)
-    return Trained(
-        Contents(keys, embedding.vectors, labels, attributes),
+    trained = Trained(
+        Contents(keys, embedding.vectors, labels, attributes_of(table, settings.key, settings.label)),
         "euclidean",
         job.stored_settings(embedding.resolved),
         {**embedding.model, "encoding": json_table(features.encoding.to_json())},
@@ -65,36 +60,8 @@ def _train(job: Job) -> Trained:
             **embedding.report,
         },
     )
-
-
-def _with_added_columns(attributes: pa.Table, job: Job, keys: pa.Array, names: list[str]) -> pa.Table:
-    """With the columns that the user has set since the last training, unless the table now has them."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    from x2vec.core.errors import StoreError, listed
-    from x2vec.core.progress import notice
-
-    previous = job.previous
-    if previous is None or previous.manifest.kind != "table" or "columns" not in previous.manifest.report:
-        return attributes
-    trained = [column["column"] for column in previous.manifest.report["columns"]]
-    taken, view = {name.lower() for name in (*trained, *names)}, previous.version.view
-    if not (added := [name for name in view.attributes if name.lower() not in taken]):
-        return attributes
-    if job.readers[0].key is None or previous.manifest.settings["key"] is None:
-        notice(
-            f"Row numbers may now stand for other rows, so these columns stay with version "
-            f"{previous.manifest.version}: {listed(added)}. With --key, a retrain keeps such columns."
-        )
-        return attributes
-    try:
-        old_keys, *old = previous.version.table([view.names["key"], *added]).columns
-    except StoreError:  # a damaged space can still be trained anew
-        return attributes
-    places = pc.index_in(keys, old_keys.cast(keys.type))
-    columns = [*attributes.columns, *(column.take(places) for column in old)]
-    return pa.table(columns, [*attributes.column_names, *added])
+    has_same_key = job.previous is not None and job.previous.manifest.settings.get("key") == settings.key
+    return with_set_columns(job, trained, settings.key is None or not has_same_key)
 
 
 def reading(loaded: Loaded, options: Mapping[str, Any]) -> TableSettings:
@@ -116,11 +83,9 @@ def encoding(loaded: Loaded) -> Encoding:
 
 def names_of(loaded: Loaded, table: Table) -> tuple[pa.Array, pa.Array | None]:
     """The keys and labels of new rows: by the training's columns if they have them, or else row numbers."""
-    from x2vec.data.features.matrix import row_keys
-    from x2vec.data.tables.batch import folded
+    from x2vec.data.features.matrix import naming_columns, row_keys
 
-    present = {folded(name): name for name in table.names}
-    key, label = (present.get(folded(loaded.manifest.settings[use] or "")) for use in ("key", "label"))
+    key, label = naming_columns(table, loaded.manifest.settings)
     return row_keys(table, key), table.text(label) if label else None
 
 

@@ -16,10 +16,9 @@ from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.progress import notice
 from x2vec.data.documents.settings import DocumentSettings
-from x2vec.data.features.matrix import row_keys
+from x2vec.data.features.matrix import attributes_of, naming_columns, row_keys
 from x2vec.data.file_keys import file_keys, name_text
 from x2vec.data.sources import expand_paths, plain_suffix
-from x2vec.data.tables.batch import folded
 from x2vec.data.tables.column import as_text
 from x2vec.data.tables.read import READERS, read_table
 from x2vec.data.text._inputs import LIST_END, Stream, are_paths, open_streams
@@ -120,16 +119,11 @@ def _files(sources: Any, settings: DocumentSettings) -> Documents:
 
 def _rows(sources: Any, settings: DocumentSettings, text_column: str, like: Mapping[str, Any]) -> Documents:
     table = read_table(sources, settings)
-    present = {folded(name): name for name in table.names}
-    key, label = (
-        getattr(settings, use) or present.get(folded(like.get(use) or "")) for use in ("key", "label")
-    )
+    usual_key, usual_label = naming_columns(table, like)
+    key, label = settings.key or usual_key, settings.label or usual_label
     texts = [text or "" for text in as_text(table.column(text_column).cells).to_pylist()]
-    # A column that is the key or label and is also called so would only repeat ours.
-    own = [name for name, use in ((key, "key"), (label, "label")) if name and name.lower() == use]
-    left_out = {table.find(name) for name in (text_column, *own)}
     keys, labels = row_keys(table, key), _openings(texts) if label is None else table.text(label)
-    attributes = table.typed(name for name in table.names if name not in left_out)
+    attributes = attributes_of(table, key, label, text_column)
     tags = settings.tags and [_tags(cell or "") for cell in table.text(settings.tags).to_pylist()]
     return Documents(keys, texts, labels, attributes, tags or None)
 

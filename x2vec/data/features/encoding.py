@@ -42,7 +42,9 @@ class Number:
         return values
 
     def invert(self, features: np.ndarray) -> pa.Array:
-        return from_numpy(features[:, 0].astype(np.float64) * self.scale + self.mean)
+        values = np.multiply(features[:, 0], self.scale, dtype=np.float64)
+        values += self.mean
+        return from_numpy(values)
 
 
 @dataclass(frozen=True)

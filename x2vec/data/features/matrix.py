@@ -1,8 +1,9 @@
 """The feature matrix of a table, its keys, and an account of what became of each column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,20 @@ def row_keys(table: Table, key: str | None) -> pa.Array:
         f"The key column {name} has {quoted(keys[int(codes[row])].as_py())} {table.place(int(codes[row]))} "
         f"and again {table.place(row)}. Choose another column, or leave out --key to use row numbers."
     )
+
+
+def naming_columns(table: Table, like: Mapping[str, Any]) -> tuple[str | None, str | None]:
+    """The table's own spelling of the key and label columns of the settings `like`, where it has them."""
+    present = {folded(name): name for name in table.names}
+    key, label = (present.get(folded(like.get(use) or "")) for use in ("key", "label"))
+    return key, label
+
+
+def attributes_of(table: Table, key: str | None, label: str | None, *left_out: str) -> pa.Table:
+    """The columns to store. One that is the key or label, and is also called so, would only repeat ours."""
+    own = [name for name, use in ((key, "key"), (label, "label")) if name and name.lower() == use]
+    unwanted = set(map(table.find, (*own, *left_out)))
+    return table.typed(name for name in table.names if name not in unwanted)
 
 
 def fit_features(table: Table, settings: FeatureSettings) -> Features:
