@@ -22,6 +22,8 @@ def test_packed_bytes_read_as_plain_columns(tmp_path, monkeypatch):
         assert connection.sql("SELECT * EXCLUDE (row) FROM attributes").to_arrow_table().equals(table)
     found = {int(hit.key) for hit in space.similar("0", k=40, where='"p""66" > 200')}
     assert found == set(np.flatnonzero(pixels[66] > 200)) - {0}
+    differences = store.sql('SELECT "p""0" - "p""1" AS d FROM pixels ORDER BY key::INT')["d"]
+    assert differences.to_pylist() == (pixels[0].astype(int) - pixels[1]).tolist()
     space.remove(["1"])
     store.compact()
     assert store.sql('SELECT sum("p""8") AS total FROM pixels')["total"][0].as_py() == int(
@@ -41,3 +43,7 @@ def test_a_stopped_write_is_an_error_and_never_a_short_table(tmp_path):
     stop.set()
     with pytest.raises(OSError, match="stopped"):
         write_tables(tmp_path / "t.duckdb", {"t": pa.table({"a": [1, 2]})}, stop=stop)
+    for name in "uv":  # neither a failed write nor a finished one is in the way of the next
+        write_tables(tmp_path / f"{name}.duckdb", {"t": pa.table({"a": [name]})})
+        with duckdb.connect(tmp_path / f"{name}.duckdb") as connection:
+            assert connection.sql("FROM t").fetchall() == [(name,)]

@@ -2,15 +2,51 @@
 
 import os
 import uuid
-from contextlib import suppress
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+# Starting a database takes 10 ms, as long as the rest of a small edit. By process, as a fork has no threads.
+_ahead: dict[int, Future[duckdb.DuckDBPyConnection]] = {}
+_idle: defaultdict[int, deque[duckdb.DuckDBPyConnection]] = defaultdict(lambda: deque(maxlen=2))
+
 
 def connect() -> duckdb.DuckDBPyConnection:
     """A private in-memory database. Threads must each use their own `.cursor()` of it."""
+    started = _ahead.pop(os.getpid(), None)
+    return started.result() if started else _start()
+
+
+def connect_ahead() -> None:
+    """Start the database of the next `connect` on another thread."""
+    if os.getpid() not in _ahead:
+        pool = ThreadPoolExecutor(1)
+        _ahead[os.getpid()] = pool.submit(_start)
+        pool.shutdown(wait=False)
+
+
+@contextmanager
+def borrowed(returned: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
+    """A database for one user at a time. Unless it fails, it is `returned` for the next, settings and all."""
+    idle = _idle[os.getpid()]
+    try:
+        connection = idle.pop()
+    except IndexError:
+        connection = _start()
+    with ExitStack() as cleanup:
+        cleanup.callback(connection.close)
+        yield connection
+        if returned:
+            cleanup.pop_all()
+            idle.append(connection)
+
+
+def _start() -> duckdb.DuckDBPyConnection:
     # Not `tempfile.gettempdir`, which fails where nothing can be written, though a query seldom needs to.
     scratch = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
     connection = duckdb.connect(

@@ -9,10 +9,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from x2vec.compute.threads import spans, thread_count
-from x2vec.sql.connection import connect, identifier, literal
+from x2vec.sql.connection import borrowed, identifier, literal
 from x2vec.storage.packing import Packing
 
 _SMALL_FILE = 2**22
+_MODEST_FILE = 2**25
 _WIDE = 64
 _VECTOR = 2048  # DuckDB's row groups are multiples of this
 # A thread holds the row group that it fills, the one that it writes, and a block or two for each column.
@@ -29,16 +30,23 @@ def write_tables(
     """
     stopped = (stop or threading.Event()).is_set
     sizes = [table.nbytes for table in tables.values()]
-    width, length = max(table.num_columns for table in tables.values()), max(map(len, tables.values()))
+    packing = Packing(tables["attributes"]) if "attributes" in tables else None
+    widths = [
+        packing.width if packing and name == "attributes" else t.num_columns for name, t in tables.items()
+    ]
+    width, length = max(widths), max(map(len, tables.values()))
     row_size = max(size / max(len(table), 1) for size, table in zip(sizes, tables.values(), strict=True)) + 1
-    # Each column of each row group takes a block at least, so large blocks suit only long, narrow tables.
-    block = 2**14 if sum(sizes) < _SMALL_FILE or width > _WIDE else 2**18
-    group = 16_384 if length < 500_000 or block == 2**14 else 122_880
+    is_narrow = sum(sizes) >= _SMALL_FILE and width <= _WIDE
+    group = 122_880 if is_narrow and length >= 500_000 else 16_384
     group = (
         int(min(group, max(budget / (_GROUPS_HELD * row_size * _VECTOR), 1) * _VECTOR)) // _VECTOR * _VECTOR
     )
+    # Large blocks are faster, but each column of each row group takes one at least, and so should fill it.
+    filled = min(group, length) * row_size / width if sum(sizes) >= _SMALL_FILE else 1
+    block = 2**18 if is_narrow else 2 ** min(max(int(math.log2(1.1 * filled)), 14), 17)
     layout = f"STORAGE_VERSION 'v1.4.0', BLOCK_SIZE {block}, ROW_GROUP_SIZE {group}"
-    with connect() as connection:
+    # A database that has written much keeps some of the memory.
+    with borrowed(returned=sum(sizes) <= min(budget, _MODEST_FILE)) as connection:
         # Vectors do not compress, and finding that out would take most of the time.
         connection.execute("SET force_compression = 'uncompressed'")
         if sum(sizes) > budget:
@@ -48,15 +56,17 @@ def write_tables(
             connection.execute(f"SET threads = {threads}; SET memory_limit = '{max(budget, each):.0f}B'")
         connection.execute(f"ATTACH {literal(path)} AS part ({layout}); USE part")
         for name, table in tables.items():
-            packing = Packing(table)
-            stored = f"{name}_packed" if (packs := name == "attributes" and packing.is_worthwhile) else name
-            connection.register("incoming", _Batches(table, group, packing.pack if packs else None, stopped))
+            packer = packing if name == "attributes" and packing and packing.is_worthwhile else None
+            stored = f"{name}_packed" if packer else name
+            connection.register("incoming", _Batches(table, group, packer.pack if packer else None, stopped))
             connection.execute(f"CREATE TABLE {identifier(stored)} AS FROM incoming")
             if stopped():
                 raise OSError(f"Writing {path.name} was stopped")
-            if packs:
-                connection.execute(f"CREATE VIEW {identifier(name)} AS {packing.view(stored)}")
-        connection.execute("CHECKPOINT part")  # close() would hide its failure
+            if packer:
+                connection.execute(f"CREATE VIEW {identifier(name)} AS {packer.view(stored)}")
+        connection.execute("CHECKPOINT part")  # detaching would hide its failure
+        connection.unregister("incoming")
+        connection.execute("USE memory; DETACH part")
     if path.with_name(path.name + ".wal").exists():
         raise OSError(f"DuckDB could not finish {path.name}")
 

@@ -26,6 +26,7 @@ class Packing:
         self._groups = [packed[start : start + 8] for start in range(0, len(packed), 8)]
         self._others = sorted(set(range(len(columns))) - set(packed))
         self.is_worthwhile = len(packed) >= _LEAST_COLUMNS
+        self.width = len(self._others) + len(self._groups) if self.is_worthwhile else table.num_columns
 
     def pack(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         arrays = [batch.column(at) for at in self._others]

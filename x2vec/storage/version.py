@@ -125,7 +125,7 @@ class Version:
     @cached_property
     def view(self) -> View:
         with self._connection.cursor() as cursor:
-            return build_view(cursor, self.manifest)
+            return build_view(cursor, self.manifest, as_stored=True)
 
     @cached_property
     def columns(self) -> dict[str, str]:
@@ -151,11 +151,18 @@ class Version:
 
     def table(self, columns: list[str], rows: list[int] | None = None) -> pa.Table:
         """Some `columns` of the live rows, or of the given ones, in the order of the rows' numbers."""
+        if rows is None and self.delta is None and set(self.view.attributes).issuperset(columns):
+            # Stored in that order, they need no join and no sort.
+            return self.fetch(f"SELECT {', '.join(map(identifier, columns))} FROM attributes.attributes")
         row = identifier(self.view.names["row"])
         where = "" if rows is None else f"WHERE {row} IN ({', '.join(map(str, rows)) or 'NULL'})"
         return self.fetch(
             f"SELECT {', '.join(map(identifier, columns))} FROM ({self.view.sql}) {where} ORDER BY {row}"
         )
+
+    @cached_property
+    def _delta_tables(self) -> set[str]:
+        return set(self.fetch("SHOW TABLES FROM delta").column(0).to_pylist()) & {"rows", *COLUMN_TABLES}
 
     def stored(self, delta: bool = False, rows: np.ndarray | None = None, truth: bool = False) -> Contents:
         """The base or the delta as it was written, tombstoned rows included; or some sorted `rows` of it.
@@ -165,18 +172,15 @@ class Version:
         from x2vec.storage.contents import Contents
 
         segment = self.segments[delta]
-        listing = (
-            "SELECT table_catalog, table_name FROM information_schema.tables WHERE table_catalog {} 'delta'"
-        )
         tables = {}
-        for found in self.fetch(listing.format("=" if delta else "<>")).to_pylist():
-            database, name = found.values()
-            if name in ("rows", *COLUMN_TABLES) and database in (name, "delta"):
-                picked = "* EXCLUDE (vector)" if name == "rows" and not truth else "*"
-                query = f"SELECT {picked} FROM {database}.{name}"
-                if rows is not None:
-                    query += f" WHERE #1 IN (SELECT unnest({literal(rows.tolist())}::INTEGER[])) ORDER BY 1"
-                tables[name] = self.fetch(query)
+        for name in self._delta_tables if delta else self.manifest.parts.keys() & {"rows", *COLUMN_TABLES}:
+            picked = "* EXCLUDE (vector)" if name == "rows" and not truth else "*"
+            query = f"SELECT {picked} FROM {'delta' if delta else name}.{name}"
+            if rows is not None and len(rows):
+                query += f" WHERE #1 IN (SELECT unnest({literal(rows.tolist())}::INTEGER[])) ORDER BY 1"
+            elif rows is not None:
+                query += " LIMIT 0"
+            tables[name] = self.fetch(query)
         if truth:
             return Contents.from_tables(tables)
         first = len(self.base) if delta else 0

@@ -11,6 +11,7 @@ from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.manifest import Manifest, is_derived
 
 COLUMN_TABLES = ("attributes", "statistics")
+_SHORT_INTEGERS = ("UTINYINT", "TINYINT", "USMALLINT", "SMALLINT")
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:
@@ -37,8 +38,13 @@ def attach_parts(
             attach(connection, folder.part_path(part), prefix + role)
 
 
-def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix: str = "") -> View:
-    """The relation over parts that `attach_parts` opened."""
+def build_view(
+    connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix: str = "", as_stored: bool = False
+) -> View:
+    """The relation over parts that `attach_parts` opened.
+
+    Unless `as_stored`, bytes and short integers are widened, as the sum of two would overflow their type.
+    """
     databases = ", ".join(literal(prefix + role) for role in manifest.parts)
     listing = connection.execute(
         "SELECT database_name, table_name, column_name, data_type FROM duckdb_columns() "
@@ -68,8 +74,10 @@ def build_view(connection: duckdb.DuckDBPyConnection, manifest: Manifest, prefix
         def pick(role: str, table: str, alias: str, own: Iterable[str]) -> None:
             for name in own:
                 shown = name if table == "attributes" else names[name]
-                picked.append(f"{alias}.{identifier(name)} AS {identifier(shown)}")
-                types[shown] = kinds[role, table, name]
+                column, types[shown] = f"{alias}.{identifier(name)}", kinds[role, table, name]
+                if types[shown] in _SHORT_INTEGERS and not as_stored:
+                    column, types[shown] = f"{column}::BIGINT", "BIGINT"
+                picked.append(f"{column} AS {identifier(shown)}")
 
         rows = "delta" if delta else "rows"
         source = f"{identifier(prefix + rows)}.rows AS rows"

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from x2vec.core import progress
 from x2vec.core.errors import StoreError, UsageError, quoted
 from x2vec.data.files import replacing, sync
+from x2vec.sql.connection import connect_ahead
 from x2vec.storage.folder import SpaceFolder, names_in
 from x2vec.storage.manifest import Manifest, Part
 
@@ -125,6 +126,7 @@ def writing(folder: SpaceFolder, create: bool = False) -> Iterator[Writer]:
                         f"{quoted(folder.name)} differs only by case from the space {quoted(other)}."
                     )
             writer = Writer(folder)
+            connect_ahead()  # for reading what will have been published
             try:
                 yield writer
             finally:
