@@ -66,7 +66,10 @@ def _durations(cells: pa.ChunkedArray) -> np.ndarray:
 def as_text(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
     """Simplified cells as text. A whole float has neither `.0` nor an exponent, and NaN is blank."""
     if pa.types.is_floating(cells.type):
-        return from_texts([cell_text(value) for value in to_numpy(cells)])
+        values = to_numpy(cells)
+        if are_whole(values) and not np.isnan(values).any():
+            return from_numpy(values.astype(np.int64)).cast(TEXT)
+        return from_texts([cell_text(value) for value in values])
     if pa.types.is_timestamp(cells.type):
         return pc.replace_substring_regex(cells.cast(TEXT), r"\.0+$", "")
     return cells.cast(TEXT)

@@ -16,6 +16,7 @@ MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # am
 
 # Made once: for a short column, making a function's options takes longer than running it.
 _USUAL_GAPS = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
+_LOOKED_UP = 1000  # for fewer texts in a row, looking each up is faster than scanning their bytes
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 _NAN = from_texts(["nan"])[0]
 # Digits that a float would not give back: 007, phone numbers, long ids.
@@ -79,10 +80,18 @@ def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
     return None
 
 
+def _may_have_gaps(texts: pa.Array) -> bool:
+    """Each of the usual gaps is empty, or has a character that comes after the digits."""
+    data, offsets = text_buffers(texts)
+    return bool(data.max(initial=0) > ord("9") or (offsets[1:] == offsets[:-1]).any())
+
+
 def _floats(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    gaps = pc.call_function("is_in", [texts], _USUAL_GAPS)
-    if to_numpy(gaps).any():
-        texts = pc.if_else(gaps, _NAN, texts.cast(_NAN.type))
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    if len(texts) < _LOOKED_UP * len(chunks) or any(map(_may_have_gaps, chunks)):
+        gaps = pc.call_function("is_in", [texts], _USUAL_GAPS)
+        if to_numpy(gaps).any():
+            texts = pc.if_else(gaps, _NAN, texts.cast(_NAN.type))
     return to_numpy(pc.call_function("cast", [texts], _TO_FLOAT))
 
 

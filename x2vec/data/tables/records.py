@@ -11,6 +11,7 @@ from x2vec.data.tables.layout import Row
 
 BLOCK = 8 << 20  # characters
 MAX_RECORD = 64 << 20
+_PIECE = 1 << 18
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
 
@@ -54,9 +55,8 @@ def split_rows(lines: list[str], first_line: int, dialect: Dialect, check: bool 
 def blocks(head: str, stream: TextIO, dialect: Dialect, scale: float = 1) -> Iterator[str]:
     """`head` and the rest of `stream`, cut between records into about `scale` times `BLOCK` characters."""
     text = head
-    while more := stream.read(max(int(BLOCK * scale), len(text))):
-        more += stream.readline(MAX_RECORD)  # most blocks are then whole as they are, and are never copied
-        text += more
+    while more := list(_pieces(stream, max(int(BLOCK * scale), len(text)))):
+        text = "".join([text, *more, stream.readline(MAX_RECORD)])  # most blocks are then whole as they are
         if end := _last_record_end(text, dialect):
             yield text[:end]
         elif len(text) > MAX_RECORD:
@@ -67,6 +67,13 @@ def blocks(head: str, stream: TextIO, dialect: Dialect, scale: float = 1) -> Ite
         text = text[end:]
     if text:
         yield text
+
+
+def _pieces(stream: TextIO, size: int) -> Iterator[str]:
+    """The next `size` characters. Decoding copies them several times, which is cheap within the cache."""
+    while size > 0 and (piece := stream.read(min(size, _PIECE))):
+        size -= len(piece)
+        yield piece
 
 
 def _last_record_end(text: str, dialect: Dialect) -> int:

@@ -13,6 +13,7 @@ from x2vec.compute.threads import spans
 
 _RUN = 1 << 18  # bytes that are worked on together, in the cache
 _BEHIND = 3  # how far a byte looks back
+_LEAD = np.full(_BEHIND + 1, 10, np.uint8)
 
 
 def parse_small_numbers(
@@ -25,9 +26,8 @@ def parse_small_numbers(
     data = data.replace(b"\r\n", b"\n") if b"\r" in data else data
     if b"\r" in data:
         return None
-    raw = np.frombuffer(b"".join([b"\n" * (_BEHIND + 1), data, b"\n" * (data[-1] != 10)]), np.uint8)
+    text = np.frombuffer(data if data[-1] == 10 else data + b"\n", np.uint8)
     width, others = len(narrow), np.flatnonzero(np.logical_not(narrow))
-    text = raw[_BEHIND + 1 :]
     numbers, bounds = np.empty((width, rows), np.uint8), np.empty((len(others), rows, 2), np.int64)
     line_ends = np.concatenate(
         [run.start + np.flatnonzero(text[run] == 10) for run in spans(len(text), 4 * _RUN)]
@@ -36,7 +36,9 @@ def parse_small_numbers(
         return None
     for span in spans(rows, max(_RUN * rows // len(text), 1)):
         start, stop = line_ends[span.start - 1] + 1 if span.start else 0, line_ends[span.stop - 1] + 1
-        values, ends, flaws = _scan(raw[start : stop + _BEHIND + 1], ord(delimiter))
+        lead = len(_LEAD)
+        raw = text[start - lead : stop] if start >= lead else np.concatenate([_LEAD, text[start:stop]])
+        values, ends, flaws = _scan(raw, ord(delimiter))
         if not np.array_equal(ends[width - 1 :: width] + start, line_ends[span]):
             return None
         if flaws.any() and np.asarray(narrow)[ends.searchsorted(np.flatnonzero(flaws)) % width].any():
