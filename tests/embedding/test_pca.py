@@ -77,3 +77,12 @@ def test_a_cluster_gives_the_same_components(scheduler, monkeypatch):
     with cluster.using(scheduler):
         spread = pca.fit(features, PcaSettings(dim=5))
     np.testing.assert_array_equal(spread.vectors, alone.vectors)
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_residuals_are_the_distances_from_scikit_learns_reconstruction(offset):
+    features = planted(9000, 12, 12) + offset
+    made, peer = pca.fit(features, PcaSettings(dim=3)), PCA(3, svd_solver="full").fit(features)
+    expected = np.linalg.norm(features - peer.inverse_transform(peer.transform(features)), axis=1)
+    for vectors in (None, made.vectors):
+        np.testing.assert_allclose(pca.residuals(made.model, features, vectors), expected, rtol=1e-4)

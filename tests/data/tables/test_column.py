@@ -158,3 +158,15 @@ def test_ids(values, expected):
 def test_typed_loses_nothing(values, kind, expected):
     column = table_of(values).typed()["x"]
     assert (str(column.type), column.to_pylist()) == (kind, expected)
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "?", "null"])
+def test_one_gap_in_a_long_column(gap):
+    table = table_of(["1.5"] * 4999 + [gap])
+    np.testing.assert_array_equal(table.column("x").plain, [1.5] * 4999 + [NAN])
+
+
+def test_records_are_read_by_name_in_any_order():
+    rows = [{"a": 1.5, "b": 2.5}, {"b": NAN, "a": 3.5}]
+    for records in (rows, [dict(sorted(row.items())) for row in rows]):
+        assert read_table(records, TableSettings()).typed().to_pydict() == {"a": [1.5, 3.5], "b": [2.5, None]}

@@ -78,7 +78,9 @@ def encoding(loaded: Loaded) -> Encoding:
     from x2vec.api.kinds.features import stored_json
     from x2vec.data.features.encoding import Encoding
 
-    return Encoding.from_json(stored_json(loaded, "encoding"))
+    if "encoding" not in loaded.cache:
+        loaded.cache["encoding"] = Encoding.from_json(stored_json(loaded, "encoding"))
+    return loaded.cache["encoding"]
 
 
 def names_of(loaded: Loaded, table: Table) -> tuple[pa.Array, pa.Array | None]:

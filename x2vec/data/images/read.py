@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from x2vec.data.tables.room import Room
 # PCA factorises a square of the images or of the pixels, whichever are fewer. One of the two stays small.
 _MOST_PIXELS, _MANY_IMAGES, _MOST_PIXELS_OF_MANY = 128 * 128, 8000, 52 * 52
 _SIZE_SAMPLE = 1000
+_FEW_SIZES = 10  # enough to tell whether the images are small
 _FEW_IMAGES = 4096  # so many may be in memory at once; the rest can lie on disk
 _SMALL_IMAGE = 200 * 200  # decoding one is mostly Python, which threads only slow down
 
@@ -51,6 +53,12 @@ class Images(NamedTuple):
     def form(self) -> Form:
         _, height, width, channels = self.pixels.shape
         return Form(height, width, channels, self.white)
+
+
+class _Decoded(NamedTuple):
+    levels: np.ndarray  # of one image, or of a stack of like ones
+    resized: int
+    unscaled: bool
 
 
 def read_images(
@@ -216,31 +224,34 @@ def _from_paths(
 
 def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | None) -> tuple[np.ndarray, bool]:
     """The pixels, and whether their levels run from 0 to 255."""
-    if shape is None:
-        shapes: Counter[tuple[int, int]] = Counter()
-        for path in files[:: len(files) // _SIZE_SAMPLE + 1]:
-            with pixels.opened(path) as image:
-                shapes[pixels.shape_of(image)] += 1
-        shape = _default_shape(shapes, len(files))
-        threads = 1 if math.prod(shapes.most_common(1)[0][0]) < _SMALL_IMAGE else threads
+    shapes: Counter[tuple[int, int]] = Counter()
+    for path in files[:: len(files) // (_FEW_SIZES if shape else _SIZE_SAMPLE) + 1]:
+        with pixels.opened(path) as image:
+            shapes[pixels.shape_of(image)] += 1
+    shape = shape or _default_shape(shapes, len(files))
+    threads = 1 if math.prod(shapes.most_common(1)[0][0]) < _SMALL_IMAGE else threads
     _check_memory(len(files), shape)
     room = Room(budget() / 5)
 
-    def work(span: slice) -> list[tuple[np.ndarray, bool, bool]]:
-        found = []
-        for path in files[span]:
-            with pixels.opened(path) as image:
-                other = pixels.shape_of(image) != shape
-                levels = pixels.decoded(image, shape)
-                stack = room.keep(levels.ravel()).reshape(1, *levels.shape)
-                found.append((stack, other, pixels.has_no_white(image)))
-        return found
+    def one(path: Path) -> _Decoded:
+        with pixels.opened(path) as image:
+            resized = pixels.shape_of(image) != shape
+            return _Decoded(pixels.decoded(image, shape), resized, pixels.has_no_white(image))
 
-    decoded = []
+    def work(span: slice) -> list[_Decoded]:
+        stacks = []
+        alike = groupby(map(one, files[span]), lambda d: (d.unscaled, d.levels.shape, d.levels.dtype))
+        for (unscaled, *_), group in alike:
+            levels, resized, _ = zip(*group, strict=True)
+            stack = np.array(levels)
+            stacks.append(_Decoded(room.keep(stack.ravel()).reshape(stack.shape), sum(resized), unscaled))
+        return stacks
+
+    decoded, batches = [], spans(len(files), 32 if threads == 1 else 8)
     with progress.task("Reading", len(files), "images") as task:
-        for batch in in_threads(work, spans(len(files), 8), threads):
+        for batch in map(work, batches) if threads == 1 else in_threads(work, batches, threads):
             decoded += batch
-            task.advance(len(batch))
+            task.advance(sum(len(stack.levels) for stack in batch))
     images, resized, unscaled = map(list, zip(*decoded, strict=True))
     _announce(sum(resized), len(files), shape)
     return _alike(images, unscaled, shape), not all(unscaled)

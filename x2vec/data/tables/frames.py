@@ -18,6 +18,7 @@ from x2vec.data.tables.batch import (
     readable,
     typed_batch,
 )
+from x2vec.data.tables.numbers import with_nulls
 
 
 def read_object(source: Any, choose: Chooser, origin: str = "The table") -> Batch:
@@ -50,7 +51,10 @@ def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
         table = pa.RecordBatchReader.from_stream(source).read_all()
         return list(zip(table.column_names, table.columns, strict=True))
     if isinstance(source, Sequence) and all(isinstance(row, Mapping) for row in source):
-        names = dict.fromkeys(name for row in source for name in row)
+        names = list(source[0]) if source else []
+        if all(list(row) == names for row in source):
+            return list(zip(names, zip(*(row.values() for row in source), strict=True), strict=True))
+        names = list(dict.fromkeys(name for row in source for name in row))
         return [(name, [row.get(name) for row in source]) for name in names]
     if not isinstance(source, Sequence) and not hasattr(source, "__array__"):
         raise UsageError(
@@ -76,6 +80,8 @@ def _array(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
         raise DataError(f"Column {quoted(name)} should be a list of values, one for each row.")
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
         return from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False))
+    if isinstance(values, list | tuple) and set(map(type, values)) == {float}:
+        return with_nulls(np.array(values))
     with suppress(pa.ArrowException, OverflowError):
         array = pa.array(values, from_pandas=True)
         if not isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):

@@ -16,7 +16,7 @@ MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # am
 
 # Made once: for a short column, making a function's options takes longer than running it.
 _USUAL_GAPS = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
-_LOOKED_UP = 1000  # for fewer texts in a row, looking each up is faster than scanning their bytes
+_LOOKED_UP = 2000  # for fewer texts in a row, looking each up is faster than scanning their bytes
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 _NAN = from_texts(["nan"])[0]
 # Digits that a float would not give back: 007, phone numbers, long ids.
