@@ -15,7 +15,6 @@ Found = tuple[np.ndarray, np.ndarray]
 _QUERY_BLOCK = 512
 _ROW_BLOCK = 2048  # rows that meet a block of many queries at once
 _SCORE_BLOCK = 2**21  # scores held at once, to stay in the cache
-_GATHERED = 2**18  # floats of candidates copied at once, likewise
 _UNDERFLOW = 1e-36  # float32 products below this lose their digits
 # Where copies fill the candidates, a row whose squared distance is within this share of theirs is their tie.
 _TIE = 1e-4
@@ -50,8 +49,8 @@ class Points:
 
     def scores(self, queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The true score of each query against its own (m, c) rows."""
-        if (cells := rows.size * self.vectors.shape[1]) > _GATHERED and len(rows) > 1:
-            parts = spans(len(rows), max(len(rows) * _GATHERED // cells, 1))
+        if (cells := rows.size * self.vectors.shape[1]) > _SCORE_BLOCK and len(rows) > 1:
+            parts = spans(len(rows), max(len(rows) * _SCORE_BLOCK // cells, 1))
             return np.concatenate([self.scores(queries[span], rows[span]) for span in parts])
         scale = None if self._scale is None else self._scale.take(rows)
         return self.metric.scores(queries, self.vectors.take(rows, axis=0), scale)
