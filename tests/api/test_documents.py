@@ -174,3 +174,19 @@ def test_attachments_are_left_out_and_a_header_is_no_document(store, tmp_path):
         space.embed(table)
     assert len(space.embed(table, text_column="body").vectors) == 1
     assert len(space.embed(table, per="line").vectors) == 2
+
+
+def test_faint_topics_are_found(store):
+    draw, topic = np.random.default_rng(0), np.arange(360)[:, None] % 6
+    drawn = np.where(draw.random((360, 80)) < 0.15, topic, draw.integers(6, size=(360, 80)))
+    lines = [[f"w{n}" for n in row] for row in (draw.zipf(1.2, drawn.shape) % 100 * 6 + drawn).tolist()]
+    options = {"dim": 100, "threads": 1}
+    hasty = purity(store.train_documents("hasty", lines, learning_rate=0.1, **options))
+    assert purity(store.train_documents("faint", lines, **options)) > hasty + 0.1
+
+
+def test_tfidf_tells_apart_documents_that_share_no_word(store):
+    lines = [f"a{n} b{n}" for n in range(30)]
+    space = store.train_documents("apart", lines, method="tfidf", dim=30)
+    assert space.vectors @ space.vectors.T == pytest.approx(np.eye(30), abs=1e-4)
+    assert store.train_documents("cut", lines, method="tfidf", dim=20).vectors.any(axis=0).all()

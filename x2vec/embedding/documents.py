@@ -5,6 +5,7 @@ Every step after the weighting is linear, so all of them are folded into the sto
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 # Among fewer documents, their leading direction is a topic and not what all texts have in common.
 _FEWEST_FOR_COMMON = 20
+# Prose ends 15% or more below the loss of guessing. Vectors that gain less than this are mostly noise.
+_LEAST_GAIN = 0.05
 
 
 def term_matrix(documents: Sequences) -> tuple[sparse.csr_array, np.ndarray]:
@@ -57,4 +60,16 @@ def _train_words(documents: Sequences, settings: AverageSettings) -> Embedding:
         "subsample": float(f"{np.clip(150 / tokens, 1e-4, 1e-3):.1g}") if tokens > 5000 else 0.0,
     }
     given = settings.model_dump(include=set(Word2VecSettings.model_fields), exclude_none=True)
-    return skipgram(replace(documents, ordered=False), Word2VecSettings.parse(chosen | given))
+    bags, training = replace(documents, ordered=False), Word2VecSettings.parse(chosen | given)
+    trained, slower = skipgram(bags, training), {}
+    guessing = math.log1p(training.negative) + training.negative * math.log1p(1 / training.negative)
+    if trained.report["loss"][-1] > (1 - _LEAST_GAIN) * guessing and not (
+        settings.model_fields_set & {"learning_rate", "epochs"}
+    ):
+        # Faint topics drown in the noise of long steps, which grows with the rate.
+        slower = {"learning_rate": training.learning_rate / 4, "epochs": chosen["epochs"] * 3 // 4 + 1}
+        trained = skipgram(bags, training.model_copy(update=slower))
+    # Output vectors tell topics better: they start at zero, and move only towards the words met beside them.
+    # A little of the input keeps apart the words that met none.
+    vectors = trained.model["outputs"] + trained.vectors / 16
+    return Embedding(vectors, report=trained.report, resolved=trained.resolved | slower)

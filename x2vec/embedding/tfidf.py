@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import sparse
 
 from x2vec.compute.linalg import multiply, truncated_svd
 from x2vec.core import progress
@@ -15,6 +16,8 @@ from x2vec.embedding.result import Embedding
 
 if TYPE_CHECKING:
     from x2vec.embedding.documents_settings import TfidfSettings
+
+_LEAST_SHARE = 0.1  # documents that share no word have nothing but components at the level of the noise
 
 
 def fit(documents: Sequences, settings: TfidfSettings) -> Embedding:
@@ -27,10 +30,21 @@ def fit(documents: Sequences, settings: TfidfSettings) -> Embedding:
         progress.notice(
             f"The data has rank {len(values)}, so dim is {len(values)} instead of {settings.dim}."
         )
-    words = right * idf[:, None]
+    words = right * _reliability(rows, values) * idf[:, None]
     return Embedding(
         unit(np.ascontiguousarray(multiply(matrix, words, settings.threads))),
         model={"outputs": words},
         report={"singular_values": [float(f"{value:.5g}") for value in values]},
         resolved={"dim": len(values)},
     )
+
+
+def _reliability(rows: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """The share of each component's variance that is not noise, as in probabilistic PCA.
+
+    The noise is the mean of the variances that were left out. It counts where dim nears the number of rows.
+    """
+    squares, count = np.square(values), np.count_nonzero(np.diff(rows.indptr))  # each of unit length
+    left_out = min(count, rows.shape[1]) - len(values)
+    noise = max(count - float(squares.sum()), 0) / left_out if left_out > 0 else 0
+    return np.maximum(1 - noise / squares, _LEAST_SHARE)
