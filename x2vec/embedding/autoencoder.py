@@ -27,6 +27,8 @@ Model = Mapping[str, np.ndarray]
 _COMPONENTS = 256
 _CHECKS = 30  # times that the held-out rows are scored
 _LEAST_NOISE = 1e-4
+# Fewer rows than this get narrower layers and fewer steps: a sixth of the time, for almost the same error.
+_MANY_ROWS = 5000
 
 
 class _Coder:
@@ -83,7 +85,8 @@ def fit(features: pca.Rows, settings: AutoencoderSettings, names: Sequence[str] 
     dim = min(settings.dim or min(max(rank // 2, 1), 32), rank)
     if settings.dim and dim < settings.dim:
         progress.notice(f"The data has rank {rank:,}, so dim is {dim:,} and not {settings.dim:,}.")
-    hidden = [settings.hidden or min(max(8 * rank, 64), 256)] * settings.layers
+    widest = 256 if len(linear.vectors) >= _MANY_ROWS or dim > 32 else 128
+    hidden = [settings.hidden or min(max(8 * rank, 64), widest)] * settings.layers
     widths = [[rank, *hidden, dim * (1 + settings.variational)], [dim, *hidden, rank]]
     size = sum(map(size_of, widths))
     require_memory(24 * size, f"An autoencoder of {size:,} weights", "Lower --hidden or --layers.")
@@ -142,7 +145,8 @@ def _train(
     if settings.variational:  # the posterior of probabilistic PCA
         coder.encoder.layers[-1][-1, coder.dim :] = np.log(noise / (noise + coder.spreads**2))
     batches = spans(len(rows), min(max(len(rows) // 16, 32), 256))
-    epochs = settings.epochs or min(math.ceil(3000 / len(batches)), 200)
+    wanted = 3000 if len(rows) + len(held_out) >= _MANY_ROWS else 1000
+    epochs = settings.epochs or min(math.ceil(wanted / len(batches)), 200)
     steps, step = epochs * len(batches), 0
     optimiser, gradient = Adam(parameters), np.empty_like(parameters)
     best, least = parameters.copy(), score()
