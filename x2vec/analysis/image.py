@@ -60,10 +60,13 @@ def segments(pixels: np.ndarray, settings: SegmentSettings) -> np.ndarray:
     if settings.k > (count := math.prod(shape)):
         raise DataError(f"-k cannot be {settings.k:,}, as the pixels to group number only {count:,}.")
     small = resized(pixels, shape).astype(np.float32)
-    graph = _pixel_graph(small, settings.sigma)
+    axes = (1, 0) if shape[0] < shape[1] else (0, 1)  # short rows keep the graph's matrix in a narrow band
+    upright = small.transpose(*axes, 2)
+    graph = _pixel_graph(upright, settings.sigma)
     vectors = lowest(graph, np.zeros(count, np.int32), settings.k, normalized=True, flat=True)[1]
     panel = Panel(vectors / np.abs(vectors).max(), threads=settings.threads)
-    labels = partition(panel, settings.k, settings.seed).nearest.labels.reshape(shape)
+    labels = partition(panel, settings.k, settings.seed).nearest.labels
+    labels = np.ascontiguousarray(labels.reshape(upright.shape[:2]).transpose(axes))
     if shape != (height, width):
         labels = _enlarged(labels, small, pixels)
     return Fit(labels.ravel()).by_size().labels.reshape(height, width)
@@ -100,9 +103,7 @@ def _enlarged(labels: np.ndarray, small: np.ndarray, pixels: np.ndarray) -> np.n
     rows, columns, colours = rows[border[0]], columns[border[1]], pixels[border]
     chosen, least = best[border], np.full(len(rows), np.inf, np.float32)
     for down, right in product((0, -1, 1), repeat=2):
-        near = (rows + down).clip(0, len(small) - 1) * small.shape[1] + (columns + right).clip(
-            0, small.shape[1] - 1
-        )
+        near = np.ravel_multi_index((rows + down, columns + right), labels.shape, "clip")
         misses = small.reshape(labels.size, -1).take(near, axis=0) - colours
         costs = np.einsum("ij,ij->i", misses, misses)
         np.copyto(chosen, labels.take(near), where=costs < least)

@@ -121,7 +121,7 @@ def _describe(found: Clustering) -> None:
     report = {name: value for name, value in found.report.items() if name not in ("converged", "curve_keys")}
     for title, value in report.items():
         print_section(title, value)
-    sampled = f" (sampled: {quality['sampled']:,} keys against all)" if quality["sampled"] else ""
+    sampled = f" (sampled: {quality['sampled']:,} keys)" if quality["sampled"] else ""
     for title, note in (("silhouette", sampled), ("Dunn", sampled), ("Davies-Bouldin", "")):
         if (value := quality[title.lower().replace("-", "_")]) is not None:
             print(f"{title}: {cell(value)}{note}")

@@ -25,7 +25,7 @@ def test_measures_match_their_references(name):
 
 
 def test_a_sampled_silhouette_is_close_and_says_so(monkeypatch):
-    points, labels = make_blobs(3000, 4, centers=5, cluster_std=3, random_state=0)
+    points, labels = make_blobs([1800, 800, 380, 19, 1], 4, cluster_std=3, random_state=0)
     monkeypatch.setattr(quality, "_EXACT", 2000)
     found = quality.measure(points.astype(np.float32), labels, "euclidean")[0]
     assert found["sampled"] == 1024

@@ -17,9 +17,10 @@ class Fit:
 
     def by_size(self) -> Self:
         """Numbered from 0 by falling size, ties by first member, and without empty clusters."""
-        used, first, sizes = np.unique(self.labels, return_index=True, return_counts=True)
-        order = used[np.lexsort((first, -sizes))]
-        numbers = np.zeros(used[-1] + 1, np.int32)
+        sizes, runs = np.bincount(self.labels), np.flatnonzero(np.diff(self.labels, prepend=-1))
+        first, numbers = np.full(len(sizes), len(self.labels)), np.zeros(len(sizes), np.int32)
+        np.minimum.at(first, self.labels[runs], runs)
+        order = np.lexsort((first, -sizes))[: np.count_nonzero(sizes)]
         numbers[order] = np.arange(len(order))
         by_cluster = {name: rows[order] for name, rows in self.by_cluster.items()}
         return replace(self, labels=numbers[self.labels], by_cluster=by_cluster)

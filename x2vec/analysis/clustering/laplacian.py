@@ -1,5 +1,6 @@
 """The lowest eigenvectors of a graph's Laplacian."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,21 @@ from x2vec.core import progress
 
 _DENSE = 600
 _SHIFT = 1e-9
+_MOST_BAND_CELLS = 10**7
+
+
+def _solver(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """For a sparse positive definite matrix. A narrow band, as of an image, factorises fastest whole."""
+    lower = sparse.tril(matrix, format="coo")
+    depths = lower.row - lower.col
+    if (int(depths.max()) + 1) * matrix.shape[0] > _MOST_BAND_CELLS or int(
+        depths.max()
+    ) ** 2 > 16 * matrix.shape[0]:
+        return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
+    band = np.zeros((depths.max() + 1, matrix.shape[0]), order="F")
+    band[depths, lower.col] = lower.data
+    factor = linalg.cholesky_banded(band, overwrite_ab=True, lower=True, check_finite=False)
+    return lambda vector: linalg.cho_solve_banded((factor, True), vector, check_finite=False)
 
 
 def lowest(
@@ -36,28 +52,24 @@ def lowest(
         matrix = np.diag(diagonal) - weights / roots / roots[:, None] + 2 * top * null.T @ null
         values, vectors = linalg.eigh(matrix, subset_by_index=(0, wanted - 1))
     else:
-        factors = None
-        if flat and sparse.issparse(graph):
-            scale = sparse.diags_array(1 / roots)
-            shifted = sparse.diags_array(diagonal + _SHIFT * top) - scale @ graph @ scale
-            factors = splu(shifted.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
         with progress.task("Finding eigenvectors", None, "steps") as task, threadpool_limits(1):
+            solve = None
+            if flat and sparse.issparse(graph):  # (I - W / D) is D - W, scaled by the roots on both sides
+                solve = _solver(sparse.diags_array(degrees + _SHIFT * top * roots**2) - graph)
 
             def apply(vector: np.ndarray) -> np.ndarray:
                 task.advance()
                 vector = vector - null @ vector @ null
-                if factors is None:
+                if solve is None:
                     return (top - diagonal) * vector + graph @ (vector / roots) / roots
-                vector = factors.solve(vector)
+                vector = solve(vector * roots) * roots
                 return vector - null @ vector @ null
 
             start = np.random.default_rng(0).standard_normal(size)
-            operator, basis = LinearOperator((size, size), apply, dtype=float), max(2 * wanted + 1, 40)
+            operator = LinearOperator((size, size), apply, dtype=float)
+            basis = max(2 * wanted + 1, 40) if solve is None else 2 * wanted + 8
             values, vectors = eigsh(operator, wanted, which="LA", v0=start, ncv=basis, tol=1e-6)
-        values, vectors = (
-            (top - values if factors is None else 1 / values - _SHIFT * top)[::-1],
-            vectors[:, ::-1],
-        )
-    return np.concatenate([np.zeros(known), values.clip(0)]), np.column_stack([null.T, vectors]) / roots[
-        :, None
-    ]
+        values = top - values if solve is None else 1 / values - _SHIFT * top
+        values, vectors = values[::-1], vectors[:, ::-1]
+    vectors = np.column_stack([null.T, vectors]) / roots[:, None]
+    return np.concatenate([np.zeros(known), values.clip(0)]), vectors

@@ -9,8 +9,9 @@ from x2vec.analysis.clustering.distances import Panel, fixed, spread
 from x2vec.analysis.clustering.geometry import sample, to_distances
 from x2vec.compute.threads import spans
 
-# The silhouette and Dunn's index compare each point with all, or above this many only a sample with all.
-_EXACT, _SAMPLE = 10_000, 1024
+# The silhouette and Dunn's index compare each point with all. Above this many, they compare a sample with
+# about as many, drawn evenly from the clusters and at least so many from each.
+_EXACT, _SAMPLE, _LEAST_OF_EACH = 10_000, 1024, 256
 
 
 def separation(judges: Panel, labels: np.ndarray) -> tuple[float | None, float | None]:
@@ -45,6 +46,15 @@ def _davies_bouldin(means: np.ndarray, radii: np.ndarray, distance: str, threads
     return float(np.concatenate(worst).mean())
 
 
+def _witnesses(labels: np.ndarray, picks: np.ndarray, seed: int) -> np.ndarray:
+    """Rising rows: the picks, and enough of each cluster to give the mean distance to it."""
+    sizes = np.bincount(labels)
+    chances = max(_EXACT / len(sizes), _LEAST_OF_EACH) / sizes
+    drawn = np.random.default_rng([seed, 1]).random(len(labels)) < chances[labels]
+    drawn[picks] = True
+    return np.flatnonzero(drawn)
+
+
 def measure(
     points: np.ndarray, labels: np.ndarray, distance: str, seed: int = 0, threads: int | None = None
 ) -> tuple[dict[str, Any], np.ndarray]:
@@ -52,9 +62,11 @@ def measure(
 
     `sampled` counts the points behind the silhouette and Dunn's index, or is None if all were used.
     """
-    labels = np.unique(labels, return_inverse=True)[1]
+    labels = ((np.bincount(labels) > 0).cumsum() - 1)[labels]
     picks = sample(len(points), _EXACT if len(points) <= _EXACT else _SAMPLE, seed)
-    silhouette, dunn = separation(Panel(points, distance, threads, picks), labels)
+    seen = _witnesses(labels, picks, seed)
+    judges = Panel(points[seen], distance, threads, seen.searchsorted(picks))
+    silhouette, dunn = separation(judges, labels[seen])
     straight = "manhattan" if distance == "manhattan" else "euclidean"  # a mean is no unit vector
     means, costs = spread(points, labels, straight)
     remoteness = to_distances(costs, straight)
