@@ -16,10 +16,10 @@ def fit(features: Rows, settings: KernelPcaSettings, names: Sequence[str] | None
     features = features[:]
     kernel = settings.kernel, settings.gamma, settings.degree
     dim, wanted = settings.dim or DEFAULT_DIM, settings.landmarks or _LANDMARKS
-    model = landmarks.fit_kernel(features, dim, *kernel, wanted, settings.seed)
+    model, vectors = landmarks.fit_kernel(features, dim, *kernel, wanted, settings.seed)
     resolved = {"dim": landmarks.found_dim(model, settings.dim), "landmarks": len(model["landmarks"])}
     gamma = {} if settings.kernel == "linear" else {"gamma": float(model["gamma"][0])}
-    return Embedding(embed(model, features), model, landmarks.report(model), resolved | gamma)
+    return Embedding(vectors, model, landmarks.report(model), resolved | gamma)
 
 
 def embed(model: landmarks.Model, features: Rows) -> np.ndarray:

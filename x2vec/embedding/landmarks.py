@@ -32,7 +32,7 @@ def choose_landmarks(count: int, wanted: int, seed: int = 0) -> np.ndarray:
 
 
 def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
-    """From the landmarks' (m, m) float64 kernel matrix, which is overwritten, a model for `project`.
+    """From the landmarks' (m, m) float64 kernel matrix, centred here in place, a model for `project`.
 
     It has `means` (m,), `projection` (m, r <= dim), `eigenvalues` (r,) and `trace` (1,), their whole sum.
     """
@@ -43,11 +43,16 @@ def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
     centred = np.subtract(gram, means, out=gram)
     centred -= (means - means.mean())[:, None]
     if size > 300 and dim < size // 20 and centred.any():
-        from scipy.sparse.linalg import eigsh
+        from scipy.linalg.blas import dsymv
+        from scipy.sparse.linalg import LinearOperator, eigsh
 
-        start = np.random.default_rng(0).random(size)
+        start, columns = (
+            np.random.default_rng(0).random(size),
+            centred if np.isfortran(centred) else centred.T,
+        )
+        half = LinearOperator(centred.shape, lambda vector: dsymv(1, columns, vector), dtype=float)
         with threadpool_limits(1):  # NumPy's and scipy's BLAS would fight over the cores
-            values, vectors = eigsh(centred, dim, which="LA", v0=start, tol=1e-9)
+            values, vectors = eigsh(half, dim, which="LA", v0=start, tol=1e-9)
     else:
         values, vectors = np.linalg.eigh(centred)
     rounding = 1e-14 * size * np.abs(means).max()
@@ -105,13 +110,13 @@ def fit_kernel(
     degree: int = 3,
     landmarks: int = 1000,
     seed: int = 0,
-) -> dict[str, np.ndarray]:
-    """A model for `embed_kernel`, whose Euclidean distances are those of the kernel's feature space.
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """A model for `embed_kernel`, and the points' vectors, whose distances are those of the kernel's space.
 
     "rbf" is exp(-gamma |x - y|²), "polynomial" (gamma x·y + 1)^degree, and "linear" gives classical MDS.
     The model's `gamma` is by default one over the mean squared distance, or for "polynomial" squared length.
     """
-    chosen = points[choose_landmarks(len(points), landmarks, seed)]
+    chosen = points[rows := choose_landmarks(len(points), landmarks, seed)]
     if gamma is None:
         squares = np.square(chosen, dtype=np.float64).mean(axis=0)
         scale = (squares if kernel == "polynomial" else 2 * chosen.var(axis=0, dtype=np.float64)).sum()
@@ -121,7 +126,13 @@ def fit_kernel(
         "kernel": np.array([KERNELS.index(kernel), degree]),
         "gamma": np.array([gamma]),
     }
-    return model | solve(_kernel_values(model, chosen), dim)
+    model |= solve(gram := _kernel_values(model, chosen), dim)
+    if 2 * len(rows) < len(points):
+        return model, embed_kernel(model, points)
+    vectors = np.empty((len(points), len(model["eigenvalues"])), np.float32)
+    rest = np.delete(np.arange(len(points)), rows)
+    vectors[rows], vectors[rest] = gram @ model["projection"], embed_kernel(model, points[rest])
+    return model, vectors
 
 
 def embed_kernel(model: Model, points: np.ndarray) -> np.ndarray:

@@ -32,10 +32,10 @@ def fit(points: np.ndarray, settings: KernelKMeansSettings) -> Fit:
         return Fit(np.zeros(len(points), np.int32))
     sigma = settings.sigma or _sigma(points, settings.seed)
     dim = max(_LEAST_FEATURES, settings.max_k or 0 if settings.k == "auto" else 2 * settings.k)
-    model = landmarks.fit_kernel(
+    model, vectors = landmarks.fit_kernel(
         points, dim, "rbf", 0.5 / sigma**2, landmarks=settings.landmarks, seed=settings.seed
     )
-    found = kmeans.fit(landmarks.embed_kernel(model, points), _straight(settings))
+    found = kmeans.fit(vectors, _straight(settings))
     return replace(found, model=model, report={**found.report, "sigma": sigma})
 
 
