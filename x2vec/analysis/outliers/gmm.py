@@ -7,6 +7,7 @@ So each key is scored by a mixture that was fitted without it.
 from collections.abc import Mapping
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.clustering.em import fit_mixture
 from x2vec.analysis.clustering.geometry import sample, to_points
@@ -22,6 +23,8 @@ _SAMPLE, _SEARCH_SAMPLE, _FOLDS = 20_000, 5000, 5
 
 def _fitted(points: np.ndarray, k: int | str, settings: MixtureSettings) -> Mixture:
     shared = settings.model_dump(include={"covariance", "seed", "threads"})
+    if settings.covariance == "full" and isinstance(k, int) and len(points) < k * points.shape[1]:
+        shared["restarts"] = 1  # the components are flat, so their likelihood cannot tell the better start
     return fit_mixture(points, GmmSettings.parse({"k": k, **shared})).mixture
 
 
@@ -37,9 +40,13 @@ def fit(points: np.ndarray, own: Spans, settings: MixtureSettings) -> Detected:
         least // 2,
     )
     model = _fitted(known, k, settings)._asdict()
-    scores = score(model, points, settings)
-    for learnt, tested in folds:
-        scores[rows[tested]] = score(_fitted(known[learnt], k, settings)._asdict(), known[tested], settings)
+    scores = np.full(len(points), np.nan)
+    with threadpool_limits(1):  # our own threads would wait for BLAS's
+        for learnt, tested in folds:
+            others = _fitted(known[learnt], k, settings)._asdict()
+            scores[rows[tested]] = score(others, known[tested], settings)
+        if (rest := np.isnan(scores)).any():
+            scores[rest] = score(model, points[rest], settings)
     return Detected(scores, model, {"components": k, "sample": len(rows)})
 
 

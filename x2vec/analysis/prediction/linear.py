@@ -24,12 +24,16 @@ def standardiser(points: np.ndarray, power: float = 1) -> Callable[[np.ndarray],
     return lambda rows: (rows - mean) / spread
 
 
-def over_folds(path: Path, penalties: Sequence[float], data: Labelled, settings: LinearSettings) -> Trials:
-    """Five folds, or as few of them as hold out enough keys."""
+def require_room(data: Labelled) -> None:
     count, dim = data.points.shape
     outputs = int(data.values.max()) + 1 if data.are_categories else 1
     what = f"A linear model of {count:,} keys and {outputs:,} outputs"
     require_memory(24 * (count * (dim + outputs) + dim * dim), what, "Use --method neighbours.")
+
+
+def over_folds(path: Path, penalties: Sequence[float], data: Labelled, settings: LinearSettings) -> Trials:
+    """Five folds, or as few of them as hold out enough keys."""
+    require_room(data)
     penalties = [settings.penalty] if settings.penalty else penalties
     rows: list[np.ndarray] = []
     guesses = []
