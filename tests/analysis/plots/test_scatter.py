@@ -84,3 +84,21 @@ def test_labels_overlap_neither_each_other_nor_the_edge(tmp_path, monkeypatch, c
 def test_each_kind_of_column_gets_a_readable_key(tmp_path, values, expected):
     draw_map(tmp_path / "a.svg", POINTS, colors.by_column(pa.array(values), "c"), "title", "")
     assert texts_in(tmp_path / "a.svg") >= expected
+
+
+def test_a_name_hides_no_small_group(tmp_path, monkeypatch):
+    seen = []
+
+    def look(figure, path):
+        (axes,) = figure.axes
+        figure.draw_without_rendering()
+        small = axes.transData.transform(points[400:])
+        boxes = [text.get_window_extent() for text in axes.texts if text.get_text().startswith("group")]
+        seen.extend(box.count_contains(small) for box in boxes)
+        path.touch()
+
+    points = np.vstack([POINTS, POINTS[:10] / 100 + (0, 6)])
+    monkeypatch.setattr(Figure, "savefig", look)
+    coloring = colors.by_groups(np.arange(410) // 400, ["group a", "group b"], "")
+    draw_map(tmp_path / "a.png", points, coloring, "", "")
+    assert seen == [0, 0]

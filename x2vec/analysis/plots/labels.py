@@ -1,4 +1,4 @@
-"""Writing names on a map so that none overlaps another."""
+"""Writing names on a map so that none overlaps another, or hides a group."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_GROUPS = 60
+_MOST_HIDDEN = 0.4  # of a group's points, by one text
 _FAR = 12  # typographic points; a name this far from its point is joined to it by a line
 # Where a text may go: the offset of its centre from its point, in halves of its own width and height.
 _BESIDE = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
@@ -27,6 +28,18 @@ class Writer:
         self._axes = axes
         self._taken = np.empty((0, 4))  # left, bottom, right and top, in pixels
         self._per_point = axes.figure.dpi / 72
+        self._pixels, self._groups = np.empty((0, 2)), np.empty(0, np.int64)
+        self._sizes = np.empty(0, np.int64)
+
+    def spare(self, points: np.ndarray, groups: np.ndarray) -> None:
+        """Let no text hide much of any group. `groups` numbers them from 0, and is negative for none."""
+        self._pixels, self._groups = self._axes.transData.transform(points[groups >= 0]), groups[groups >= 0]
+        self._sizes = np.bincount(self._groups)
+
+    def _hides(self, low: np.ndarray, high: np.ndarray) -> bool:
+        (x, y), low, high = self._pixels.T, low - 2 * self._per_point, high + 2 * self._per_point
+        under = np.bincount(self._groups[(x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1])])
+        return bool((under > _MOST_HIDDEN * self._sizes[: len(under)]).any())
 
     def avoid(self, points: np.ndarray, radius: float) -> None:
         """Keep texts off the markers, of `radius` typographic points, at these places."""
@@ -46,7 +59,8 @@ class Writer:
             centre = anchor + np.multiply(place, half + gap * self._per_point)
             low, high = centre - half, centre + half
             inside = (low >= axes.bbox.min).all() and (high <= axes.bbox.max).all()
-            if inside and not ((low < self._taken[:, 2:]) & (high > self._taken[:, :2])).all(axis=1).any():
+            taken = ((low < self._taken[:, 2:]) & (high > self._taken[:, :2])).all(axis=1).any()
+            if inside and not taken and not self._hides(low, high):
                 self._taken = np.vstack([self._taken, [*low, *high]])
                 to_data = axes.transData.inverted().transform
                 artist.set_position(tuple(to_data(centre)))
@@ -78,15 +92,17 @@ def name_groups(writer: Writer, points: np.ndarray, coloring: Coloring) -> None:
         return gaussian_filter(counts, 2, mode="constant").ravel()
 
     everyone = density(cells)
+    writer.spare(points, coloring.codes)
     for group in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_GROUPS)]:
         members = np.flatnonzero(coloring.codes == group)
         own = cells[members]
         centre = points[members[(density(own)[own] ** 2 / everyone[own]).argmax()]]
         box = {"boxstyle": "round,pad=0.22", "fc": "#ffffffe0", "ec": coloring.colors[group], "lw": 1.2}
         size = 9 if len(sizes) <= 20 else 7.5
-        writer.write(
-            shown(coloring.names[group], 28), centre, _UPON, 0, fontsize=size, fontweight="bold", bbox=box
-        )
+        name, style = shown(coloring.names[group], 28), {"fontsize": size, "fontweight": "bold", "bbox": box}
+        for places, gap in (_UPON, 0), (_BESIDE, _FAR), (_BESIDE, 2 * _FAR):
+            if writer.write(name, centre, places, gap, **style):
+                break
 
 
 def name_points(
