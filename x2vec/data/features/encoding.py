@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -116,6 +117,8 @@ class Encoding:
         return list(map(slice, [0, *ends], ends))
 
     def apply(self, table: Table) -> FeatureMatrix:
+        numbers = [table.column(part.column) for part in self.parts if isinstance(part, Number)]
+        table.each(attrgetter("plain"), numbers)  # parsed on all threads, and remembered
         sources: list[Scaled | OneHot] = []
         for part in self.parts:
             values = part.read(table.column(part.column))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +24,7 @@ from x2vec.data.tables.numbers import (
     parse_plain,
     with_nulls,
 )
+from x2vec.data.tables.remembered import remembered
 from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.times import looks_like_dates, parse_times, times_from_numbers
@@ -107,7 +107,7 @@ class Column:
         kind = self.cells.type
         self.is_text, self.is_time = kind == TEXT, pa.types.is_temporal(kind)
 
-    @cached_property
+    @remembered
     def words(self) -> tuple[np.ndarray, pa.Array]:
         """Each row's int32 place in the distinct texts, which are trimmed and composed. A gap is ""."""
         codes, distinct = _encoded(self.cells)
@@ -147,7 +147,7 @@ class Column:
     def _missing(self) -> np.ndarray:
         return among(self.words[1], (*MISSING, *self.settings.missing))
 
-    @cached_property
+    @remembered
     def plain(self) -> np.ndarray | None:
         """The column's numbers, in their own dtype, if they need no interpreting."""
         if self.is_time or (self.settings.missing and self.cells.type != pa.bool_()):
@@ -162,7 +162,7 @@ class Column:
         parsed = parse_plain(self.cells) if (self.settings.decimal or self.marks) in ("", ".") else None
         return None if parsed is None else self.keep(parsed)
 
-    @cached_property
+    @remembered
     def as_numbers(self) -> Reading:
         """What the distinct texts of `words` are as numbers."""
         texts, missing = self.words[1], self._missing()
@@ -176,7 +176,7 @@ class Column:
         good = reading.good & ~np.isin(reading.values, codes)  # -999 also stands for -999.0
         return Reading(np.where(good, reading.values, np.nan), good, reading.bad, reading.advice)
 
-    @cached_property
+    @remembered
     def as_times(self) -> Reading:
         texts, date_format = self.words[1], self.settings.date_format
         if "%" not in (date_format or "") and not looks_like_dates(texts.slice(0, 100)).any():
@@ -218,7 +218,7 @@ class Column:
             raise DataError(self.fault(reading, "date") + advice)
         return from_numpy(reading.values[codes], reading.good[codes]).view(pa.timestamp("us"))
 
-    @cached_property
+    @remembered
     def has_codes(self) -> bool:
         """Whether the text has digits that mean more than their value."""
         if not self.is_text:
