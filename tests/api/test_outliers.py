@@ -176,3 +176,12 @@ def test_a_stream_leaves_out_a_row_of_totals_but_not_a_key_called_total(rows):
         text = f"id,a,b\nx,1,0\ny,2,0.5\nz,3,0.25\n{last}\n"
         parts = list(rows.watch_outliers(io.BytesIO(text.encode())))
         assert [key for part in parts for key in part.keys] == keys
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mixture_of_fewer_keys_than_dimensions_finds_outliers(store, seed):
+    random, odd = np.random.default_rng(seed), np.arange(200) < 6
+    rows = random.normal(size=(200, 4)) @ random.normal(size=(4, 60))
+    rows += random.normal(size=rows.shape) * np.where(odd, 0.6, 0.3)[:, None]
+    space = store.import_vectors("wide", (list(map(str, range(200))), rows), "euclidean")
+    assert roc_auc_score(odd, space.outliers("gmm", components=5).scores) > 0.98

@@ -19,12 +19,15 @@ from x2vec.analysis.outliers.settings import MixtureSettings
 from x2vec.core.errors import DataError
 
 _SAMPLE, _SEARCH_SAMPLE, _FOLDS = 20_000, 5000, 5
+# A component of fewer keys than dimensions is flat, and would find every new key absurdly unlikely.
+# It gets this share of a usual coordinate's variance in all directions.
+_FLAT_FLOOR = 0.01
 
 
-def _fitted(points: np.ndarray, k: int | str, settings: MixtureSettings) -> Mixture:
+def _fitted(points: np.ndarray, k: int | str, settings: MixtureSettings, floor: float = 0) -> Mixture:
     shared = settings.model_dump(include={"covariance", "seed", "threads"})
-    if settings.covariance == "full" and isinstance(k, int) and len(points) < k * points.shape[1]:
-        shared["restarts"] = 1  # the components are flat, so their likelihood cannot tell the better start
+    if floor:  # the likelihood of flat components cannot tell the better start
+        shared |= {"regularization": floor, "restarts": 1}
     return fit_mixture(points, GmmSettings.parse({"k": k, **shared})).mixture
 
 
@@ -39,11 +42,14 @@ def fit(points: np.ndarray, own: Spans, settings: MixtureSettings) -> Detected:
         len(_fitted(known[sample(len(known), _SEARCH_SAMPLE, settings.seed)], "auto", settings).weights),
         least // 2,
     )
-    model = _fitted(known, k, settings)._asdict()
+    floor = 0.0
+    if settings.covariance == "full" and least < k * known.shape[1]:
+        floor = _FLAT_FLOOR * float(np.median(known.var(axis=0, dtype=np.float64)))
+    model = _fitted(known, k, settings, floor)._asdict()
     scores = np.full(len(points), np.nan)
     with threadpool_limits(1):  # our own threads would wait for BLAS's
         for learnt, tested in folds:
-            others = _fitted(known[learnt], k, settings)._asdict()
+            others = _fitted(known[learnt], k, settings, floor)._asdict()
             scores[rows[tested]] = score(others, known[tested], settings)
         if (rest := np.isnan(scores)).any():
             scores[rest] = score(model, points[rest], settings)
