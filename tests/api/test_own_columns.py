@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from x2vec.api import training
 from x2vec.core import progress
 
 
@@ -59,3 +60,34 @@ def test_numbered_images_keep_set_columns_only_while_their_number_holds(store):
     with progress.recorded_notices() as notices:
         assert "who" not in store.train_images("i", images[1:], dim=2).info()["columns"]
     assert any("set who again" in notice for notice in notices)
+
+
+@pytest.mark.parametrize("kind", ["words", "items", "table", "documents"])
+def test_columns_that_are_set_while_a_training_runs_are_kept(store, topic_lines, monkeypatch, kind):
+    lines = topic_lines[:300]
+    events = [(number, item) for number, line in enumerate(lines) for item in line.split()]
+    source, options = {
+        "words": (lines, {"method": "svd"}),
+        "items": (
+            dict(zip(("basket", "item"), map(list, zip(*events, strict=True)), strict=True)),
+            {"method": "svd", "item": "item", "basket": "basket"},
+        ),
+        "table": ({"id": list("abcd"), "x": [1, 2, 4, 9], "y": [3, 1, 2, 2]}, {"key": "id"}),
+        "documents": (lines, {"method": "tfidf"}),
+    }[kind]
+    space, publishing = store.train(kind, "s", source, dim=2, **options), training.writing
+
+    def late(*arguments, **named):
+        space.set_attributes({"key": [space.keys[1]], "stock": [7]}, key="key")
+        return publishing(*arguments, **named)
+
+    monkeypatch.setattr(training, "writing", late)
+    again = store.train(kind, "s", source, dim=2, **options)
+    assert again.attributes([space.keys[1]])["stock"].to_pylist() == [7]
+
+
+def test_labels_that_repeat_do_not_prove_that_rows_have_stayed(store, topic_lines):
+    rows, options = {"text": topic_lines[:60], "topic": ["a", "b"] * 30}, {"method": "tfidf", "dim": 2}
+    options |= {"text_column": "text", "label": "topic"}
+    store.train_documents("d", rows, **options).set_attributes({"key": ["0"], "about": ["cats"]})
+    assert "Kept by row number" in " ".join(store.train_documents("d", rows, **options).info()["notices"])

@@ -166,3 +166,9 @@ def test_extreme_values_are_searched_rightly_or_refused(store, metric, scale):
 def test_decomposed_accents_find_a_composed_key(store):
     space = store.import_vectors("s", (["caf\u00e9", "tea"], np.eye(2)))
     assert space["cafe\u0301"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("threads", [-1, "many", 10**6])
+def test_bulk_threads_are_checked(store, threads):
+    with pytest.raises(UsageError, match="--threads"):
+        store.import_vectors("v", np.eye(3)).similar_many(threads=threads)

@@ -7,9 +7,9 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info
 
 from x2vec import UsageError
+from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.metric import Metric
-from x2vec.indexing.blas import one_blas_thread
 from x2vec.indexing.build import build_index, compare_kinds
 from x2vec.indexing.codes import Coder
 from x2vec.indexing.index import Allowed, Index
@@ -153,7 +153,7 @@ def test_blas_gets_its_threads_back_when_holds_overlap():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
 
-    first, second, before = one_blas_thread(), one_blas_thread(), counts()
+    first, second, before = blas_threads(1), blas_threads(1), counts()
     first.__enter__()
     with second:
         first.__exit__(None, None, None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,10 +10,11 @@ import numpy as np
 from x2vec.api.loaded import Loaded
 from x2vec.api.queries import as_vectors, checked_k, several
 from x2vec.compute import cluster
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import spans, thread_count
 from x2vec.core import progress
+from x2vec.core.lazy import load
 from x2vec.core.results import Neighbours
-from x2vec.indexing.blas import one_blas_thread
 from x2vec.indexing.points import Found
 from x2vec.indexing.selecting import STEADY_BATCH
 from x2vec.query.search import Searcher, Selection
@@ -39,6 +39,8 @@ def similar_blocks(
     A key's number is its row; a vector's is its place in the matrix.
     """
     k, selection, matrix = checked_k(k, threshold), loaded.selection(where), None
+    if threads is not None:
+        threads = load("embedding.settings:Limits").parse({"threads": threads}).threads
     if queries is None:
         numbers = loaded.live_rows
     elif _is_matrix(queries):
@@ -55,7 +57,7 @@ def similar_blocks(
     step = min(512 if is_exact else 2048, len(numbers) // sharing + 1, 2**20 // (k or 512) + 1)
     cuts = spans(len(numbers), step)
     asked = (numbers[span] if matrix is None else matrix[span] for span in cuts)
-    search = loaded.searcher, selection, k, threshold, exact, sharing > 1
+    search = loaded.searcher, selection, k, threshold, exact, 1 if sharing > 1 else threads
     connection = cluster.connect(scheduler, threads)
 
     def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -74,14 +76,14 @@ def _answer(
     k: int | None,
     threshold: float | None,
     exact: bool,
-    is_shared: bool,
+    blas: int | None,
     block: np.ndarray,
 ) -> Found:
     """`block` holds rows, or else vectors."""
     far = block.ndim == 2
     own = np.empty((len(block), 0), np.int64) if far else block[:, None]
     prepared = searcher.metric.prepare(block) if far else searcher.prepared(block.tolist())
-    with one_blas_thread() if is_shared else nullcontext():
+    with blas_threads(blas):
         return nearest(searcher, prepared, own, k, threshold, selection, far, exact)
 
 

@@ -28,9 +28,9 @@ def database_part(
     writer: Writer, role: str, tables: Mapping[str, pa.Table], stop: threading.Event | None = None
 ) -> Part:
     # Two parts may be written at once, beside what the training still holds, and DuckDB overshoots by half.
-    return writer.write_part(
-        role, ".duckdb", partial(write_tables, tables=tables, budget=budget() / 6, stop=stop)
-    )
+    # It is no faster with more than 128 MB.
+    write = partial(write_tables, tables=tables, budget=min(budget() / 6, 2**27), stop=stop)
+    return writer.write_part(role, ".duckdb", write)
 
 
 def lookup_part(writer: Writer, arrays: Mapping[str, np.ndarray]) -> Part:
@@ -56,7 +56,7 @@ def with_index(
     role: str = "index",
     examples: np.ndarray | None = None,
 ) -> Manifest:
-    index = build_index(points, settings, manifest.settings.get("threads"), examples)
+    index = build_index(points, settings, None, examples)
     part = writer.write_part(role, ".faiss", index.save) if index.has_file else None
     return with_parts(replace(manifest, indexes={**manifest.indexes, role: index.info}), {role: part})
 

@@ -1,4 +1,4 @@
-"""Keeping the columns that the user has set, through the retraining of a kind whose input has columns too."""
+"""Keeping the columns that the user has set, through a retraining; see `Trained.keep`."""
 
 from dataclasses import replace
 from functools import reduce
@@ -7,49 +7,58 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.api.loaded import Loaded
-from x2vec.api.training import Job, Trained
+from x2vec.api.training import Trained
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.core import progress
-from x2vec.core.errors import NotFoundError, StoreError, listed
+from x2vec.core.errors import listed
 from x2vec.storage.contents import Contents, same_type
+from x2vec.storage.version import Version
 
 _INPUT = "input_columns"  # the model's table of the attributes that came with the input
 
 
-def with_set_columns(job: Job, trained: Trained, numbered: bool) -> Trained:
-    """`trained` with those of the current attributes that neither its input nor the last one brought.
+def keep_all(trained: Trained, current: Version) -> Contents:
+    """For a kind whose input has no columns: each key's label and attributes."""
+    contents = trained.contents
+    if current.base.labels is None and not current.manifest.parts.keys() & {"attributes", "delta"}:
+        return contents
+    old = current.contents()
+    places = pc.index_in(contents.keys, old.keys)
+    labels, attributes = (
+        None if part is None else part.take(places) for part in (old.labels, old.attributes)
+    )
+    return replace(contents, labels=labels, attributes=attributes)
+
+
+def with_set_columns(trained: Trained, numbered: bool) -> Trained:
+    """`trained`, keeping those of the current attributes that neither its input nor the last one brought.
 
     `numbered` keys are places in the input, and so may now stand for something else.
     """
+    brought = trained.contents.attributes
+    own = [] if brought is None else brought.column_names
+
+    def keep(trained: Trained, current: Version) -> Contents:
+        if (kept := _set_columns(current, trained, own, numbered)) is None:
+            return trained.contents
+        columns = [*([] if brought is None else brought.columns), *kept.columns]
+        return replace(trained.contents, attributes=pa.table(columns, [*own, *kept.column_names]))
+
+    return replace(trained, model={**trained.model, _INPUT: pa.table([from_texts(own)], ["name"])}, keep=keep)
+
+
+def _set_columns(current: Version, trained: Trained, own: list[str], numbered: bool) -> pa.Table | None:
     contents = trained.contents
-    own = [] if contents.attributes is None else contents.attributes.column_names
-    trained = replace(trained, model={**trained.model, _INPUT: pa.table([from_texts(own)], ["name"])})
-    if job.previous is None:
-        return trained
-    try:
-        current = Loaded.open(job.previous.version.folder)  # columns may have been set during the training
-        kept = _set_columns(current, trained, own, numbered) if current.manifest.kind == job.kind else None
-    except (NotFoundError, StoreError):  # a damaged space can still be trained anew
-        return trained
-    if kept is None:
-        return trained
-    columns = [] if contents.attributes is None else contents.attributes.columns
-    attributes = pa.table([*columns, *kept.columns], [*own, *kept.column_names])
-    return replace(trained, contents=replace(contents, attributes=attributes))
-
-
-def _set_columns(current: Loaded, trained: Trained, own: list[str], numbered: bool) -> pa.Table | None:
-    version, contents = current.version, trained.contents
-    earlier = version.model[_INPUT]["name"].to_pylist() if _INPUT in version.model else []
+    earlier = current.model[_INPUT]["name"].to_pylist() if _INPUT in current.model else []
     brought = {name.lower() for name in (*own, *earlier)}
-    if not (names := [name for name in version.view.attributes if name.lower() not in brought]):
+    if not (names := [name for name in current.view.attributes if name.lower() not in brought]):
         return None
+    places = pc.index_in(contents.keys, current.table([current.view.names["key"]]).column(0))
     if not numbered:
-        return version.table(names).take(pc.index_in(contents.keys, current.key_column))
+        return current.table(names).take(places)
     witnesses = _witnesses(current, contents, earlier)
-    stored = version.table([*names, *witnesses])
-    old = stored.take(pc.index_in(contents.keys, current.key_column))
+    stored = current.table([*names, *witnesses])
+    old = stored.take(places)
     if witnesses:
         same = reduce(np.logical_and, (_same(old[name], now) for name, now in witnesses.items()))
         kept = old.select(names).take(from_numpy(np.arange(len(old)), same))
@@ -58,7 +67,12 @@ def _set_columns(current: Loaded, trained: Trained, own: list[str], numbered: bo
                 f"Some rows have moved or changed, and their values of {listed(lost)} stay with version "
                 f"{current.manifest.version}. Set them again."
             )
-        return kept if same.any() else None
+        if not same.any():
+            return None
+        # A table's witnesses are its whole row. Elsewhere, values that rows share do not tell them apart.
+        if current.manifest.kind == "table" or any(map(_is_distinct, witnesses.values())):
+            return kept
+        old = kept
     if current.manifest.report.get("rows") != trained.report["rows"]:
         progress.notice(f"The keys are row numbers and the input has changed, so set {listed(names)} again.")
         return None
@@ -66,13 +80,17 @@ def _set_columns(current: Loaded, trained: Trained, own: list[str], numbered: bo
     return old
 
 
-def _witnesses(current: Loaded, contents: Contents, earlier: list[str]) -> dict[str, pa.ChunkedArray]:
+def _witnesses(current: Version, contents: Contents, earlier: list[str]) -> dict[str, pa.ChunkedArray]:
     """What tells whether a number means what it did: the label, and the columns that both inputs brought."""
-    found = {} if contents.labels is None else {current.version.view.names["label"]: contents.labels}
+    found = {} if contents.labels is None else {current.view.names["label"]: contents.labels}
     if contents.attributes is not None:
-        shared = set(earlier) & set(current.version.view.attributes) & set(contents.attributes.column_names)
+        shared = set(earlier) & set(current.view.attributes) & set(contents.attributes.column_names)
         found |= {name: contents.attributes[name] for name in shared}
     return found
+
+
+def _is_distinct(column: pa.ChunkedArray) -> bool:
+    return pc.count_distinct(column).as_py() == len(column)
 
 
 def _same(old: pa.ChunkedArray, new: pa.ChunkedArray) -> np.ndarray:

@@ -15,8 +15,9 @@ from x2vec.api.kinds.registry import KINDS, ability, parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.compute import cluster
 from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.spill import spilling_to, working_within
-from x2vec.compute.threads import blas_threads, default_threads, thread_count
+from x2vec.compute.threads import default_threads, thread_count
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, StoreError, UsageError, listed
 from x2vec.core.lazy import load
@@ -82,7 +83,9 @@ class Trained:
     report: dict[str, Any] = field(default_factory=dict)
     searchable: tuple[str, ...] = ()  # model arrays to index; see `parts.with_model_index`
     options: dict[str, Any] = field(default_factory=dict)  # changes to `Manifest.options`
-    keeps_columns: bool = False  # whether each key takes its label and attributes from the current version
+    # The contents with what the user has set on the current version. It is called under the writer's lock,
+    # since columns may be set while a training runs.
+    keep: Callable[[Trained, Version], Contents] | None = None
 
 
 def rare_table(rare: Mapping[str, int]) -> pa.Table:
@@ -157,8 +160,9 @@ def publish(
         progress.notice(f"{writer.folder.name} held {current.kind}; `x2vec rollback` would bring that back.")
         current = None
     Metric(trained.metric).check_range(contents.vectors, "Nothing was stored: the vectors have")
-    if current is not None and trained.keeps_columns:
-        contents = _with_columns_of(writer.folder, current, contents)
+    if current is not None and trained.keep is not None:
+        with suppress(StoreError):  # a damaged space can still be trained anew
+            contents = trained.keep(trained, Version(writer.folder, current))
     dim = contents.vectors.shape[1]
     options = {**(current.options if current else {}), **trained.options}
     manifest = Manifest(kind, method, trained.metric, dim, len(contents), trained.settings, trained.report)
@@ -173,23 +177,6 @@ def publish(
         manifest = parts.with_model_index(writer, manifest, trained.model, name)
     writer.publish(replace(manifest, notices=list(notices), options=options), action)
     return Loaded.open(writer.folder)
-
-
-def _with_columns_of(folder: SpaceFolder, current: Manifest, contents: Contents) -> Contents:
-    import pyarrow.compute as pc
-
-    try:
-        version = Version(folder, current)
-        if version.base.labels is None and not current.parts.keys() & {"attributes", "delta"}:
-            return contents
-        old = version.contents()
-    except StoreError:  # a damaged space can still be trained anew
-        return contents
-    places = pc.index_in(contents.keys, old.keys)
-    labels, attributes = (
-        None if part is None else part.take(places) for part in (old.labels, old.attributes)
-    )
-    return replace(contents, labels=labels, attributes=attributes)
 
 
 def _refuse_collapse(name: str, current: Manifest, new: Manifest) -> None:

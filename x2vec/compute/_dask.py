@@ -17,8 +17,9 @@ import cloudpickle
 import dask.config
 from distributed import Client, Future, KilledWorker, LocalCluster, get_worker, wait
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
-from x2vec.compute.threads import Result, blas_threads, default_threads, thread_count
+from x2vec.compute.threads import Result, default_threads, thread_count
 from x2vec.core.errors import ClusterError, UsageError, quoted
 
 PATIENCE = 30.0  # seconds to wait for a scheduler to answer, or for a worker to join

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
@@ -40,13 +40,6 @@ def thread_count(threads: int | None = None) -> int:
         if quota != "max":
             return min(cores, math.ceil(int(quota) / int(period)))
     return cores
-
-
-def blas_threads(threads: int | None) -> AbstractContextManager[object]:
-    """Hold BLAS to the user's `threads` for the enclosed work, if they gave any."""
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(threads) if isinstance(threads, int) and threads > 0 else nullcontext()
 
 
 def in_threads(

@@ -66,10 +66,10 @@ def _hidden(name: str) -> bool:
 
 def _files_under(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     if path.is_dir():
-        if path.resolve() in above:  # a link back to a folder that is being listed
+        if (real := path.resolve()) in above:  # a link back to a folder that is being listed
             return []
-        children = sorted(child for child in path.iterdir() if not _hidden(child.name))
-        return [file for child in children for file in _files_under(child, (*above, path.resolve()))]
+        children = (path / name for name in sorted(os.listdir(path)) if not _hidden(name))  # noqa: PTH208
+        return [file for child in children for file in _files_under(child, (*above, real))]
     if path.suffix.lower() != ".zip":
         return [path]
     with _named_errors(path):

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.cluster import spread
-from x2vec.compute.threads import blas_threads, spans, thread_count
+from x2vec.compute.threads import spans, thread_count
 from x2vec.core.progress import task
 
 _BLOCK_CELLS = 1 << 22

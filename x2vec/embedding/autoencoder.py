@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import spans
 from x2vec.core import progress
@@ -107,7 +107,7 @@ def fit(features: pca.Rows, settings: AutoencoderSettings, names: Sequence[str] 
     held = min(len(rows) // 10, 2000)
     held_out = rows[order[:held]] if held >= 5 else rows
     # Threads only slow the products of narrow layers.
-    with threadpool_limits(1) if hidden[0] <= 128 else nullcontext(), np.errstate(all="ignore"):
+    with blas_threads(1) if hidden[0] <= 128 else nullcontext(), np.errstate(all="ignore"):
         kept = order[held:] if held >= 5 else order
         epochs = _train(model, rows[kept], held_out, beyond, features.shape[1], settings)
     coder = _Coder(model)

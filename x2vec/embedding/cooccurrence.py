@@ -1,7 +1,7 @@
 """How often each pair of keys occurs together."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,7 @@ def count_pairs(
     shards = (_cut(ids, sequences.offsets, span, window) for span in cuts)
 
     def terms() -> Iterator[Rows]:
+        counted: Iterator[Iterable[Rows]]
         if remote:
             counted = remote.map(_count_whole, shards, (size,), depth=1)
         else:

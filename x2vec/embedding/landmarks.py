@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import spans
 from x2vec.core import progress
@@ -51,7 +51,7 @@ def solve(gram: np.ndarray, dim: int) -> dict[str, np.ndarray]:
             centred if np.isfortran(centred) else centred.T,
         )
         half = LinearOperator(centred.shape, lambda vector: dsymv(1, columns, vector), dtype=float)
-        with threadpool_limits(1):  # NumPy's and scipy's BLAS would fight over the cores
+        with blas_threads(1):  # NumPy's and scipy's BLAS would fight over the cores
             values, vectors = eigsh(half, dim, which="LA", v0=start, tol=1e-9)
     else:
         values, vectors = np.linalg.eigh(centred)

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import isotonic_regression
 from scipy.sparse.csgraph import connected_components, dijkstra
-from threadpoolctl import threadpool_limits
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
@@ -88,7 +88,7 @@ def embed(model: landmarks.Model, features: Rows, threads: int | None = None) ->
         return landmarks.project(model, -0.5 * dissimilarities**2)
 
     blocks = []
-    with progress.task("Placing", features.shape[0], "rows") as task, threadpool_limits(1):
+    with progress.task("Placing", features.shape[0], "rows") as task, blas_threads(1):
         for block in in_threads(work, spans(features.shape[0], 200), threads):
             blocks.append(block)
             task.advance(len(block))

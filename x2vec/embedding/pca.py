@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.cluster import spread
 from x2vec.compute.spill import budget, spilled_zeros
-from x2vec.compute.threads import blas_threads, default_threads, in_threads, spans, thread_count
+from x2vec.compute.threads import default_threads, in_threads, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.core.limits import MAX_DIM
 from x2vec.core.metric import lengths

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import thread_count
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
@@ -96,8 +97,6 @@ def build_index(
 
 def compare_kinds(points: Points, recall: float) -> list[dict[str, Any]]:
     """Build each kind of index in memory, and measure it on one thread with stored vectors as queries."""
-    from threadpoolctl import threadpool_limits
-
     from x2vec.indexing.library import faiss
     from x2vec.indexing.tuning import sample_trials
 
@@ -109,7 +108,7 @@ def compare_kinds(points: Points, recall: float) -> list[dict[str, Any]]:
         built = time.perf_counter() - started
         if index.info["kind"] != kind:
             continue
-        with threadpool_limits(1):
+        with blas_threads(1):
             started = time.perf_counter()
             index.search(queries, K + 1, far=False)
             rate = len(queries) / (time.perf_counter() - started)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import in_threads, spans, thread_count
 from x2vec.core import progress
 from x2vec.core.metric import Metric
@@ -84,7 +84,7 @@ def _by_region(queries: np.ndarray, threads: int) -> np.ndarray:
     def nearest(span: slice) -> np.ndarray:
         return (queries[span] @ offsets.T - levels).argmax(axis=1)
 
-    with threadpool_limits(1), np.errstate(all="ignore"):
+    with blas_threads(1), np.errstate(all="ignore"):
         return np.concatenate(list(in_threads(nearest, spans(len(queries), 1024), threads))).argsort(
             kind="stable"
         )
@@ -117,7 +117,7 @@ def _search(
     if len(queries) <= _FEW:
         work(slice(None))
         return rows, distances
-    with progress.task("Finding neighbours", len(queries), "keys") as task, threadpool_limits(1):
+    with progress.task("Finding neighbours", len(queries), "keys") as task, blas_threads(1):
         for done in in_threads(work, spans(len(queries), 1024), threads):
             task.advance(done)
     return rows, distances

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import in_threads, spans
-from x2vec.indexing.blas import one_blas_thread
 from x2vec.indexing.engine import Engine, ladder
 from x2vec.indexing.index import DEPTH, Effort, K
 from x2vec.indexing.points import Points
@@ -48,9 +48,7 @@ def sample_trials(
     depth = min(DEPTH[far], len(points))
     blocks = spans(len(queries), QUERIES if threads <= 2 else QUERIES // 4)
     # BLAS's own threads would share the multiplying, and not the selecting.
-    found = list(
-        in_threads(one_blas_thread()(lambda at: points.nearest(queries[at], depth)), blocks, threads)
-    )
+    found = list(in_threads(blas_threads(1)(lambda at: points.nearest(queries[at], depth)), blocks, threads))
     whole = Trial(queries, *map(np.concatenate, zip(*found, strict=True)))
     half = len(queries) // 2
     return Trial(*(array[:half] for array in whole)), Trial(*(array[half:] for array in whole))

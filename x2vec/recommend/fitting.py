@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from x2vec.compute.blas import blas_threads
 from x2vec.core.progress import task
 from x2vec.data.events.log import Events
 from x2vec.embedding.result import Embedding
@@ -69,7 +69,7 @@ def fit_mixes(events: Events, recipe: Recipe) -> Mixes:
     if not one:
         return Mixes(mix.unfitted(), mix.unfitted(), {"score": None})
     # The products are small, and on a busy machine BLAS threads would mostly wait for each other.
-    with threadpool_limits(1), task("Fitting the mix", unit="steps") as stage:
+    with blas_threads(1), task("Fitting the mix", unit="steps") as stage:
         fitted, customer_mix = (
             mix.fit(each, rng, stage.advance) if recipe.mixed else mix.vectors_alone()
             for each in (one + cart, customer)

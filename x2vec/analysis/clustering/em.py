@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.clustering.distances import Panel
 from x2vec.analysis.clustering.geometry import sample
@@ -11,6 +10,7 @@ from x2vec.analysis.clustering.lloyd import partition
 from x2vec.analysis.clustering.mixture import Mixture, Moments, moments, parameter_count, pooled, shaped
 from x2vec.analysis.clustering.selection import Curve, largest_k, search
 from x2vec.analysis.clustering.settings import GmmSettings
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
 from x2vec.core import progress
 from x2vec.core.lazy import load
@@ -153,7 +153,7 @@ def fit_mixture(points: np.ndarray, settings: GmmSettings) -> Fitted:
     """Fit (n, dim) float32 points. With k "auto", BIC chooses; or else variational Bayes starts from 20."""
     curve: Curve = []
     k, keys = settings.k, 0
-    with threadpool_limits(1):  # our own threads call BLAS
+    with blas_threads(1):  # our own threads call BLAS
         if k == "auto" and settings.bayesian:
             k = min(largest_k(settings, len(points)), settings.max_k or _BAYESIAN_START)
         elif k == "auto":

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
-from threadpoolctl import threadpool_limits
 
+from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 
 _DENSE = 600
@@ -52,7 +52,7 @@ def lowest(
         matrix = np.diag(diagonal) - weights / roots / roots[:, None] + 2 * top * null.T @ null
         values, vectors = linalg.eigh(matrix, subset_by_index=(0, wanted - 1))
     else:
-        with progress.task("Finding eigenvectors", None, "steps") as task, threadpool_limits(1):
+        with progress.task("Finding eigenvectors", None, "steps") as task, blas_threads(1):
             solve = None
             if flat and sparse.issparse(graph):  # (I - W / D) is D - W, scaled by the roots on both sides
                 solve = _solver(sparse.diags_array(degrees + _SHIFT * top * roots**2) - graph)

@@ -7,7 +7,6 @@ So each key is scored by a mixture that was fitted without it.
 from collections.abc import Mapping
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.clustering.em import fit_mixture
 from x2vec.analysis.clustering.geometry import sample, to_points
@@ -16,6 +15,7 @@ from x2vec.analysis.clustering.settings import GmmSettings
 from x2vec.analysis.outliers.overlap import Spans
 from x2vec.analysis.outliers.reference import Detected
 from x2vec.analysis.outliers.settings import MixtureSettings
+from x2vec.compute.blas import blas_threads
 from x2vec.core.errors import DataError
 
 _SAMPLE, _SEARCH_SAMPLE, _FOLDS = 20_000, 5000, 5
@@ -47,7 +47,7 @@ def fit(points: np.ndarray, own: Spans, settings: MixtureSettings) -> Detected:
         floor = _FLAT_FLOOR * float(np.median(known.var(axis=0, dtype=np.float64)))
     model = _fitted(known, k, settings, floor)._asdict()
     scores = np.full(len(points), np.nan)
-    with threadpool_limits(1):  # our own threads would wait for BLAS's
+    with blas_threads(1):  # our own threads would wait for BLAS's
         for learnt, tested in folds:
             others = _fitted(known[learnt], k, settings, floor)._asdict()
             scores[rows[tested]] = score(others, known[tested], settings)

@@ -5,9 +5,9 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.outliers.overlap import Spans
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError
@@ -75,7 +75,7 @@ def reduced(
     watched = (
         progress.task("Scoring", len(points), "keys") if len(blocks) > 50 else nullcontext(progress.Task())
     )
-    with watched as task, threadpool_limits(1):
+    with watched as task, blas_threads(1):
         for part in in_threads(work, blocks, threads):
             found.append(part)
             task.advance(len(part))

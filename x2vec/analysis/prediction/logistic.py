@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from x2vec.analysis.prediction.linear import over_folds, standardiser
 from x2vec.analysis.prediction.settings import LinearSettings
 from x2vec.analysis.prediction.validation import Choice, Labelled, Predictor, Trials
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import spans, thread_count
 
 _PENALTIES = [1000.0, 100.0, 10.0, 1.0, 0.1, 0.01]
@@ -62,7 +62,7 @@ def _path(threads: int | None, data: Labelled, penalties: Sequence[float]) -> It
 
     with ThreadPoolExecutor(thread_count(threads)) as pool:
         for penalty in penalties:
-            with threadpool_limits(1):  # NumPy's and scipy's BLAS would fight over the cores
+            with blas_threads(1):  # NumPy's and scipy's BLAS would fight over the cores
                 found = minimize(
                     objective, weights.ravel(), (penalty, pool), "L-BFGS-B", True, options=_STOPPING
                 )

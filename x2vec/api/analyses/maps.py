@@ -19,7 +19,7 @@ from x2vec.api.analyses import keeping
 from x2vec.api.analyses.result import Analysed
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, to_numpy
-from x2vec.compute.threads import blas_threads
+from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, quoted
 from x2vec.core.lazy import load

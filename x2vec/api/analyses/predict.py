@@ -20,7 +20,7 @@ from x2vec.api.columns import plain_rows
 from x2vec.api.kinds.features import Inputs, own_spans
 from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
-from x2vec.compute.threads import blas_threads
+from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load

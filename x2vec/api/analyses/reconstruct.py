@@ -18,8 +18,9 @@ from x2vec.api.kinds import features as shared
 from x2vec.api.loaded import Loaded
 from x2vec.api.queries import several
 from x2vec.compute.arrow import from_numpy
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
-from x2vec.compute.threads import blas_threads, in_threads, spans
+from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load

@@ -56,7 +56,7 @@ def train(job: Job) -> Trained:
         {**embedding.model, **tags, "words": pa.table([from_texts(sequences.keys)], ["word"])},
         report | embedding.report,
     )
-    return with_set_columns(job, trained, documents.per != "file" and job.readers[0].key is None)
+    return with_set_columns(trained, documents.per != "file" and job.readers[0].key is None)
 
 
 def _trained(job: Job, documents: Documents) -> tuple[Sequences, Embedding]:

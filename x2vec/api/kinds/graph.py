@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def train(job: Job) -> Trained:
     import pyarrow as pa
 
+    from x2vec.api.set_columns import keep_all
     from x2vec.api.training import Trained
     from x2vec.compute.arrow import from_numpy, from_texts
     from x2vec.data.graphs.adjacency import adjacency
@@ -38,7 +39,7 @@ def train(job: Job) -> Trained:
         "cosine",
         job.stored_settings(embedding.resolved),
         report={"rows": len(edges.sources), **facts, **embedding.report},
-        keeps_columns=True,
+        keep=keep_all,
     )
 
 

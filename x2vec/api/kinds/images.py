@@ -44,7 +44,7 @@ def train(job: Job) -> Trained:
         {**embedding.model, "form": json_table(form), "levels": json_table(levels)},
         {"rows": len(features), "features": features.shape[1], **report},
     )
-    return with_set_columns(job, trained, images.numbered)
+    return with_set_columns(trained, images.numbered)
 
 
 def form_of(loaded: Loaded) -> Form:

@@ -119,6 +119,8 @@ def recommend(loaded: Loaded, keys: Any, k: int, **options: Any) -> Hits:
     if query is None:
         items, scores = scoring.best_sellers(model, allowed, k)
         notices.append("There is no known item to start from, so these are best sellers.")
+        if unknown:
+            notices.append(f"`x2vec find {loaded.name} TEXT` looks items up by part of their name.")
         details = [{"best_seller": True} for _ in items]
     else:
         items, scores = scoring.recommend(model, query, allowed, k, customer=len(cart) == 0)

@@ -22,6 +22,7 @@ from x2vec.embedding.result import Embedding
 from x2vec.recommend.fitting import Mixes, Recipe, fit
 from x2vec.recommend.tail import tail_arrays
 from x2vec.storage.contents import Contents
+from x2vec.storage.version import Version
 
 _MIX_LASTS = 1.02  # an update keeps the mix until the events have grown by this factor since it was fitted
 
@@ -45,7 +46,13 @@ def train(job: Job, sales: Sales) -> Trained:
     earlier = (
         job.previous.version.contents() if job.previous and job.previous.manifest.kind == "items" else None
     )
-    return learn(job, sales, sales.export.events, sales.export.labels, earlier)
+
+    def keep(trained: Trained, current: Version) -> Contents:
+        """`earlier` served to infer new items, but stock may have been set since."""
+        keys, now = trained.contents.keys.to_pylist(), current.contents()
+        return replace(trained.contents, attributes=item_columns.attributes(keys, now, sales.catalogue))
+
+    return replace(learn(job, sales, sales.export.events, sales.export.labels, earlier), keep=keep)
 
 
 def learn(

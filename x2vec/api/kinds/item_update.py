@@ -12,7 +12,6 @@ from x2vec.api.kinds.item_training import learn
 from x2vec.api.kinds.registry import parse_training
 from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
-from x2vec.compute.spill import working_within
 from x2vec.core.errors import UsageError
 from x2vec.core.settings import flag
 from x2vec.data.events.merge import merge
@@ -43,12 +42,7 @@ def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
         if options.get(name) not in (None, loaded.manifest.settings[name]):
             raise UsageError(f"An update cannot change {flag(name)}. Train anew for that.")
     job = stored_job(loaded, sources, options)
-    with working_within(job.settings.memory):
-        return _updated(loaded, job, _idle_options(loaded, options))
-
-
-def _updated(loaded: Loaded, job: Job, idle: dict[str, Any]) -> Trained:
-    """The `idle` options are kept for the next table of products."""
+    idle = _idle_options(loaded, options)  # these are kept for the next table of products
     sales, old, earlier = read(job), stored_events(loaded), loaded.version.contents()
     events = merge(old, sales.export.events, job.readers[0].gap_seconds)
     known = len(old.ids) + len(sales.export.events.ids) - len(events.ids)

@@ -62,7 +62,7 @@ def train(job: Job) -> Trained:
         {**embedding.model, "plan": json_table(plan._asdict())},
         {"rows": len(table), "step": plan.clock.describe(), "features": len(names), **embedding.report},
     )
-    return with_set_columns(job, trained, plan.clock.column is None)
+    return with_set_columns(trained, plan.clock.column is None)
 
 
 def _calendar(starts: pa.Array) -> dict[str, pa.Array]:

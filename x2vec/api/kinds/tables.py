@@ -61,7 +61,7 @@ def _train(job: Job) -> Trained:
         },
     )
     has_same_key = job.previous is not None and job.previous.manifest.settings.get("key") == settings.key
-    return with_set_columns(job, trained, settings.key is None or not has_same_key)
+    return with_set_columns(trained, settings.key is None or not has_same_key)
 
 
 def reading(loaded: Loaded, options: Mapping[str, Any]) -> TableSettings:

@@ -50,6 +50,7 @@ def read(job: Job) -> Sequences:
 def train(job: Job, sequences: Sequences | None = None) -> Trained:
     import pyarrow as pa
 
+    from x2vec.api.set_columns import keep_all
     from x2vec.api.training import Trained, rare_table
     from x2vec.compute.arrow import from_numpy, from_texts
     from x2vec.storage.contents import Contents
@@ -64,7 +65,7 @@ def train(job: Job, sequences: Sequences | None = None) -> Trained:
         job.stored_settings(embedding.resolved),
         {**embedding.model, "keys": pa.table([keys], ["key"]), "rare": rare_table(sequences.rare)},
         {"rows": tokens, "sequences": len(sequences), "rare_keys": len(sequences.rare), **embedding.report},
-        keeps_columns=True,
+        keep=keep_all,
     )
 
 

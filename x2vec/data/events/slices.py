@@ -43,12 +43,12 @@ class Slices:
         with silent():  # the sample alone has given the notices
             table = join_batches(part + self.sample, self.settings)
         if self.settings.rows is not None:
-            from x2vec.data.tables.rows import passing_rows
+            from x2vec.data.tables.rows import NoRowsError, passing_rows
 
             try:
                 table = table.select(passing_rows(table, self.settings.rows))
-            except DataError as error:
-                if self.sample and str(error).startswith("None of the"):
+            except NoRowsError:
+                if self.sample:
                     return None, 0
                 raise
         return table, int(table.row_numbers.searchsorted(_rows(part)))

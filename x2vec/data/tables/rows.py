@@ -9,6 +9,10 @@ from x2vec.sql.connection import Stream, connect, seal
 from x2vec.sql.filter import compile_filter
 
 
+class NoRowsError(DataError):
+    """The filter passed no row."""
+
+
 def passing_rows(table: Table, expression: str) -> np.ndarray:
     """(len(table),) bool. A value that cannot be compared as asked is an error, never a silent no."""
     used = compile_filter(expression, dict.fromkeys(table.names, "VARCHAR")).columns
@@ -24,5 +28,5 @@ def passing_rows(table: Table, expression: str) -> np.ndarray:
         result = connection.sql(f"SELECT coalesce({condition.sql}, false) FROM input").to_arrow_table()
     passing = to_numpy(result.column(0))
     if not passing.any():
-        raise DataError(f"None of the {len(table):,} rows passes --rows {quoted(expression)}.")
+        raise NoRowsError(f"None of the {len(table):,} rows passes --rows {quoted(expression)}.")
     return passing
