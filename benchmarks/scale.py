@@ -1,6 +1,7 @@
 """Training on more data, more cores and more machines.
 
 python benchmarks/scale.py memory train words w big.txt --epochs 5    any x2vec command: time and memory
+python benchmarks/scale.py table big.parquet                          writes 2 GB of random numbers
 python benchmarks/scale.py cores CORPUS.txt --analogies FILE [--threads 1 2 16]
 python benchmarks/scale.py cluster CORPUS.txt --analogies FILE [--workers 4]
 
@@ -43,6 +44,20 @@ def memory(arguments: list[str]) -> None:
         keys = sum(len(space) for name in x2vec.open(store) for space in [x2vec.open(store)[name]])
         stored = sum(path.stat().st_size for path in Path(store).rglob("*") if path.is_file())
     report(" ".join(arguments), seconds, keys=keys, private_mb=peak * 1024 // 10**6, store_mb=stored // 10**6)
+
+
+def table(path: str, rows: int = 1_300_000, columns: int = 200) -> None:
+    """Ten hidden factors and noise, as float64."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    random, step = np.random.default_rng(0), 50_000
+    schema = pa.schema({f"x{number}": pa.float64() for number in range(columns)})
+    loadings = random.normal(size=(columns, 10))
+    with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
+        for _ in range(rows // step):
+            values = loadings @ random.normal(size=(10, step)) + random.normal(size=(columns, step))
+            writer.write_table(pa.table(list(values), schema=schema))
 
 
 def cores(store: x2vec.Store, arguments: argparse.Namespace) -> None:
@@ -100,8 +115,10 @@ def cluster(store: x2vec.Store, arguments: argparse.Namespace) -> None:
 def main() -> None:
     if sys.argv[1:2] == ["memory"]:
         return memory(sys.argv[2:])
+    if sys.argv[1:2] == ["table"]:
+        return table(sys.argv[2])
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("job", choices=["memory", "cores", "cluster"])
+    parser.add_argument("job", choices=["memory", "table", "cores", "cluster"])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--analogies", type=Path, required=True)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2, 16])
