@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from collections import deque
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from x2vec.embedding._sampling import (
 )
 from x2vec.embedding._word2vec import BATCH, train_windows
 from x2vec.embedding.settings import Word2VecSettings
+from x2vec.embedding.weights import Weights
 
 
 def plain_step(inputs, rows, outputs, targets, labels, rate):
@@ -217,3 +219,30 @@ def test_threads_with_private_copies_learn_as_one_does(monkeypatch):
     learnt = [word2vec.skipgram(topics(), Word2VecSettings(dim=16, epochs=20, threads=n)) for n in (1, 2)]
     assert purity(learnt[1].vectors) == 1
     assert learnt[1].report["loss"][-1] < 1.25 * learnt[0].report["loss"][-1]
+
+
+@pytest.mark.parametrize("threads", [2, 16])
+def test_threads_with_their_own_hot_rows_learn_as_one_does(threads, monkeypatch):
+    for name in ("_MANY_TOKENS", "_SMALL_MODEL", "_PLENTY"):
+        monkeypatch.setattr(word2vec, name, 0)
+    monkeypatch.setattr(word2vec, "_HOT_FLOATS", 16 * 25)
+    settings = {"dim": 16, "epochs": 20, "subsample": 0}
+    alone, learnt = (
+        word2vec.skipgram(topics(), Word2VecSettings(threads=n, **settings)) for n in (1, threads)
+    )
+    assert purity(learnt.vectors) == 1
+    assert learnt.report["loss"][-1] < 1.25 * alone.report["loss"][-1]
+
+
+def test_stale_copies_of_hot_rows_settle_however_many_there_are():
+    weights, ids = Weights(keys=3, dim=1, threads=16, hot=2), np.arange(3, dtype=np.int32)
+    running = deque()
+    for _ in range(1000):
+        copy = weights.with_own_hot_rows(redirected := ids.copy())
+        rows = copy.__enter__()
+        assert (redirected >= 3).tolist() == [True, True, False]
+        rows[:, redirected[:2], 0] += 0.9 * (5 - rows[:, redirected[:2], 0])  # most of the way to 5
+        running.append(copy)
+        if len(running) == 16:
+            running.popleft().__exit__(None, None, None)
+    np.testing.assert_allclose(weights.model[:, :, 0], [[5, 5, 0]] * 2, atol=0.01)

@@ -1,13 +1,10 @@
 """The loop around every stochastic-gradient kernel: threads, the falling rate, progress and divergence."""
 
 import math
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 
 import numpy as np
 
-from x2vec.compute.lanes import padded_rows
 from x2vec.compute.threads import in_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError
@@ -19,27 +16,6 @@ Job = tuple[slice, float, int]
 
 # The rate falls linearly to this share of its first value.
 _FINAL_RATE = 0.004
-
-# Threads that may use `private_copy` at once. With more, each one's moves would be too stale to add up.
-MOST_COPIES = 2
-_merging = threading.Lock()
-
-
-@contextmanager
-def private_copy(weights: np.ndarray) -> Iterator[np.ndarray]:
-    """A copy of `padded_rows` for one thread to train, whose changes are then added to the original."""
-    own = padded_rows(*weights.shape)
-    with _merging:
-        before = weights.copy()
-    own[:] = before
-    yield own
-    with _merging, np.errstate(all="ignore"):  # divergence is reported by its loss
-        own -= before
-        others = np.subtract(weights, before, out=before)
-        # Where another thread has meanwhile moved a row the same way, both moves in full would overshoot.
-        shared = np.vecdot(own, others) / (np.vecdot(own, own) + np.float32(1e-30))
-        own *= 1 - np.clip(shared, 0, 0.75)[:, None]
-        weights += own
 
 
 def run_epochs(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from x2vec.compute.lanes import padded_rows
 from x2vec.compute.threads import in_threads, spans
 from x2vec.data.sequences import Sequences
 from x2vec.embedding._merging import merge_changes
@@ -27,19 +26,18 @@ Piece = tuple[np.ndarray, np.ndarray, float, int]  # ids, offsets, rate, seed
 
 
 class Rounds:
-    """Learns the jobs of an epoch, for `run_epochs`. `weights` stay here, so no worker's loss loses them."""
+    """Learns the jobs of an epoch, for `run_epochs`. `model` stays here, so no worker's loss loses it."""
 
     def __init__(
         self,
         cluster: Cluster,
         learner: Learner,
         sequences: Sequences,
-        weights: np.ndarray,
-        dim: int,
+        model: np.ndarray,
         epochs: int,
     ) -> None:
         self._cluster, self._learner, self._sequences, self._epochs = cluster, learner, sequences, epochs
-        self._model = weights.reshape(2, len(sequences.keys), -1)[:, :, :dim]
+        self._model = model
         kept = sequences.counts * (learner.keep / 2**32)
         self._shares = kept / kept.sum()
         # A window reaches (window + 1) / 2 to each side, if its sequence is that long.
@@ -74,14 +72,13 @@ def _learn_pieces(
     learner: Learner, model: np.ndarray, pieces: list[Piece]
 ) -> tuple[np.ndarray, list[tuple[float, int]]]:
     """On a worker: the change that `pieces` make to `model`, and the loss of each."""
-    weights = padded_rows(2 * model.shape[1], model.shape[2])
-    own = weights.reshape(2, model.shape[1], -1)[:, :, : model.shape[2]]
-    own[:] = model
+    weights = learner.weights(model.shape[2], None)
+    weights.model[:] = model
 
     def step(piece: Piece) -> tuple[float, int]:
         ids, offsets, rate, seed = piece
         return learner.learn(weights, ids, offsets, slice(0, len(ids)), rate, seed)
 
-    losses = list(in_threads(step, pieces, learner.threads(None)))
+    losses = list(in_threads(step, pieces, weights.threads))
     with np.errstate(all="ignore"):
-        return own - model, losses
+        return weights.model - model, losses

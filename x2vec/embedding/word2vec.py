@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from x2vec.compute import cluster
-from x2vec.compute.lanes import padded_rows
+from x2vec.compute.lanes import LANES, padded_rows
 from x2vec.compute.threads import row_spans, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
@@ -22,9 +21,10 @@ from x2vec.embedding._sampling import (
     noise_table,
 )
 from x2vec.embedding._word2vec import BLOCK, train_windows
-from x2vec.embedding.epochs import MOST_COPIES, private_copy, run_epochs
+from x2vec.embedding.epochs import run_epochs
 from x2vec.embedding.result import Embedding
 from x2vec.embedding.rounds import Rounds
+from x2vec.embedding.weights import MOST_COPIES, Weights
 
 if TYPE_CHECKING:
     from x2vec.embedding.settings import Word2VecSettings
@@ -33,11 +33,13 @@ if TYPE_CHECKING:
 # windows lie too far apart to overlap: setting one key against the same negatives again costs accuracy.
 NOISE_USES = 4
 # Multiply-adds in one span: some tens of milliseconds, so that progress and Ctrl-C are prompt.
-_SPAN_WORK = 2e8
+_SPAN_WORK = 5e8
 # Floats below which threads would keep taking the same rows from each other's caches, and so use copies.
 _SMALL_MODEL = 2**21
 # Copies overshoot while the rate is high, and only many spans at a low rate settle them again.
 _MANY_TOKENS = 2_000_000
+# In a larger model, threads copy the rows that get so many steps on each thread, up to so many floats.
+_PLENTY, _HOT_FLOATS = 2000, 2**18
 
 
 def skipgram(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None = None) -> Embedding:
@@ -81,23 +83,28 @@ class Learner(NamedTuple):
     keep: np.ndarray  # `keep_thresholds`
     noise: np.ndarray  # (keys,) each key's chance of being drawn
     table: np.ndarray  # its `noise_table`
-    contested: bool  # whether threads should use private copies
+    is_small: bool  # whether threads would fight over all the rows, and so should copy them all
+    steps: np.ndarray  # for each of the first keys, the fewest steps that it or an earlier one gets
 
-    def threads(self, threads: int | None) -> int:
-        return min(thread_count(threads), MOST_COPIES) if self.contested else thread_count(threads)
+    def weights(self, dim: int, threads: int | None) -> Weights:
+        """Zeros."""
+        threads = min(thread_count(threads), MOST_COPIES) if self.is_small else thread_count(threads)
+        plenty = int(np.count_nonzero(self.steps >= _PLENTY * threads))
+        return Weights(len(self.keep), dim, threads, plenty if threads > 1 and not self.is_small else 0)
 
     def learn(
-        self, weights: np.ndarray, ids: np.ndarray, offsets: np.ndarray, span: slice, rate: float, seed: int
+        self, weights: Weights, ids: np.ndarray, offsets: np.ndarray, span: slice, rate: float, seed: int
     ) -> tuple[float, int]:
-        """Train `weights`, the padded inputs and then outputs, on one span."""
+        """Train on one span."""
         draw = draw_windows if self.ordered else draw_basket_windows
         windows = draw(ids, offsets, span, self.keep, self.window, seed)
         noise = np.empty((len(windows.starts), self.negative), np.int32)
         draw_noise(self.table, seed + span.start, 3 * self.window + 1, NOISE_USES, noise)
-        stride, blocks = weights.shape[1], math.ceil((1 + self.negative) / BLOCK)
+        stride, blocks = weights.padded.shape[2], math.ceil((1 + self.negative) / BLOCK)
         hidden = padded_rows(2, stride).ravel() if self.cbow else None
         shape = (0,) * math.ceil((1 + self.negative) / blocks)
-        with private_copy(weights) if self.contested else nullcontext(weights) as own:
+        whole = self.is_small and weights.threads > 1
+        with weights.copied() if whole else weights.with_own_hot_rows(windows.tokens, noise) as own:
             return train_windows(*own.reshape(2, -1), stride, *windows, noise, rate, hidden, shape)
 
 
@@ -109,40 +116,42 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     epochs = settings.epochs or default_epochs(len(ids))
     subsample = default_subsample(int(counts.sum())) if settings.subsample is None else settings.subsample
 
-    weights = padded_rows(2 * len(counts), dim)
-    inputs, outputs = np.split(weights, 2)
-    inputs[:, :dim] = np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5
+    stride, noise = -(-dim // LANES) * LANES, np.maximum(counts, 1) ** float(settings.noise_exponent)
+    keep, is_long = keep_thresholds(counts, subsample), len(ids) >= _MANY_TOKENS
+    steps = np.minimum.accumulate((counts * (keep / 2**32) * epochs)[: is_long * _HOT_FLOATS // stride])
+    is_small = is_long and 2 * len(counts) * stride <= _SMALL_MODEL
+    sampling = keep, noise / noise.sum(), noise_table(noise)
+    learner = Learner(cbow, sequences.ordered, window, negative, *sampling, is_small, steps)
+
+    remote = cluster.current()
+    weights = learner.weights(dim, 1 if remote else settings.threads)
+    inputs, outputs = weights.model
+    inputs[:] = np.random.default_rng(settings.seed).random((len(counts), dim), np.float32) - 0.5
     # Lengths of 0.23 and 0.1, whatever the dim. Little data never washes a long start out, but CBOW's
     # mean of several starts is shorter than each, and too short a one is slow to grow.
     inputs *= (0.8 if cbow else 0.35) / math.sqrt(dim)
     if start is not None:
         known = start.vectors.any(axis=1)
-        inputs[known, :dim], outputs[:, :dim] = start.vectors[known], start.model["outputs"]
-    noise = np.maximum(counts, 1) ** float(settings.noise_exponent)
-    remote = cluster.current()
-    contested = (
-        weights.size <= _SMALL_MODEL and len(ids) >= _MANY_TOKENS and thread_count(settings.threads) > 1
-    )
-    sampling = keep_thresholds(counts, subsample), noise / noise.sum(), noise_table(noise)
-    learner = Learner(cbow, sequences.ordered, window, negative, *sampling, contested)
+        inputs[known], outputs[:] = start.vectors[known], start.model["outputs"]
 
     # At least 32 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
+    work = _SPAN_WORK * (0.4 if is_small else 1)  # whole copies go stale sooner
     fewest = max(32, 8 * len(remote.workers()) if remote else 0)
-    span_size = min(_SPAN_WORK / (inputs.shape[1] * window * (1 + negative)), max(len(ids) / fewest, 4096))
+    span_size = min(work / (stride * window * (1 + negative)), max(len(ids) / fewest, 4096))
     losses = run_epochs(
         partial(learner.learn, weights, ids, offsets),
         _spans(sequences, math.ceil(span_size)),
         epochs=epochs,
         learning_rate=settings.learning_rate,
         seed=settings.seed,
-        threads=learner.threads(settings.threads),
-        weights=(weights,),
+        threads=weights.threads,
+        weights=(weights.padded,),
         untrained_loss=(1 + negative) * math.log(2),
-        elsewhere=Rounds(remote, learner, sequences, weights, dim, epochs) if remote else None,
+        elsewhere=Rounds(remote, learner, sequences, weights.model, epochs) if remote else None,
     )
     return Embedding(
-        inputs[:, :dim].copy(),
-        model={"outputs": outputs[:, :dim].copy()},
+        inputs.copy(),
+        model={"outputs": outputs.copy()},
         report={"loss": [round(loss, 4) for loss in losses]},
         resolved={"epochs": epochs, "subsample": subsample},
     )
