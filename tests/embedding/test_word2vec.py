@@ -238,7 +238,7 @@ def test_stale_copies_of_hot_rows_settle_however_many_there_are():
     weights, ids = Weights(keys=3, dim=1, threads=16, hot=2), np.arange(3, dtype=np.int32)
     running = deque()
     for _ in range(1000):
-        copy = weights.with_own_hot_rows(redirected := ids.copy())
+        copy = weights.with_own_hot_rows(np.ones(2), redirected := ids.copy())
         rows = copy.__enter__()
         assert (redirected >= 3).tolist() == [True, True, False]
         rows[:, redirected[:2], 0] += 0.9 * (5 - rows[:, redirected[:2], 0])  # most of the way to 5

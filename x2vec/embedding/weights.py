@@ -19,7 +19,7 @@ MOST_COPIES = 2
 
 
 class Weights:
-    """Inputs and outputs. Each thread has its own copy of the first `hot` keys' rows, after the last key's."""
+    """Inputs and outputs. After the last key's rows, each thread has its own copy of the first `hot`."""
 
     def __init__(self, keys: int, dim: int, threads: int, hot: int) -> None:
         rows = keys + threads * hot
@@ -31,8 +31,11 @@ class Weights:
             self._places.put(keys + thread * hot)
 
     @contextmanager
-    def with_own_hot_rows(self, *ids: np.ndarray) -> Iterator[np.ndarray]:
-        """The padded weights, to be trained on `ids`, which are redirected in place to this thread's copies."""
+    def with_own_hot_rows(self, closing: np.ndarray, *ids: np.ndarray) -> Iterator[np.ndarray]:
+        """The padded weights, to train on `ids`, which are redirected in place to this thread's copies.
+
+        `closing` is for each hot key the most of its rows' error that the training may close, from 0 to 1.
+        """
         place, shared = self._places.get(), self.padded[:, : self._hot]
         try:
             own, before = self.padded[:, place : place + self._hot], shared.copy()
@@ -41,7 +44,7 @@ class Weights:
                 _redirect(array.reshape(-1), self._hot, place)
             yield self.padded
             for side in range(2 if self._hot else 0):
-                _blend(shared[side].reshape(-1), own[side].reshape(-1), before[side].reshape(-1))
+                _blend(shared[side], own[side], before[side], closing)
         finally:
             self._places.put(place)
 
@@ -70,12 +73,13 @@ def _redirect(ids: np.ndarray, hot: int, place: int) -> None:
 
 
 @kernel
-def _blend(shared: np.ndarray, own: np.ndarray, before: np.ndarray) -> None:
-    """Keep this thread's move, and half of what the others have done meanwhile.
+def _blend(shared: np.ndarray, own: np.ndarray, before: np.ndarray, closing: np.ndarray) -> None:
+    """Keep this thread's move, and all but the share b of what the others have done meanwhile.
 
-    If a span closes the share g of a row's error, the error becomes e / 2 + (1 / 2 - g) e', for the error e'
-    when it was copied. That shrinks however stale e' is, so it is stable on any number of threads. It wastes
-    some steps, so it is only for rows that get plenty.
+    If a span closes the share g of a row's error e, that becomes (1 - b) e + (b - g) e', for the error e'
+    when the row was copied. With b >= g / 2 it cannot grow however stale e' is, on any number of threads.
     """
-    for at in range(len(shared)):
-        shared[at] = own[at] + np.float32(0.5) * (shared[at] - before[at])
+    for row in range(len(shared)):
+        kept = np.float32(1 - closing[row] / 2)
+        for at in range(shared.shape[1]):
+            shared[row, at] = own[row, at] + kept * (shared[row, at] - before[row, at])

@@ -32,14 +32,16 @@ if TYPE_CHECKING:
 # A draw of negatives serves this many windows, so that its rows are fetched into the cache only once. The
 # windows lie too far apart to overlap: setting one key against the same negatives again costs accuracy.
 NOISE_USES = 4
-# Multiply-adds in one span: some tens of milliseconds, so that progress and Ctrl-C are prompt.
-_SPAN_WORK = 5e8
+# Multiply-adds in one span: at most some tens of milliseconds, so that progress and Ctrl-C are prompt. Long
+# spans pay for copying many rows. CBOW, which learns slowly, loses accuracy by both, and so gets less.
+_SPAN_WORK, _SHORT_SPAN_WORK = 5e8, 1.5e8
 # Floats below which threads would keep taking the same rows from each other's caches, and so use copies.
 _SMALL_MODEL = 2**21
 # Copies overshoot while the rate is high, and only many spans at a low rate settle them again.
 _MANY_TOKENS = 2_000_000
 # In a larger model, threads copy the rows that get so many steps on each thread, up to so many floats.
-_PLENTY, _HOT_FLOATS = 2000, 2**18
+_PLENTY, _HOT_FLOATS, _CBOW_HOT_FLOATS = 2000, 2**18, 2**14
+_STEEPEST = 2  # the loss's curvature along its steepest axis, which is measured at 1 to 2
 
 
 def skipgram(sequences: Sequences, settings: Word2VecSettings, start: Embedding | None = None) -> Embedding:
@@ -84,7 +86,8 @@ class Learner(NamedTuple):
     noise: np.ndarray  # (keys,) each key's chance of being drawn
     table: np.ndarray  # its `noise_table`
     is_small: bool  # whether threads would fight over all the rows, and so should copy them all
-    steps: np.ndarray  # for each of the first keys, the fewest steps that it or an earlier one gets
+    shares: np.ndarray  # of the first keys: the larger of their shares of the tokens and of the noise
+    steps: np.ndarray  # for each of them, the fewest steps that it or an earlier one gets
 
     def weights(self, dim: int, threads: int | None) -> Weights:
         """Zeros."""
@@ -103,8 +106,10 @@ class Learner(NamedTuple):
         stride, blocks = weights.padded.shape[2], math.ceil((1 + self.negative) / BLOCK)
         hidden = padded_rows(2, stride).ravel() if self.cbow else None
         shape = (0,) * math.ceil((1 + self.negative) / blocks)
+        pairs = len(noise) if self.cbow else len(noise) * (self.window + 1)
+        closing = -np.expm1(-_STEEPEST * rate * pairs * self.shares)  # as derived in `_merging`
         whole = self.is_small and weights.threads > 1
-        with weights.copied() if whole else weights.with_own_hot_rows(windows.tokens, noise) as own:
+        with weights.copied() if whole else weights.with_own_hot_rows(closing, windows.tokens, noise) as own:
             return train_windows(*own.reshape(2, -1), stride, *windows, noise, rate, hidden, shape)
 
 
@@ -118,10 +123,12 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
 
     stride, noise = -(-dim // LANES) * LANES, np.maximum(counts, 1) ** float(settings.noise_exponent)
     keep, is_long = keep_thresholds(counts, subsample), len(ids) >= _MANY_TOKENS
-    steps = np.minimum.accumulate((counts * (keep / 2**32) * epochs)[: is_long * _HOT_FLOATS // stride])
+    kept, noise = counts * (keep / 2**32), noise / noise.sum()
+    first = slice(is_long * (_CBOW_HOT_FLOATS if cbow else _HOT_FLOATS) // stride)
+    hot = np.maximum(kept / kept.sum(), noise)[first], np.minimum.accumulate(kept[first] * epochs)
     is_small = is_long and 2 * len(counts) * stride <= _SMALL_MODEL
-    sampling = keep, noise / noise.sum(), noise_table(noise)
-    learner = Learner(cbow, sequences.ordered, window, negative, *sampling, is_small, steps)
+    sampling = keep, noise, noise_table(noise)
+    learner = Learner(cbow, sequences.ordered, window, negative, *sampling, is_small, *hot)
 
     remote = cluster.current()
     weights = learner.weights(dim, 1 if remote else settings.threads)
@@ -135,7 +142,7 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
         inputs[known], outputs[:] = start.vectors[known], start.model["outputs"]
 
     # At least 32 spans an epoch, so that a small corpus uses several threads and a smoothly falling rate.
-    work = _SPAN_WORK * (0.4 if is_small else 1)  # whole copies go stale sooner
+    work = _SHORT_SPAN_WORK if cbow or is_small else _SPAN_WORK  # whole copies go stale sooner
     fewest = max(32, 8 * len(remote.workers()) if remote else 0)
     span_size = min(work / (stride * window * (1 + negative)), max(len(ids) / fewest, 4096))
     losses = run_epochs(
