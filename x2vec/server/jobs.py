@@ -1,8 +1,10 @@
 """Maps and clusterings in the background: one at a time, in a process of its own.
 
 There it takes no time from the server's interpreter, can be stopped at any point, and gives its memory back.
+The process stays a while for the next job, as its start takes longer than most small jobs do.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -22,6 +24,7 @@ from x2vec.core import progress
 from x2vec.server.replies import explain, log
 
 _SPAWNING = multiprocessing.get_context("spawn")  # a fork would copy the locks of running threads
+_IDLE_SECONDS = 60.0
 
 
 class _Stage(progress.Task):
@@ -52,10 +55,17 @@ class _Sender(progress.Reporter):
         """The result keeps its own."""
 
 
-def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str, Any], write: bool) -> None:
+def _serve(pipe: Connection, store: Path, write: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends this process
     if hasattr(os, "nice"):
         os.nice(10)
+    with suppress(EOFError, OSError):  # the server has gone
+        while True:
+            _work(pipe, store, *pipe.recv(), write)
+            gc.collect()  # or the version's files would stay open
+
+
+def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str, Any], write: bool) -> None:
     try:
         with progress.reporting(_Sender(pipe)):
             held = analyse(Store(store)[job["space"]], job["analysis"], job["method"], options, write)
@@ -73,7 +83,8 @@ class Jobs:
     def __init__(self, store: Path, write: bool) -> None:
         self._store, self._write = store, write
         self._job: dict[str, Any] | None = None
-        self._process: BaseProcess | None = None
+        self._worker: tuple[BaseProcess, Connection] | None = None
+        self._idle: threading.Timer | None = None
         self._held: dict[tuple[str, str], Held] = {}
         self._lock = threading.Lock()
 
@@ -85,26 +96,51 @@ class Jobs:
             number = 1 if self._job is None else self._job["id"] + 1
             job: dict[str, Any] = {"id": number, "space": space, "analysis": analysis, "method": method}
             job |= {"state": "running", "stage": "Starting", "fraction": None, "error": None}
-            reading, writing = _SPAWNING.Pipe(duplex=False)
-            arguments = writing, self._store, job, options, self._write
-            process = _SPAWNING.Process(target=_work, args=arguments, daemon=True)
-            with writing:
-                process.start()
-            self._job, self._process = job, process
-            threading.Thread(target=self._follow, args=(reading, process, job), daemon=True).start()
+            if self._idle is not None:
+                self._idle.cancel()
+            if self._worker is None or not self._worker[0].is_alive():
+                ours, theirs = _SPAWNING.Pipe()
+                process = _SPAWNING.Process(
+                    target=_serve, args=(theirs, self._store, self._write), daemon=True
+                )
+                with theirs:
+                    process.start()
+                self._worker = process, ours
+            self._job = job
+            threading.Thread(target=self._follow, args=(*self._worker, job, options), daemon=True).start()
             return dict(job)
 
-    def _follow(self, pipe: Connection, process: BaseProcess, job: dict[str, Any]) -> None:
-        with pipe, suppress(EOFError, OSError):
-            while True:
-                news = pipe.recv()
-                if held := news.pop("held", None):
-                    self._held[job["space"], job["analysis"]] = held
+    def _follow(
+        self, process: BaseProcess, pipe: Connection, job: dict[str, Any], options: dict[str, Any]
+    ) -> None:
+        try:
+            pipe.send((job, options))
+            while "state" not in (news := pipe.recv()):
                 job.update(news)
-        process.join()
+        except (EOFError, OSError):
+            process.join()
+            with self._lock:
+                if job["state"] == "running":
+                    job.update(state="failed", error="The job was killed, perhaps for want of memory.")
+            return
+        if held := news.pop("held", None):
+            self._held[job["space"], job["analysis"]] = held
         with self._lock:
-            if job["state"] == "running":
-                job.update(state="failed", error="The job was killed, perhaps for want of memory.")
+            job.update(news)
+            self._idle = threading.Timer(_IDLE_SECONDS, self._retire, (job,))
+            self._idle.daemon = True
+            self._idle.start()
+
+    def _retire(self, job: dict[str, Any]) -> None:
+        with self._lock:
+            if self._job is job:
+                self._stop()
+
+    def _stop(self) -> None:
+        if self._worker is not None:
+            self._worker[0].kill()
+            self._worker[0].join()
+            self._worker = None
 
     def status(self) -> dict[str, Any] | None:
         """The running job, or the last one."""
@@ -112,9 +148,9 @@ class Jobs:
 
     def cancel(self) -> dict[str, Any] | None:
         with self._lock:
-            if self._job and self._process and self._job["state"] == "running":
+            if self._job and self._job["state"] == "running":
                 self._job["state"] = "cancelled"
-                self._process.kill()
+                self._stop()
         return self.status()
 
     def held(self, space: str, analysis: str) -> Held | None:

@@ -80,9 +80,6 @@ class Spaces:
             raise NotFoundError(message, error.suggestions) from None
 
     def _load(self, name: str) -> Snapshot:
-        if self._retired:  # a version and its caches refer to each other, and keep deleted files open
-            self._retired = False
-            gc.collect()
         try:
             followed = self._followed[name].refresh()
         except KeyError:  # not yet open, or dropped since
@@ -107,6 +104,10 @@ class Spaces:
             except Exception as error:  # a damaged version must not take away the one that works
                 if complaint != (complaint := str(error)):
                     log.error("%s stays at the version that is loaded: %s", name, error)
+            finally:
+                if self._retired:  # a version and its caches refer to each other, and keep deleted files open
+                    self._retired = False
+                    gc.collect()
         del self._watchers[name]
 
     def close(self) -> None:
