@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from x2vec.compute.spill import budget
 from x2vec.compute.threads import in_threads, spans
 from x2vec.data.sequences import Sequences
 from x2vec.embedding._merging import merge_changes
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 # Rounds in a whole training, at least. Fewer cost accuracy, and each sends the model to every worker.
 _ROUNDS = 30
-# Tokens for one worker in one round, at most: what must be in memory, and what a lost worker costs.
-_MOST_TOKENS = 2**25
+# A round's tokens are held in memory as they are sent: four bytes each, in a few copies.
+_BYTES_A_TOKEN = 16
 
 Piece = tuple[np.ndarray, np.ndarray, float, int]  # ids, offsets, rate, seed
 
@@ -47,7 +48,7 @@ class Rounds:
 
     def __call__(self, jobs: Sequence[Job]) -> Iterator[tuple[float, int]]:
         workers = len(self._cluster.workers())
-        rounds = max(_ROUNDS / self._epochs, len(self._sequences.ids) / (workers * _MOST_TOKENS))
+        rounds = max(_ROUNDS / self._epochs, len(self._sequences.ids) * _BYTES_A_TOKEN / budget())
         for part in spans(len(jobs), max(math.ceil(len(jobs) / math.ceil(rounds)), workers)):
             yield from self._round(jobs[part])
 
