@@ -61,7 +61,8 @@ def _serve(pipe: Connection, store: Path, write: bool) -> None:
         os.nice(10)
     with suppress(EOFError, OSError):  # the server has gone
         while True:
-            _work(pipe, store, *pipe.recv(), write)
+            job, options = pipe.recv()
+            _work(pipe, store, job, options, write)
             gc.collect()  # or the version's files would stay open
 
 
