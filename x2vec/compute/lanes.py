@@ -22,9 +22,14 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _ZERO = ir.Constant(_VECTOR, [0.0] * LANES)
 
 
+def padded_width(dim: int) -> int:
+    """`dim` rounded up to whole lanes."""
+    return -(-dim // LANES) * LANES
+
+
 def padded_rows(rows: int, dim: int) -> np.ndarray:
-    """Zeros of shape (rows, dim rounded up to whole lanes), each row starting on a cache line."""
-    stride = -(-dim // LANES) * LANES
+    """Zeros of shape (rows, `padded_width`), each row starting on a cache line."""
+    stride = padded_width(dim)
     spare = np.zeros(rows * stride + LANES, np.float32)
     start = -spare.ctypes.data % 64 // 4
     return spare[start : start + rows * stride].reshape(rows, stride)

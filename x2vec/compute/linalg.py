@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from x2vec.compute.jit import kernel
-from x2vec.compute.lanes import LANES, accumulate, fma, load, padded_rows, splat, zeros
+from x2vec.compute.lanes import LANES, accumulate, fma, load, padded_rows, padded_width, splat, zeros
 from x2vec.compute.sparse import transposed
 from x2vec.compute.threads import in_threads, row_spans
 from x2vec.core import progress
@@ -74,7 +74,7 @@ def _tall_truncated_svd(
     if columns <= max(_DENSE_BELOW, dim + _OVERSAMPLE):
         basis, steps = np.eye(columns, dtype=np.float32), 0
     else:
-        width = -(-(dim + _OVERSAMPLE) // LANES) * LANES
+        width = padded_width(dim + _OVERSAMPLE)
         basis, steps = np.random.default_rng(seed).standard_normal((columns, width), np.float32), _POWER_STEPS
     with progress.task("Factorising", steps + 1, "steps") as task:
         left, values, turn = _tall_svd(multiply(matrix, basis, threads))

@@ -2,7 +2,7 @@
 
 import mmap
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -86,6 +86,16 @@ class Spool:
             return np.frombuffer(self._buffer, dtype)
         with self._file:
             return np.frombuffer(mmap.mmap(self._file.fileno(), self.size), dtype)
+
+
+def spilled_join(
+    arrays: Iterable[np.ndarray], dtype: DTypeLike, in_memory: float | None = None
+) -> np.ndarray:
+    """`np.concatenate`, flat and writable, and on disk if it is large."""
+    spool = Spool(in_memory)
+    for array in arrays:
+        spool.write(np.ascontiguousarray(array, dtype))
+    return spool.array(dtype)
 
 
 def spilled_zeros(length: int, dtype: DTypeLike, in_memory: float | None = None) -> np.ndarray:

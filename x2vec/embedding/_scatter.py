@@ -1,7 +1,7 @@
 """The mean and the centred X'X of a matrix, summed over shards of its rows on threads or on a cluster."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -35,7 +35,7 @@ def block_rows(width: int) -> int:
 @contextmanager
 def own_threads(wanted: bool) -> Iterator[int]:
     """How many threads to work on. If `wanted`, ours replace BLAS's, and share the making of rows too."""
-    with blas_threads(1) if wanted else nullcontext():
+    with blas_threads(1 if wanted else None):
         yield thread_count() if wanted else 1
 
 

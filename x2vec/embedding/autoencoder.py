@@ -7,7 +7,6 @@ on the leading principal components, which makes wide rows cheap. The variationa
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -27,7 +26,7 @@ Model = Mapping[str, np.ndarray]
 _COMPONENTS = 256
 _CHECKS = 30  # times that the held-out rows are scored
 _LEAST_NOISE = 1e-4
-# Fewer rows than this get narrower layers and fewer steps: a sixth of the time, for almost the same error.
+# Fewer rows than this get narrower layers and fewer steps: a sixth of the time, for a higher error.
 _MANY_ROWS = 5000
 
 
@@ -107,7 +106,7 @@ def fit(features: pca.Rows, settings: AutoencoderSettings, names: Sequence[str] 
     held = min(len(rows) // 10, 2000)
     held_out = rows[order[:held]] if held >= 5 else rows
     # Threads only slow the products of narrow layers.
-    with blas_threads(1) if hidden[0] <= 128 else nullcontext(), np.errstate(all="ignore"):
+    with blas_threads(1 if hidden[0] <= 128 else None), np.errstate(all="ignore"):
         kept = order[held:] if held >= 5 else order
         epochs = _train(model, rows[kept], held_out, beyond, features.shape[1], settings)
     coder = _Coder(model)

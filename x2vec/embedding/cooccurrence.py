@@ -9,7 +9,7 @@ from scipy import sparse
 
 from x2vec.compute import cluster
 from x2vec.compute.sparse import Rows, add_up, run_entries
-from x2vec.compute.spill import Spool, budget
+from x2vec.compute.spill import budget, spilled_join
 from x2vec.compute.threads import in_threads, row_spans, spans
 from x2vec.core import progress
 from x2vec.data.sequences import Sequences
@@ -39,9 +39,8 @@ def count_pairs(
     """
     ids, size = sequences.ids, len(sequences.keys)
     if not sequences.ordered:
-        copy = Spool()
-        copy.write(np.ascontiguousarray(ids))
-        shuffle_within(ids := copy.array(ids.dtype), sequences.offsets, seed)
+        ids = spilled_join([ids], ids.dtype)
+        shuffle_within(ids, sequences.offsets, seed)
     remote = cluster.current()
     # A shard has a row for every key, and its counts are uint32.
     most = min(_SHARD, max(budget() // _BYTES_A_TOKEN, size), (2**31 - 1) // window)

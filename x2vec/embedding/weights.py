@@ -1,7 +1,7 @@
 """The weights that threads train together, and the copies that keep them from fighting over rows.
 
 A row that two cores write in turn travels between their caches each time. Where the cores are on different
-dies, that made two threads hardly faster than one.
+dies, that makes two threads hardly faster than one.
 """
 
 import threading

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from x2vec.compute import cluster
-from x2vec.compute.lanes import LANES, padded_rows
+from x2vec.compute.lanes import padded_rows, padded_width
 from x2vec.compute.threads import row_spans, spans, thread_count
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
@@ -121,7 +121,7 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     epochs = settings.epochs or default_epochs(len(ids))
     subsample = default_subsample(int(counts.sum())) if settings.subsample is None else settings.subsample
 
-    stride, noise = -(-dim // LANES) * LANES, np.maximum(counts, 1) ** float(settings.noise_exponent)
+    stride, noise = padded_width(dim), np.maximum(counts, 1) ** float(settings.noise_exponent)
     keep, is_long = keep_thresholds(counts, subsample), len(ids) >= _MANY_TOKENS
     kept, noise = counts * (keep / 2**32), noise / noise.sum()
     first = slice(is_long * (_CBOW_HOT_FLOATS if cbow else _HOT_FLOATS) // stride)

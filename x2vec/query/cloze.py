@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from x2vec.compute.spill import Spool
+from x2vec.compute.spill import spilled_join
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.core.metric import unit
@@ -32,10 +32,10 @@ def hold_out(sequences: Sequences, seed: int) -> tuple[Sequences, np.ndarray]:
     inside = (sequence == sequence[:, :1]) & (around // _PASSAGE == held[:, None] // _PASSAGE)
     questions = np.where(inside, ids[around.clip(0, len(ids) - 1)], -1)
     questions[:, 1:][questions[:, 1:] == questions[:, :1]] = -1  # a repeated word would give itself away
-    rest, cuts = Spool(), np.union1d(offsets, starts)
-    for start, stop in zip([0, *(starts + _PASSAGE)], [*starts, len(ids)], strict=True):
-        rest.write(ids[start:stop])
-    kept = replace(sequences, ids=rest.array(ids.dtype), offsets=cuts - held.searchsorted(cuts))
+    between = zip([0, *(starts + _PASSAGE)], [*starts, len(ids)], strict=True)
+    rest = spilled_join((ids[start:stop] for start, stop in between), ids.dtype)
+    cuts = np.union1d(offsets, starts)
+    kept = replace(sequences, ids=rest, offsets=cuts - held.searchsorted(cuts))
     return kept, questions[::5]
 
 

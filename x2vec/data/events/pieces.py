@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from x2vec.compute.arrow import from_numpy, text_buffers, to_numpy
-from x2vec.compute.spill import Spool, budget, spilled_zeros
+from x2vec.compute.spill import Spool, budget, spilled_join, spilled_zeros
 from x2vec.compute.threads import spans
 
 MOST_ROWS = 2**31 - 1  # a row's number is an int32
@@ -29,20 +29,21 @@ def pieces_of(length: int) -> list[slice]:
     return spans(length, piece_size())
 
 
+def _in_memory() -> float:
+    return min(budget() / _ARRAYS, _LARGEST_ARRAY)
+
+
 def spool() -> Spool:
-    return Spool(min(budget() / _ARRAYS, _LARGEST_ARRAY))
+    return Spool(_in_memory())
 
 
 def zeros(length: int, dtype: DTypeLike) -> np.ndarray:
-    return spilled_zeros(length, dtype, min(budget() / _ARRAYS, _LARGEST_ARRAY))
+    return spilled_zeros(length, dtype, _in_memory())
 
 
 def joined(arrays: Iterable[np.ndarray], dtype: DTypeLike) -> np.ndarray:
     """`np.concatenate`, flat and writable."""
-    whole = spool()
-    for array in arrays:
-        whole.write(np.ascontiguousarray(array, dtype))
-    return whole.array(dtype)
+    return spilled_join(arrays, dtype, _in_memory())
 
 
 def joined_columns(parts: Iterable[tuple[np.ndarray | None, ...]]) -> list[Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from x2vec.compute.spill import Spool
+from x2vec.compute.spill import spilled_join
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.data.files import replacing
@@ -114,15 +114,7 @@ def converted(stack: np.ndarray, convert: Callable[[np.ndarray], np.ndarray]) ->
     first = convert(stack[:1])
     if first.shape[1:] == stack.shape[1:] and np.may_share_memory(first, stack) and stack.flags.c_contiguous:
         return stack
-    return joined(map(convert, blocks(stack)), first.dtype)
-
-
-def joined(stacks: Iterator[np.ndarray], dtype: np.dtype) -> np.ndarray:
-    """`np.concatenate`, on disk if it is large."""
-    spool = Spool()
-    for stack in stacks:
-        spool.write(np.ascontiguousarray(stack, dtype))
-    return spool.array(dtype).reshape(-1, *stack.shape[1:])
+    return spilled_join(map(convert, blocks(stack)), first.dtype).reshape(-1, *first.shape[1:])
 
 
 def levels_of(pixels: np.ndarray, white: float) -> tuple[float, float]:

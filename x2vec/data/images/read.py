@@ -14,7 +14,7 @@ from PIL import Image
 
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.memory import require_memory
-from x2vec.compute.spill import budget
+from x2vec.compute.spill import budget, spilled_join
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, listed
@@ -143,7 +143,9 @@ def _alike(stacks: list[np.ndarray], unscaled: list[bool], shape: tuple[int, int
 
     scaled = zip(stacks, pixels.common_scale(stacks, unscaled), strict=True)
     blocks = (brought(b, scale) for stack, scale in scaled for b in pixels.blocks(stack, math.prod(shape)))
-    return pixels.joined(blocks, np.result_type(*{stack.dtype for stack in stacks}))
+    return spilled_join(blocks, np.result_type(*{stack.dtype for stack in stacks})).reshape(
+        -1, *shape, channels
+    )
 
 
 def _announce(resized: int, count: int, shape: tuple[int, int]) -> None:
