@@ -5,8 +5,8 @@ import pytest
 
 import x2vec
 from x2vec import DataError, NotFoundError, UsageError
-from x2vec.api.loaded import Loaded
 from x2vec.api.snapshot import Snapshot
+from x2vec.space.loaded import Loaded
 
 KEYS = [f"k{n}" for n in range(200)]
 VECTORS = np.random.default_rng(0).normal(size=(200, 12)).astype(np.float32)

@@ -107,7 +107,7 @@ def test_a_busy_port_is_one_line(cli):
     [
         ("x2vec.Snapshot", "similar_many", "words/similar_many", {"keys": ["w9"]}),
         ("x2vec.Store", "__getitem__", "rows/similar", {"key": "1"}),
-        ("x2vec.api.loaded.Loaded", "unknown", "words/similar", {"key": "kng"}),
+        ("x2vec.space.loaded.Loaded", "unknown", "words/similar", {"key": "kng"}),
         ("x2vec.storage.version.Version", "matching", "words/similar", {"key": "w9", "where": "rank > 5"}),
     ],
 )

@@ -74,7 +74,7 @@ def test_the_command_writes_a_page(cli, space, tmp_path):
 
 
 def test_the_oldest_filters_are_forgotten_when_they_hold_too_much(stocked, monkeypatch):
-    monkeypatch.setattr("x2vec.api.filters._MOST_BYTES", 2.5 * 600 * 16 * 4)
+    monkeypatch.setattr("x2vec.space.filters._MOST_BYTES", 2.5 * 600 * 16 * 4)
     space, filters = stocked["words"], [f"rank >= {600 + more}" for more in range(3)]
     for where in filters:
         space.similar("w9", where=where)

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 WRITER = """
-import sys, numpy as np, x2vec, x2vec.api.edits, x2vec.storage.writer
-x2vec.api.edits._DELTA_FLOOR, x2vec.storage.writer.KEPT_RECENT = 3, 1  # so that parts keep vanishing
+import sys, numpy as np, x2vec, x2vec.space.edits, x2vec.storage.writer
+x2vec.space.edits._DELTA_FLOOR, x2vec.storage.writer.KEPT_RECENT = 3, 1  # so that parts keep vanishing
 space = x2vec.open(sys.argv[1])["s"]
 for number in range(10):
     space.add([f"{sys.argv[2]}{number}"], np.ones((1, 4)), attributes={"n": [number]})

@@ -94,5 +94,5 @@ class Edits(RuleBasedStateMachine):
 
 
 def test_edits_agree_with_a_dictionary(monkeypatch):
-    monkeypatch.setattr("x2vec.api.edits._DELTA_FLOOR", 9)
+    monkeypatch.setattr("x2vec.space.edits._DELTA_FLOOR", 9)
     run_state_machine_as_test(Edits, settings=settings(max_examples=8, stateful_step_count=16))

@@ -209,7 +209,7 @@ def test_an_unreadable_lookup_names_the_remedy(store):
 def test_a_read_only_store_is_checked_without_writing(store, monkeypatch):
     store.import_vectors("s", vectors(4))
     monkeypatch.setattr("os.access", lambda *_: False)  # permissions would not bind root
-    monkeypatch.delattr("x2vec.api.upkeep.writing")
+    monkeypatch.delattr("x2vec.space.upkeep.writing")
     assert [row["status"] for row in store.check()] == ["ok"]
     damage(part(store, "lookup"), "flipped")
     assert [row["status"] for row in store.check()] == ["damaged"]

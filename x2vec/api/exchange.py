@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from x2vec.api.loaded import Loaded
 from x2vec.api.training import Trained, publish
 from x2vec.compute.arrow import contiguous, from_texts
 from x2vec.core import progress
@@ -17,6 +16,7 @@ from x2vec.data.vectors.read import read_vectors
 from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.data.vectors.write import write_vectors
+from x2vec.space.loaded import Loaded
 from x2vec.storage.contents import Contents
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.writer import writing

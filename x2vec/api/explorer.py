@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from x2vec.api import served
-from x2vec.api.bulk import similar_blocks
-from x2vec.api.loaded import Loaded
 from x2vec.api.served import Held, Result, loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.core import progress
@@ -18,6 +16,8 @@ from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.data.files import replacing
 from x2vec.explorer.encoding import coded, encoded, json_list, packed
 from x2vec.explorer.page import exported_page
+from x2vec.space.bulk import similar_blocks
+from x2vec.space.loaded import Loaded
 from x2vec.sql.connection import identifier
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from x2vec.api.analyses import keeping
 from x2vec.api.kinds.registry import KINDS
-from x2vec.api.loaded import Loaded
 from x2vec.api.snapshot import Snapshot
 from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import DataError
 from x2vec.core.lazy import load
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.api.analyses.clustering_result import Clustering

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 
-from x2vec.api import bulk, columns, queries
 from x2vec.api.kinds.registry import ability
-from x2vec.api.listing import summary
-from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.picture import or_shown
 from x2vec.core.results import Hits, Neighbours
 from x2vec.core.tabular import Preview, Rows, Tabular
+from x2vec.space import bulk, columns, queries
+from x2vec.space.listing import summary
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     import pyarrow as pa

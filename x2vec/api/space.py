@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
-from x2vec.api.listing import history
-from x2vec.api.loaded import Loaded
-from x2vec.api.queries import checked_k, several
 from x2vec.api.snapshot import Snapshot
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.tabular import Rows
+from x2vec.space.listing import history
+from x2vec.space.loaded import Loaded
+from x2vec.space.queries import checked_k, several
 
 if TYPE_CHECKING:
     from x2vec.api.analyses.clustering_result import Clustering
@@ -39,7 +39,7 @@ class Space(Snapshot):
         return self
 
     def _edit(self, action: str, change: str, *arguments: Any) -> Self:
-        edits = load("api.edits")
+        edits = load("space.edits")
         make = getattr(edits, change)
         return self._follow(edits.edit, action, lambda *current: make(*current, *arguments), self._loaded)
 
@@ -148,7 +148,7 @@ class Space(Snapshot):
 
     def rollback(self, version: int | None = None) -> Self:
         """Publish `version` again; by default, the one before the current."""
-        return self._follow(load("api.upkeep:rollback"), version)
+        return self._follow(load("space.upkeep:rollback"), version)
 
     def versions(self) -> Rows:
         """The kept versions, oldest first."""
@@ -168,4 +168,4 @@ class Space(Snapshot):
                     f"{self.name} has no version before {after.manifest.version} to compare with."
                 )
             old = earlier[-1]
-        return load("api.diff:diff")(Loaded.open(self._folder, old), after, checked_k(k))
+        return load("space.diff:diff")(Loaded.open(self._folder, old), after, checked_k(k))

@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from x2vec.api.listing import history, store_folder, summary
-from x2vec.api.loaded import Loaded
 from x2vec.api.space import Space
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError
 from x2vec.core.lazy import load
 from x2vec.core.tabular import Rows, Table, Tabular
+from x2vec.space.listing import history, store_folder, summary
+from x2vec.space.loaded import Loaded
 from x2vec.storage.folder import SpaceFolder
 
 if TYPE_CHECKING:
@@ -172,19 +172,19 @@ class Store(Tabular):
 
     def rollback(self, name: str, version: int | None = None) -> Space:
         """`Space.rollback`, for a space whose current version may be too damaged to open."""
-        return Space(load("api.upkeep:rollback")(self._space(name), version))
+        return Space(load("space.upkeep:rollback")(self._space(name), version))
 
     def _chosen(self, name: str | None) -> list[SpaceFolder]:
         return self._folder.folders() if name is None else [self._space(name)]
 
     def check(self, name: str | None = None) -> Rows:
         """Verify the checksums of one space or all, and rebuild a damaged index. One row for each version."""
-        return Rows(row for folder in self._chosen(name) for row in load("api.upkeep:check")(folder))
+        return Rows(row for folder in self._chosen(name) for row in load("space.upkeep:check")(folder))
 
     def compact(self, name: str | None = None, keep: int | None = None) -> Rows:
         """Fold edits into the index and delete leftovers. `keep` retires all but so many versions."""
-        return Rows(filter(None, (load("api.upkeep:compact")(each, keep) for each in self._chosen(name))))
+        return Rows(filter(None, (load("space.upkeep:compact")(each, keep) for each in self._chosen(name))))
 
     def sql(self, query: str) -> Table:
         """Run a SELECT in which each space is a view. It can neither change the store nor read files."""
-        return Table(load("api.sql:sql")(self._folder, query))
+        return Table(load("space.sql:sql")(self._folder, query))

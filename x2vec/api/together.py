@@ -1,11 +1,11 @@
 """What lets a server answer at once: knowing that a filter is quick, and one search for several clients."""
 
-from x2vec.api.queries import similar_to_rows
 from x2vec.api.served import loaded_of
 from x2vec.api.snapshot import Snapshot
 from x2vec.compute.threads import spans
 from x2vec.core.results import Hits
 from x2vec.indexing.selecting import STEADY_BATCH
+from x2vec.space.queries import similar_to_rows
 
 _QUICK_COST = 1000  # rough microseconds
 

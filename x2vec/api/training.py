@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api import parts
 from x2vec.api.kinds.registry import KINDS, ability, parse_training
-from x2vec.api.loaded import Loaded
 from x2vec.compute import cluster
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.blas import blas_threads
@@ -27,6 +25,8 @@ from x2vec.embedding.result import Embedding
 from x2vec.embedding.rotation import rotate_onto
 from x2vec.embedding.settings import Limits
 from x2vec.indexing.build import KDTREE_MAX_DIM
+from x2vec.space import parts
+from x2vec.space.loaded import Loaded
 from x2vec.storage.contents import Contents
 from x2vec.storage.database import model_tables
 from x2vec.storage.folder import SpaceFolder, StoreFolder

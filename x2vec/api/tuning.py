@@ -10,7 +10,6 @@ import optuna
 
 from x2vec.api import training
 from x2vec.api.kinds.registry import KINDS
-from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
 from x2vec.compute import cluster
 from x2vec.compute.spill import working_within
@@ -18,6 +17,7 @@ from x2vec.core import durations, progress
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
 from x2vec.embedding.settings import TuneSettings
+from x2vec.space.loaded import Loaded
 from x2vec.storage.folder import SpaceFolder
 
 

@@ -30,7 +30,7 @@ PATH = click.Path(readable=False)
 
 def _space_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     try:
-        names = load("api.listing:store_folder")(context.meta.get("store")).names()
+        names = load("space.listing:store_folder")(context.meta.get("store")).names()
     except (X2VecError, OSError):
         return []
     return [name for name in names if name.startswith(start)]

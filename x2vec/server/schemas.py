@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from x2vec.api.queries import DEFAULT_K
 from x2vec.api.served import abilities
 from x2vec.api.snapshot import Snapshot
 from x2vec.api.together import is_quick_filter
@@ -17,6 +16,7 @@ from x2vec.core.errors import UsageError
 from x2vec.core.limits import MAX_DIM
 from x2vec.recommend.settings import RecommendSettings
 from x2vec.server.settings import MAX_BATCH, MAX_CELLS, MAX_HITS, MAX_K
+from x2vec.space.queries import DEFAULT_K
 
 _QUICK_SIZE = 100  # the most keys, and the largest k, of a question that is answered on the event loop
 _QUICK_NUMBERS = 20_000

@@ -11,7 +11,6 @@ from urllib.parse import parse_qs
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from x2vec.api.queries import checked_k
 from x2vec.api.snapshot import Snapshot
 from x2vec.api.together import similar_together
 from x2vec.core.errors import X2VecError
@@ -19,6 +18,7 @@ from x2vec.core.results import Hits
 from x2vec.explorer.encoding import encoded
 from x2vec.server.schemas import Analogy, KeyVectors, Question, Recommend, Similar, Similarity
 from x2vec.server.spaces import Spaces
+from x2vec.space.queries import checked_k
 
 # By the last part of the path: the question, and the one whose measured cost stands for it, if it searches.
 _ROUTES: dict[str, tuple[type[Question], type[Question] | None]] = {

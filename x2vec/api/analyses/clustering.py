@@ -13,12 +13,12 @@ from x2vec.analysis.clustering.geometry import natural_distance, to_points
 from x2vec.analysis.clustering.settings import CutSettings
 from x2vec.api.analyses import keeping
 from x2vec.api.analyses.clustering_result import Clustering
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.settings import split_options
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.analysis.clustering.fit import Fit

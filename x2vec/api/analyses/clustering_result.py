@@ -17,13 +17,13 @@ from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.geometry import to_points
 from x2vec.api.analyses import comparison
 from x2vec.api.analyses.result import Analysed
-from x2vec.api.queries import as_vectors
 from x2vec.compute.arrow import from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
 from x2vec.core.picture import or_shown
 from x2vec.core.tabular import Preview, Rows
+from x2vec.space.queries import as_vectors
 
 _CENTRAL = 5
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.analysis.clustering.agreement import agreement
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
+from x2vec.space.loaded import Loaded
 
 
 def compare(loaded: Loaded, assignments: np.ndarray, name: str) -> dict[str, Any]:

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.core.errors import StoreError
 from x2vec.core.lazy import load
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder
@@ -34,7 +34,7 @@ def store_result(
 
     `columns` starts with `key`. The rest show in filters, SQL and exports; no two analyses may share one.
     """
-    from x2vec.api import edits, parts
+    from x2vec.space import edits, parts
     from x2vec.storage.database import model_tables
 
     def change(writer: Writer, current: Loaded) -> Manifest:

@@ -17,13 +17,13 @@ from x2vec.analysis.plots import colors
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.api.analyses import keeping
 from x2vec.api.analyses.result import Analysed
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, to_numpy
 from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, quoted
 from x2vec.core.lazy import load
 from x2vec.core.picture import or_shown
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder

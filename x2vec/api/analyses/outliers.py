@@ -18,11 +18,11 @@ from x2vec.api.analyses.outliers_result import Outliers
 from x2vec.api.kinds import features as shared
 from x2vec.api.kinds import tables
 from x2vec.api.kinds.features import Inputs
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from x2vec.analysis.outliers.overlap import Spans
 from x2vec.api.analyses.result import Analysed
-from x2vec.api.columns import plain_rows
-from x2vec.api.queries import checked_k
 from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import UsageError
 from x2vec.core.results import Hit, Hits
 from x2vec.core.tabular import Preview
+from x2vec.space.columns import plain_rows
+from x2vec.space.queries import checked_k
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,12 +10,12 @@ from x2vec.api.analyses import outliers
 from x2vec.api.analyses.outliers_result import Outliers
 from x2vec.api.kinds import series, tables
 from x2vec.api.kinds.features import has_features
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
 from x2vec.data.series.arriving import Arrivals, Record
 from x2vec.data.series.windows import cut, recent_rows
+from x2vec.space.loaded import Loaded
 
 
 def can_watch(loaded: Loaded) -> bool:

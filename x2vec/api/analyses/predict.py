@@ -16,14 +16,14 @@ from x2vec.analysis.prediction.validation import Labelled, Predictor, chosen
 from x2vec.api.analyses import predict_inputs as inputs
 from x2vec.api.analyses.keeping import store_result
 from x2vec.api.analyses.result import Analysed
-from x2vec.api.columns import plain_rows
 from x2vec.api.kinds.features import Inputs, own_spans
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
+from x2vec.space.columns import plain_rows
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.storage.folder import SpaceFolder

@@ -10,7 +10,6 @@ import pyarrow as pa
 from x2vec.api.kinds import features as shared
 from x2vec.api.kinds import tables
 from x2vec.api.kinds.features import Inputs
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
@@ -18,6 +17,7 @@ from x2vec.data.features.encoding import Encoding, levels_of
 from x2vec.data.tables.read import read_table
 from x2vec.embedding import pca
 from x2vec.embedding.settings import PcaSettings
+from x2vec.space.loaded import Loaded
 
 _FEW_VALUES = 20  # whole numbers with no more values than this are categories
 _CATEGORY_NAME = re.compile(

@@ -15,8 +15,6 @@ import pyarrow as pa
 
 from x2vec.api.analyses.result import Analysed
 from x2vec.api.kinds import features as shared
-from x2vec.api.loaded import Loaded
-from x2vec.api.queries import several
 from x2vec.compute.arrow import from_numpy
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
@@ -26,6 +24,8 @@ from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
 from x2vec.core.metric import lengths
 from x2vec.core.picture import or_shown
+from x2vec.space.loaded import Loaded
+from x2vec.space.queries import several
 from x2vec.storage.view import free_name
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from x2vec.api.loaded import Loaded
 from x2vec.core.tabular import Tabular
+from x2vec.space.loaded import Loaded
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,7 +4,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
 from x2vec.core.errors import UsageError
 from x2vec.core.settings import flag
@@ -15,6 +14,7 @@ from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Table
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.embedding import mds
+from x2vec.space.loaded import Loaded
 from x2vec.storage.contents import Contents
 
 

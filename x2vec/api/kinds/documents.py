@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from x2vec.api.kinds import free_text
-from x2vec.api.queries import DEFAULT_K, checked_k, several
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.metric import unit
 from x2vec.core.results import Hit, Hits
 from x2vec.indexing.selecting import largest
+from x2vec.space.queries import DEFAULT_K, checked_k, several
 
 if TYPE_CHECKING:
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.vectors.vector_set import VectorSet
+    from x2vec.space.loaded import Loaded
 
 
 def train(job: Job) -> Trained:

@@ -13,7 +13,6 @@ import pyarrow as pa
 
 from x2vec.api.kinds.documents import tag_id
 from x2vec.api.kinds.free_text import Words, announce_empty
-from x2vec.api.loaded import Loaded
 from x2vec.api.set_columns import with_set_columns
 from x2vec.api.training import Job, Trained
 from x2vec.compute.arrow import from_numpy, from_texts
@@ -31,6 +30,7 @@ from x2vec.data.text.settings import TextSettings
 from x2vec.embedding.documents import term_matrix
 from x2vec.embedding.documents_tags import fit_tags
 from x2vec.embedding.result import Embedding
+from x2vec.space.loaded import Loaded
 from x2vec.storage.contents import Contents
 from x2vec.storage.folder import SpaceFolder
 

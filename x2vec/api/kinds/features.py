@@ -12,14 +12,14 @@ import pyarrow as pa
 
 from x2vec.analysis.outliers.overlap import Spans
 from x2vec.api.kinds.registry import KINDS, ability
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.compute.threads import spans
-from x2vec.core.errors import DataError, UsageError, listed
+from x2vec.core.errors import UsageError, listed
 from x2vec.core.lazy import load
 from x2vec.core.metric import lengths
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.embedding.registry import METHODS
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.data.features.encoding import Encoding
@@ -66,14 +66,6 @@ def has_features(loaded: Loaded) -> bool:
     return kind in ("images", "series") or (kind == "table" and "encoding" in loaded.version.model)
 
 
-def check_dim(loaded: Loaded, vectors: np.ndarray) -> None:
-    if vectors.shape[1] != loaded.manifest.dim:
-        raise DataError(
-            f"The vectors have {vectors.shape[1]:,} numbers, and those of {loaded.name} have "
-            f"{loaded.manifest.dim:,}."
-        )
-
-
 def new_inputs(loaded: Loaded, sources: Any, vectors: Any, options: Mapping[str, Any]) -> Inputs:
     """`sources` through the space's model, or `vectors` as they are. An imported space takes only vectors."""
     kind = loaded.manifest.kind
@@ -88,7 +80,7 @@ def new_inputs(loaded: Loaded, sources: Any, vectors: Any, options: Mapping[str,
         if isinstance(source, list | np.ndarray) and len(source) and isinstance(source[0], Real):
             source = np.array([source])
         found = load("api.exchange:read_source")(source, None, None, options)
-    check_dim(loaded, found.vectors)
+    loaded.check_dim(found.vectors)
     return Inputs(found.keys, found.vectors, found.labels)
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, listed, quoted
@@ -20,6 +19,7 @@ from x2vec.data.documents.encode import encode
 from x2vec.data.sequences import Sequences
 from x2vec.embedding.documents_model import terms, weighted_sums
 from x2vec.embedding.subword_model import compose
+from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
     from x2vec.data.documents.read import Documents

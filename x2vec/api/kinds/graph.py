@@ -11,9 +11,9 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError, listed
 
 if TYPE_CHECKING:
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.vectors.vector_set import VectorSet
+    from x2vec.space.loaded import Loaded
 
 
 def train(job: Job) -> Trained:

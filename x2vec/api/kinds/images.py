@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from x2vec.api.kinds.features import Inputs
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.images.read import Form
     from x2vec.data.vectors.vector_set import VectorSet
+    from x2vec.space.loaded import Loaded
 
 
 def train(job: Job) -> Trained:

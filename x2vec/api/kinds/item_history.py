@@ -17,7 +17,7 @@ from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import converted, looked_up
 
 if TYPE_CHECKING:
-    from x2vec.api.loaded import Loaded
+    from x2vec.space.loaded import Loaded
 
 
 def event_arrays(events: Events, labels: dict[str, str]) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.api.kinds.item_history import is_ordered, stored_texts
-from x2vec.api.queries import checked_k
 from x2vec.compute.arrow import contiguous
 from x2vec.core.errors import UsageError, listed, quoted
 from x2vec.core.results import Hits
@@ -21,9 +20,10 @@ from x2vec.recommend.explanation import groups_holding, reasons
 from x2vec.recommend.model import Query, Recommender
 from x2vec.recommend.queries import cart_query, history_query, with_history
 from x2vec.recommend.settings import RecommendSettings, as_id
+from x2vec.space.queries import checked_k
 
 if TYPE_CHECKING:
-    from x2vec.api.loaded import Loaded
+    from x2vec.space.loaded import Loaded
 
 _CACHED_FILTERS = 16
 

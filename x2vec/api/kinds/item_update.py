@@ -10,11 +10,11 @@ from x2vec.api.kinds.item_history import stored_events, stored_labels, stored_te
 from x2vec.api.kinds.item_reading import read
 from x2vec.api.kinds.item_training import learn
 from x2vec.api.kinds.registry import parse_training
-from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained
 from x2vec.core.errors import UsageError
 from x2vec.core.settings import flag
 from x2vec.data.events.merge import merge
+from x2vec.space.loaded import Loaded
 from x2vec.storage.contents import concatenate
 
 

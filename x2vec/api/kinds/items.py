@@ -11,8 +11,8 @@ from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
     from x2vec.api.kinds.item_reading import Sales
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
+    from x2vec.space.loaded import Loaded
 
 __all__ = ["SEARCH_RANGES", "evaluate", "read", "recommend", "scorer", "train", "update"]
 

@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from x2vec.api.kinds.features import Inputs
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.series.plan import Plan
     from x2vec.data.series.windows import Windows
     from x2vec.data.vectors.vector_set import VectorSet
+    from x2vec.space.loaded import Loaded
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 

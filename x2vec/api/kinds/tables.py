@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from x2vec.api.kinds.features import Inputs
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.features.encoding import Encoding
     from x2vec.data.tables.settings import TableSettings
     from x2vec.data.tables.table import Table
     from x2vec.data.vectors.vector_set import VectorSet
+    from x2vec.space.loaded import Loaded
 
 # These say what the cells mean. The other reading options belong to one file, and would misread the next.
 _INHERITED = ("header", "missing")

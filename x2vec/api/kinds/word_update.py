@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.api.kinds.registry import parse_training
-from x2vec.api.loaded import Loaded
 from x2vec.api.training import Job, Trained, rare_table
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.core import progress
@@ -19,6 +18,7 @@ from x2vec.data.sequences import Sequences
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.text.read import encode_text
 from x2vec.embedding.result import Embedding
+from x2vec.space.loaded import Loaded
 from x2vec.storage.contents import Contents, concatenate
 
 # What a word is, and what its vector means, are settled by the training.

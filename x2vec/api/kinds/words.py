@@ -11,11 +11,11 @@ import numpy as np
 from x2vec.core.errors import NotFoundError, UsageError, quoted
 
 if TYPE_CHECKING:
-    from x2vec.api.loaded import Loaded
     from x2vec.api.training import Job, Trained
     from x2vec.data.sequences import Sequences
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.embedding.settings import TuneSettings
+    from x2vec.space.loaded import Loaded
 
 
 _WORD2VEC_RANGES = {

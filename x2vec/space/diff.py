@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from x2vec.api.loaded import Loaded
 from x2vec.compute.threads import spans
 from x2vec.core.metric import Metric, lengths
+from x2vec.space.loaded import Loaded
 
 
 def diff(old: Loaded, new: Loaded, k: int) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.api.loaded import Loaded
 from x2vec.compute.arrow import contiguous, from_numpy
+from x2vec.space.loaded import Loaded
 
 # Up to this many rows are fetched one by one, and more as a whole column.
 _FEW = 5000

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from x2vec.api.loaded import Loaded
-from x2vec.api.queries import as_vectors, checked_k, several
 from x2vec.compute import cluster
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import spans, thread_count
@@ -19,6 +17,8 @@ from x2vec.indexing.points import Found
 from x2vec.indexing.selecting import STEADY_BATCH
 from x2vec.query.search import Searcher, Selection
 from x2vec.query.similar import nearest
+from x2vec.space.loaded import Loaded
+from x2vec.space.queries import as_vectors, checked_k, several
 
 if TYPE_CHECKING:
     import pyarrow as pa

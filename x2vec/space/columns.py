@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from x2vec.api.loaded import Loaded
-from x2vec.api.queries import several
 from x2vec.core.results import Hits
+from x2vec.space.loaded import Loaded
+from x2vec.space.queries import several
 
 if TYPE_CHECKING:
     import pyarrow as pa

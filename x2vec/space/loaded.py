@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from x2vec.api.filters import Filters
-from x2vec.core.errors import NotFoundError, UsageError, did_you_mean, listed, quoted
+from x2vec.core.errors import DataError, NotFoundError, UsageError, did_you_mean, listed, quoted
 from x2vec.core.metric import Metric
 from x2vec.core.results import Hit, Hits, Keys
 from x2vec.indexing.index import Index
 from x2vec.indexing.points import Points
 from x2vec.query.search import Searcher, Selection
+from x2vec.space.filters import Filters
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.version import Version, open_version, reading_parts
 
@@ -197,6 +197,13 @@ class Loaded:
         vectors = self.searcher.vectors(self.live_rows)
         vectors.flags.writeable = False
         return vectors
+
+    def check_dim(self, vectors: np.ndarray) -> None:
+        if vectors.shape[1] != self.manifest.dim:
+            raise DataError(
+                f"The vectors have {vectors.shape[1]:,} numbers, and those of {self.name} have "
+                f"{self.manifest.dim:,}."
+            )
 
     # Columns, filters and answers
 

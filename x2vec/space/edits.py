@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.api import parts
-from x2vec.api.kinds.features import check_dim
-from x2vec.api.loaded import Loaded
-from x2vec.api.own_columns import split_own
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.indexing.settings import IndexSettings
+from x2vec.space import parts
+from x2vec.space.loaded import Loaded
+from x2vec.space.own_columns import split_own
 from x2vec.storage.contents import Contents, concatenate, overlay
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.manifest import Manifest, Part
@@ -73,7 +72,7 @@ def add(writer: Writer, current: Loaded, new: VectorSet, own_keys: bool) -> Mani
     `own_keys` says that the keys were chosen by the caller, and are not the row numbers of a keyless source.
     """
     version, size = current.version, len(new.keys)
-    check_dim(current, new.vectors)
+    current.check_dim(new.vectors)
     current.metric.check_range(new.vectors, "The vectors have")
     keys = new.keys.to_pylist()
     rows = current.rows_of_keys(keys)

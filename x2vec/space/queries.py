@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from x2vec.api.loaded import Loaded
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.lazy import load
@@ -17,6 +16,7 @@ from x2vec.core.metric import Metric
 from x2vec.core.results import Hits
 from x2vec.query.search import Selection
 from x2vec.query.similar import combine, multiplicative_analogy, nearest
+from x2vec.space.loaded import Loaded
 
 DEFAULT_K = 10
 

@@ -6,9 +6,9 @@ import os
 from contextlib import nullcontext
 from typing import Any
 
-from x2vec.api import edits, parts
-from x2vec.api.loaded import Loaded
 from x2vec.core.errors import NotFoundError, StoreError, UsageError
+from x2vec.space import edits, parts
+from x2vec.space.loaded import Loaded
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.lookup import lookup_arrays
 from x2vec.storage.manifest import Manifest, Part, is_derived

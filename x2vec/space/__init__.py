@@ -1,0 +1,1 @@
+"""An open version: look-ups, filters, queries, edits, upkeep and publishing."""
