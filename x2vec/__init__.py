@@ -62,6 +62,9 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-def open(path: str | os.PathLike[str] | None = None) -> Store:
-    """The store at `path`, at $X2VEC_STORE, or at ./x2vec-store. It is created by its first space."""
-    return load("api.store:Store")(path)
+def open(path: str | os.PathLike[str] | None = None, verify: bool = False) -> Store:
+    """The store at `path`, at $X2VEC_STORE, or at ./x2vec-store. It is created by its first space.
+
+    With `verify`, every checksum of a version is checked as it opens, which suits a process that runs long.
+    """
+    return load("api.store:Store")(path, verify)

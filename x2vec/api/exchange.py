@@ -6,26 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from x2vec.api.training import Trained, publish
 from x2vec.compute.arrow import contiguous, from_texts
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.core.metric import Metric
 from x2vec.core.settings import split_options
+from x2vec.data.tables.attributes import ColumnTypes, read_attributes
 from x2vec.data.vectors.read import read_vectors
 from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.data.vectors.write import write_vectors
+from x2vec.space import edits
+from x2vec.space.column_types import attribute_types
 from x2vec.space.loaded import Loaded
+from x2vec.space.losses import Losses
+from x2vec.space.numbered_rows import are_row_numbers
+from x2vec.space.publishing import publish_training, replaced_manifest
+from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 from x2vec.storage.folder import SpaceFolder
-from x2vec.storage.writer import writing
+from x2vec.storage.manifest import Manifest
+from x2vec.storage.writer import Writer, writing
 
 
-def read_source(source: Any, labels: Any, attributes: Any, options: Mapping[str, Any]) -> VectorSet:
+def read_source(
+    source: Any, labels: Any, attributes: Any, options: Mapping[str, Any], types: ColumnTypes | None = None
+) -> VectorSet:
     """The vectors of `source`, with labels and attributes that were given beside it."""
     (settings,) = split_options(options, ImportSettings)
-    found = source if isinstance(source, VectorSet) else read_vectors(source, settings)
+    found = source if isinstance(source, VectorSet) else read_vectors(source, settings, types)
+    if found is source and attributes is None and types and found.attributes:
+        attributes = found.attributes
     if labels is not None:
         labels = [labels] if isinstance(labels, str) else labels
         try:
@@ -37,7 +48,8 @@ def read_source(source: Any, labels: Any, attributes: Any, options: Mapping[str,
         from x2vec.data.tables.read import read_table
         from x2vec.data.tables.settings import TableSettings
 
-        found = found._replace(attributes=read_table(attributes, TableSettings.parse({})).typed())
+        table = read_table(attributes, TableSettings.parse({}))
+        found = found._replace(attributes=read_attributes(table, table.names, types))
     for name, column in (("labels", found.labels), ("rows of attributes", found.attributes)):
         if column is not None and len(column) != len(found.keys):
             raise DataError(f"There are {len(column):,} {name} for {len(found.keys):,} keys.")
@@ -51,6 +63,7 @@ def import_vectors(
     labels: Any,
     attributes: Any,
     options: Mapping[str, Any],
+    force: bool,
 ) -> Loaded:
     if metric is not None and metric not in list(Metric):
         raise UsageError(f"--metric cannot be {quoted(metric)}. Choose from {listed(Metric)}.")
@@ -58,8 +71,39 @@ def import_vectors(
         found = read_source(source, labels, attributes, options)
         contents = Contents(found.keys, found.vectors, found.labels, found.attributes)
         with writing(folder, create=True) as writer:
-            trained = Trained(contents, str(metric or found.metric or Metric.COSINE))
-            return publish(writer, "imported", None, trained, "import", notices, force=True)
+            current = replaced_manifest(folder, "imported", Losses(folder.name, force))
+            trained = Trained(
+                contents,
+                _metric(metric, found.metric, current),
+                options={} if metric is None else {"metric": str(metric)},
+                numbered=not _has_own_keys(source) and are_row_numbers(found.keys),
+            )
+            return publish_training(writer, "imported", None, trained, "import", notices, force)
+
+
+def _metric(given: str | None, recorded: str | None, current: Manifest | None) -> str:
+    """The user's choice, now or at an earlier import; or else the file's; or else the one in use."""
+    if current is None or current.kind != "imported":
+        return str(given or recorded or Metric.COSINE)
+    return str(given or current.options.get("metric") or recorded or current.metric)
+
+
+def _has_own_keys(source: Any) -> bool:
+    return type(source) in (tuple, dict)
+
+
+def add(
+    writer: Writer,
+    current: Loaded,
+    source: Any,
+    labels: Any,
+    attributes: Any,
+    replace: bool,
+    options: Mapping[str, Any],
+) -> Manifest:
+    """The source is read under the lock, as its columns are read as the types that the space's have."""
+    found = read_source(source, labels, attributes, options, attribute_types(current.version))
+    return edits.add(writer, current, found, replace or _has_own_keys(source))
 
 
 def vector_set(loaded: Loaded, where: str | None) -> VectorSet:

@@ -41,6 +41,11 @@ class Snapshot(Tabular):
         self._loaded = loaded
 
     @property
+    def _verified(self) -> Loaded:
+        """For all that is exported or computed in bulk."""
+        return self._loaded.verified()
+
+    @property
     def name(self) -> str:
         return self._loaded.name
 
@@ -64,17 +69,17 @@ class Snapshot(Tabular):
     @property
     def keys(self) -> list[str]:
         """The read-only keys, in the order of `vectors`: trained words and items by falling count."""
-        return self._loaded.keys
+        return self._verified.keys
 
     @property
     def vectors(self) -> np.ndarray:
         """The read-only (len, dim) float32 vectors, as trained."""
-        return self._loaded.vectors
+        return self._verified.vectors
 
     @property
     def labels(self) -> list[str | None]:
         """The display name of each key, or None."""
-        loaded = self._loaded
+        loaded = self._verified
         return [loaded.label(row) for row in loaded.live_rows.tolist()]
 
     def __len__(self) -> int:
@@ -160,7 +165,7 @@ class Snapshot(Tabular):
         `Store.train`.
         """
         options = {"k": k, "where": where, "exact": exact, "threshold": threshold, "threads": threads}
-        loaded, asked = self._loaded, keys_or_matrix
+        loaded, asked = self._verified, keys_or_matrix
         asked = asked if asked is None or getattr(asked, "ndim", 1) == 2 else queries.several(asked)
         found = bulk.similar_many(loaded, asked, scheduler=scheduler, **options)
         if asked is None or (isinstance(asked, list) and asked and np.ndim(asked[0]) == 0):
@@ -174,7 +179,7 @@ class Snapshot(Tabular):
 
         `names` are shown for the rows of a matrix, in place of their numbers.
         """
-        return bulk.similar_batches(self._loaded, keys_or_matrix, names, **options)
+        return bulk.similar_batches(self._verified, keys_or_matrix, names, **options)
 
     def similarity(self, first: Any, second: Any) -> float:
         """The metric's value for two keys or vectors."""
@@ -208,7 +213,7 @@ class Snapshot(Tabular):
         return ability(loaded.manifest.kind, "recommend", loaded.name)(loaded, keys, k, **options)
 
     def _as_words_if_imported(self, name: str, sources: Any, options: dict[str, Any]) -> Any:
-        loaded = self._loaded
+        loaded = self._verified
         kind = "words" if loaded.manifest.kind == "imported" else loaded.manifest.kind
         return ability(kind, name, loaded.name)(loaded, sources, options)
 
@@ -220,7 +225,7 @@ class Snapshot(Tabular):
         """`embed` for strings of any origin, on words or documents: none is ever taken as a path."""
         from x2vec.api.kinds.free_text import embed_texts
 
-        return embed_texts(self._loaded, texts)
+        return embed_texts(self._verified, texts)
 
     def evaluate(self, sources: Any = None, **options: Any) -> Rows:
         """Rows of scores: of words on analogy and word-pair files, and of items against baselines."""
@@ -236,57 +241,57 @@ class Snapshot(Tabular):
 
     def stored_clustering(self) -> Clustering:
         """The clusters that `cluster` stored. Keys that were added since are in none: -1."""
-        return load("api.analyses.clustering:stored")(self._loaded)
+        return load("api.analyses.clustering:stored")(self._verified)
 
     def stored_map(self) -> Map:
         """The map that `map` stored, with any keys that were added or replaced since placed into it."""
-        return load("api.analyses.maps:stored")(self._loaded)
+        return load("api.analyses.maps:stored")(self._verified)
 
     def stored_outliers(self) -> Outliers:
         """The scores that `outliers` stored, with those of any keys that were added or replaced since."""
-        return load("api.analyses.outliers:stored")(self._loaded)
+        return load("api.analyses.outliers:stored")(self._verified)
 
     def score_outliers(self, sources: Any = None, *, vectors: Any = None, **options: Any) -> Outliers:
         """Score what `embed` takes, or else `vectors`, against the threshold that `outliers` stored."""
-        return load("api.analyses.outliers:score")(self._loaded, sources, vectors, options)
+        return load("api.analyses.outliers:score")(self._verified, sources, vectors, options)
 
     def watch_outliers(self, stream: BinaryIO, on_error: Any = None, **options: Any) -> Iterator[Outliers]:
         """`score_outliers` for CSV or JSON lines as they arrive. A bad row's error goes to `on_error`."""
-        return load("api.analyses.outliers_stream:watch")(self._loaded, stream, on_error, options)
+        return load("api.analyses.outliers_stream:watch")(self._verified, stream, on_error, options)
 
     def predict(self, column: str, sources: Any = None, *, vectors: Any = None, **options: Any) -> Prediction:
         """A column's values for the keys that lack one, or for new inputs. Options: see `x2vec predict`."""
-        return load("api.analyses.predict:predict")(self._loaded, column, sources, vectors, options)
+        return load("api.analyses.predict:predict")(self._verified, column, sources, vectors, options)
 
     def reconstruct(
         self, keys: Any = None, *, sources: Any = None, vectors: Any = None, **options: Any
     ) -> Reconstruction:
         """Rebuild keys (by default all), new inputs or vectors. `dim` uses only the first components."""
-        return load("api.analyses.reconstruct:reconstruct")(self._loaded, keys, sources, vectors, options)
+        return load("api.analyses.reconstruct:reconstruct")(self._verified, keys, sources, vectors, options)
 
     @or_shown
     def plot_components(self, path: str | os.PathLike[str], k: int = 15) -> Path:
         """Draw the mean and the first k components of a space of images."""
-        return load("api.analyses.reconstruct:plot_components")(self._loaded, path, k)
+        return load("api.analyses.reconstruct:plot_components")(self._verified, path, k)
 
     def compare_indexes(self, recall: float = 0.99) -> Rows:
         """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""
         from x2vec.indexing.build import compare_kinds
         from x2vec.indexing.points import Points
 
-        loaded = self._loaded
+        loaded = self._verified
         if loaded.manifest.size == 0:
             raise UsageError(f"{loaded.name} is empty.")
         return Rows(compare_kinds(Points(loaded.vectors, loaded.metric), recall))
 
     def export(self, path: str | os.PathLike[str], where: str | None = None, **options: Any) -> list[Path]:
         """Write the space in the format that the suffix names; the options are those of `x2vec export`."""
-        return load("api.exchange:export")(self._loaded, path, where, options)
+        return load("api.exchange:export")(self._verified, path, where, options)
 
     def to_arrow(self, where: str | None = None) -> pa.Table:
         """Keys, labels, columns and vectors as an Arrow table."""
-        return load("data.vectors.convert:to_arrow")(load("api.exchange:vector_set")(self._loaded, where))
+        return load("data.vectors.convert:to_arrow")(load("api.exchange:vector_set")(self._verified, where))
 
     def to_gensim(self, where: str | None = None) -> Any:
         """A gensim `KeyedVectors`."""
-        return load("data.vectors.convert:to_gensim")(load("api.exchange:vector_set")(self._loaded, where))
+        return load("data.vectors.convert:to_gensim")(load("api.exchange:vector_set")(self._verified, where))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from x2vec.core.lazy import load
 from x2vec.core.tabular import Rows, Table, Tabular
 from x2vec.space.listing import history, store_folder, summary
 from x2vec.space.loaded import Loaded
+from x2vec.space.queries import several
 from x2vec.storage.folder import SpaceFolder
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 class Store(Tabular):
     """Any number of threads and processes may read and write one store at once."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._folder = store_folder(path)
+    def __init__(self, path: str | os.PathLike[str] | None = None, verify: bool = False) -> None:
+        self._folder = store_folder(path, verify)
 
     @property
     def path(self) -> Path:
@@ -83,7 +84,8 @@ class Store(Tabular):
     ) -> Space:
         """Train, index and publish a space; the options are those of `x2vec train KIND`.
 
-        A retrain that has lost most of its rows, keys or held-out score is refused without `force`.
+        What you have set, added and removed is kept. A retrain that would lose any of that, replace another
+        kind, or lose most of its rows, keys or held-out score is refused without `force`.
         `scheduler` is the address of a Dask scheduler, a Dask `Client`, or "local".
         """
         training, folder = load("api.training"), self._space(name)
@@ -147,20 +149,22 @@ class Store(Tabular):
         metric: str | None = None,
         labels: Any = None,
         attributes: Any = None,
+        force: bool = False,
         **options: Any,
     ) -> Space:
         """Store and index a file, `(keys, matrix)`, a matrix, a data frame or gensim's `KeyedVectors`.
 
-        The metric is cosine, unless it is given or the file records one.
+        The metric is cosine, unless it is given, the file records one, or the space has another. Replacing a
+        trained space, or most of a space's keys, is refused without `force`.
         """
         importing = load("api.exchange:import_vectors")
-        return Space(importing(self._space(name), source, metric, labels, attributes, options))
+        return Space(importing(self._space(name), source, metric, labels, attributes, options, force))
 
     def drop(self, name: str) -> None:
         """Delete a space with all its versions."""
         folder = self._space(name)
         with load("storage.writer:writing")(folder) as writer:
-            if not folder.versions():
+            if not folder.versions() and not folder.strays():
                 raise folder.missing()
             writer.drop()
 
@@ -170,9 +174,30 @@ class Store(Tabular):
             raise folder.missing()
         return history(folder)
 
-    def rollback(self, name: str, version: int | None = None) -> Space:
+    def rollback(
+        self, name: str, version: int | None = None, training: bool = False, force: bool = False
+    ) -> Space:
         """`Space.rollback`, for a space whose current version may be too damaged to open."""
-        return Space(load("space.upkeep:rollback")(self._space(name), version))
+        from x2vec.space.rollback import rollback
+
+        return Space(rollback(self._space(name), version, training, force))
+
+    def backup(
+        self,
+        dest: str | os.PathLike[str],
+        names: str | Iterable[str] | None = None,
+        without_events: bool = False,
+        force: bool = False,
+    ) -> Rows:
+        """Copy all spaces, or those named, to the store at `dest`. A second run copies only what is new.
+
+        Both stores may be in use. `without_events` leaves out every customer's history. Overwriting anything
+        but an earlier backup of the same space is refused without `force`.
+        """
+        from x2vec.space.backup import backup
+
+        chosen = self._folder.names() if names is None else several(names)
+        return Rows(backup(self._folder, chosen, Path(dest).expanduser(), without_events, force))
 
     def _chosen(self, name: str | None) -> list[SpaceFolder]:
         return self._folder.folders() if name is None else [self._space(name)]

@@ -10,7 +10,7 @@ import optuna
 
 from x2vec.api import training
 from x2vec.api.kinds.registry import KINDS
-from x2vec.api.training import Job, Trained
+from x2vec.api.training import Job
 from x2vec.compute import cluster
 from x2vec.compute.spill import working_within
 from x2vec.core import durations, progress
@@ -18,6 +18,7 @@ from x2vec.core.errors import DataError, UsageError
 from x2vec.core.lazy import load
 from x2vec.embedding.settings import TuneSettings
 from x2vec.space.loaded import Loaded
+from x2vec.space.trained import Trained
 from x2vec.storage.folder import SpaceFolder
 
 
@@ -122,7 +123,7 @@ def _search(
 
     if remote := cluster.current():
         own = job.settings.model_copy(update={"threads": None})
-        portable = replace(job, sources=None, settings=own, previous=None, store=None)
+        portable = replace(job, sources=None, settings=own, previous=None, folder=None)
         remote.require_room(score, "Sending the data to each worker", "Tune on a part of it.")
         results = remote.map(_attempt, proposals(), (portable, score), depth=1, ordered=False)
     else:

@@ -6,8 +6,8 @@ import click
 
 from x2vec.cli.info import announce
 from x2vec.cli.options import (
+    PATH,
     command,
-    file_argument,
     given,
     name_argument,
     open_store,
@@ -31,15 +31,29 @@ def remove(name: str, keys: tuple[str, ...]) -> None:
 
 @command()
 @name_argument
-@file_argument
+@click.argument("file", type=PATH, required=False)
+@click.option(
+    "--drop", multiple=True, metavar="COL", help="Instead, take back all that you have set in this column."
+)
 @click.option("--key", metavar="COL", help="The column of keys. Default: key, or the one used in training.")
 @settings_options(TableSettings)
-def attributes(name: str, file: str, **options: Any) -> None:
+def attributes(name: str, file: str | None, drop: tuple[str, ...], **options: Any) -> None:
     """Refresh columns such as stock or price, without retraining.
 
     Keys and columns that the file lacks keep their values.
     """
-    announce(open_store()[name].set_attributes(file, **given(options)))
+    if bool(drop) == (file is not None) or (drop and given(options)):
+        raise UsageError("Give a FILE with its options, or else --drop COL.")
+    space = open_store()[name]
+    announce(space.drop_attributes(drop) if drop else space.set_attributes(file, **given(options)))
+
+
+@command()
+@name_argument
+@click.argument("users", nargs=-1, required=True, metavar="USER...")
+def forget(name: str, users: tuple[str, ...]) -> None:
+    """Erase customers from every version, and keep them out of later ones."""
+    announce(open_store()[name].forget(users))
 
 
 @command("filter")

@@ -9,6 +9,7 @@ from x2vec.cli.options import (
     command,
     file_argument,
     files_argument,
+    force_option,
     given,
     global_options,
     name_argument,
@@ -31,9 +32,12 @@ from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 @name_argument
 @file_argument
 @click.option(
-    "--metric", type=click.Choice(["cosine", "dot", "euclidean"]), help="Default: the file's, or else cosine."
+    "--metric",
+    type=click.Choice(["cosine", "dot", "euclidean"]),
+    help="Default: the space's or the file's, or else cosine.",
 )
 @settings_options(ImportSettings)
+@force_option
 def import_(name: str, file: str, **options: Any) -> None:
     """Store and index vectors from another tool."""
     announce(open_store().import_vectors(name, file, **given(options)))

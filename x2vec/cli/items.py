@@ -41,7 +41,10 @@ def recommend(name: str, keys: tuple[str, ...], show: tuple[str, ...], **options
 def _in_words(value: Any) -> str:
     if value is True:
         return "yes"
-    return "; ".join(f"{each['label'] or each['key']} ({each['together']:,} together)" for each in value)
+    counts = ("" if each["together"] is None else f" ({each['together']:,} together)" for each in value)
+    return "; ".join(
+        (each["label"] or each["key"]) + count for each, count in zip(value, counts, strict=True)
+    )
 
 
 def print_evaluation(rows: Sequence[Mapping[str, Any]]) -> None:

@@ -50,6 +50,7 @@ COMMANDS = {
         "attributes": "edit:attributes",
         "filter": "edit:default_filter",
         "index": "edit:index",
+        "forget": "edit:forget",
     },
     "Look after the store": {
         "list": "store:list_",
@@ -57,6 +58,7 @@ COMMANDS = {
         "versions": "store:versions",
         "diff": "store:diff",
         "rollback": "store:rollback",
+        "backup": "store:backup",
         "drop": "store:drop",
         "compact": "store:compact",
         "check": "store:check",

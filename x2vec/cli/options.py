@@ -90,6 +90,9 @@ where_option = click.option("--where", metavar="EXPR", help='Only keys that pass
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help='Run on this Dask cluster; "local" starts one on this machine.'
 )
+force_option = click.option(
+    "--force", is_flag=True, help="Go ahead even if that loses what you have stored, or most rows or keys."
+)
 exact_option = click.option("--exact", is_flag=True, help="Compare with every key, without the index.")
 
 

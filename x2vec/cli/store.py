@@ -4,7 +4,9 @@ import click
 
 from x2vec.cli.info import announce
 from x2vec.cli.options import (
+    PATH,
     command,
+    force_option,
     name_argument,
     open_store,
     optional_name_argument,
@@ -58,9 +60,27 @@ def diff(name: str, old: int | None, new: int | None, k: int) -> None:
 @command()
 @name_argument
 @click.argument("version", type=int, required=False)
-def rollback(name: str, version: int | None) -> None:
-    """Publish an earlier version again; by default, the one before."""
-    announce(open_store().rollback(name, version))
+@click.option("--training", is_flag=True, help="Go back to that version's model, and keep today's edits.")
+@force_option
+def rollback(name: str, version: int | None, training: bool, force: bool) -> None:
+    """Publish an earlier version again; by default, the one before.
+
+    With --training, by default the model before the last training, import or update.
+    """
+    announce(open_store().rollback(name, version, training, force))
+
+
+@command()
+@click.argument("dest", type=PATH)
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--without-events", is_flag=True, help="Leave out all baskets, sessions and customers.")
+@click.option("--force", is_flag=True, help="Overwrite spaces in DEST that are not earlier backups of these.")
+def backup(dest: str, names: tuple[str, ...], without_events: bool, force: bool) -> None:
+    """Copy the store, or some spaces, while others use it.
+
+    DEST becomes a store, and may be served meanwhile. A second run copies only what is new.
+    """
+    emit(open_store().backup(dest, names or None, without_events, force))
 
 
 @command()
@@ -84,7 +104,8 @@ def compact(name: str | None, keep: int | None) -> None:
 def check(name: str | None) -> None:
     """Verify checksums, and rebuild a damaged or missing index."""
     emit(rows := open_store().check(name), columns=["space"])
-    if damaged := [f"{row['space']} version {row['version']}" for row in rows if row["status"] == "damaged"]:
+    if faults := [row for row in rows if row["status"] == "damaged"]:
+        damaged = (row["space"] + (f" version {row['version']}" if row["version"] else "") for row in faults)
         raise StoreError(f"Damaged beyond repair: {', '.join(damaged)}.")
 
 

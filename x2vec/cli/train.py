@@ -12,6 +12,7 @@ from x2vec.cli.info import announce
 from x2vec.cli.options import (
     command,
     files_argument,
+    force_option,
     given,
     global_options,
     name_argument,
@@ -54,7 +55,7 @@ def training_options(kind: str) -> Callable[[Any], Any]:
         settings_options(**{method: load(entry.settings) for method, entry in methods.items()}),
         settings_options(*map(load, KINDS[kind].readers)),
         scheduler_option,
-        click.option("--force", is_flag=True, help="Publish even if most rows, keys or accuracy are lost."),
+        force_option,
     )
 
 
@@ -94,6 +95,7 @@ tune = KindGroup(
     skip=("pretokenized", "keep_case", "keep_punctuation", "phrases", "phrase_threshold", "per_line"),
     **{kind: load(KINDS[kind].readers[0]) for kind in ("words", "items")},
 )
+@force_option
 def update(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Learn from new text or events, keeping the space's keys and orientation.
 

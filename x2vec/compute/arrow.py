@@ -57,6 +57,18 @@ def from_numpy(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [mask, pa.py_buffer(data)])
 
 
+def take(column: pa.Array, places: np.ndarray) -> pa.Array:
+    """`column[places]`, with nulls for -1."""
+    return column.take(from_numpy(places, places >= 0))
+
+
+def places_in(values: pa.Array | pa.ChunkedArray, among: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """The first place of each of `values` in `among`, or -1."""
+    import pyarrow.compute as pc
+
+    return to_numpy(pc.index_in(values, contiguous(among)), -1).astype(np.int64)
+
+
 def from_texts(texts: Sequence[str | None]) -> pa.Array:
     """A `large_string` array."""
     encoded = [text.encode() if text else b"" for text in texts]

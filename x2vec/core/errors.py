@@ -21,6 +21,10 @@ class StoreError(X2VecError):
     """The store cannot be opened or written."""
 
 
+class DamagedError(StoreError):
+    """A file of the store is missing, or is not as it was written."""
+
+
 class ClusterError(X2VecError):
     """The Dask cluster cannot be reached, or cannot do the work."""
 

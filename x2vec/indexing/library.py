@@ -61,4 +61,4 @@ def read_index(path: Path) -> Any:
     try:
         return faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC)
     except RuntimeError as error:
-        raise OSError(f"{path.name} cannot be read") from error
+        raise OSError(f"FAISS cannot read {path.name} ({str(error).rpartition(': ')[2].strip()})") from error

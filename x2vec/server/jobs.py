@@ -69,7 +69,9 @@ def _serve(pipe: Connection, store: Path, write: bool) -> None:
 def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str, Any], write: bool) -> None:
     try:
         with progress.reporting(_Sender(pipe)):
-            held = analyse(Store(store)[job["space"]], job["analysis"], job["method"], options, write)
+            held = analyse(
+                Store(store, verify=True)[job["space"]], job["analysis"], job["method"], options, write
+            )
         pipe.send({"state": "done", "fraction": 1.0, "held": held})
     except Exception as error:
         status, message = explain(error)

@@ -110,3 +110,9 @@ async def add(request: Request, space: Current, new: schemas.Addition) -> Json:
 async def remove(request: Request, space: Current, old: schemas.AboutKeys) -> Json:
     """Take keys away; if one is unknown, none. Needs --write."""
     return await _change(request, space.name, lambda current: current.remove(old.asked))
+
+
+@router.post("/{name}/forget", **_WRITING)
+async def forget(request: Request, space: Current, erasure: schemas.Erasure) -> Json:
+    """Erase customers from every version, and keep them out of later ones. Needs --write."""
+    return await _change(request, space.name, lambda current: current.forget(erasure.users))

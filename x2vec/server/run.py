@@ -35,7 +35,7 @@ def _worker(store: Path, settings: ServeSettings, jobs: Jobs) -> ASGIApp:
     sys.setswitchinterval(0.0002)
     threadpool_limits(1, "blas")  # requests bring their own threads, and BLAS's would spin against them
     logging.getLogger("x2vec").setLevel(logging.ERROR)  # notices are for the client who caused them
-    app = create_app(Store(store), settings, jobs)
+    app = create_app(Store(store, verify=True), settings, jobs)
     gc.freeze()  # so that collecting a retired version is brief
     return app
 

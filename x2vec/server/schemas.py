@@ -252,6 +252,10 @@ class Embed(AboutNew):
         return stamped(space, keys=found.keys.to_pylist(), vectors=found.vectors.tolist(), notices=notices)
 
 
+class Erasure(Options):
+    users: Annotated[Keys, Field(min_length=1, description="The ids of the customers.")]
+
+
 class Addition(Options):
     keys: Keys
     vectors: Vectors

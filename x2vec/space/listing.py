@@ -9,9 +9,9 @@ from x2vec.storage.folder import SpaceFolder, StoreFolder
 from x2vec.storage.manifest import Manifest
 
 
-def store_folder(path: str | os.PathLike[str] | None) -> StoreFolder:
+def store_folder(path: str | os.PathLike[str] | None, verify: bool = False) -> StoreFolder:
     """The store at `path`, at $X2VEC_STORE, or at ./x2vec-store."""
-    return StoreFolder(Path(path or os.environ.get("X2VEC_STORE") or "x2vec-store").expanduser())
+    return StoreFolder(Path(path or os.environ.get("X2VEC_STORE") or "x2vec-store").expanduser(), verify)
 
 
 def summary(name: str, manifest: Manifest) -> dict[str, Any]:

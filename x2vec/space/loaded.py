@@ -17,8 +17,9 @@ from x2vec.indexing.index import Index
 from x2vec.indexing.points import Points
 from x2vec.query.search import Searcher, Selection
 from x2vec.space.filters import Filters
+from x2vec.storage.checksums import reading_parts
 from x2vec.storage.folder import SpaceFolder
-from x2vec.storage.version import Version, open_version, reading_parts
+from x2vec.storage.version import Version, open_version
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -36,7 +37,7 @@ class Loaded:
         indexes = [
             Index(Points(segment.vectors, self.metric, segment.summary)) for segment in version.segments
         ]
-        with reading_parts(version.folder):
+        with reading_parts(version.folder, self.manifest):
             paths = {role: version.derived_path(role) for role in self.manifest.indexes}
             indexes[0] = Index.load(indexes[0].points, self.manifest.indexes["index"], paths.pop("index"))
             self._model_indexes = {
@@ -47,10 +48,20 @@ class Loaded:
         self.filters = Filters(version, self.searcher)
         self.cache: dict[str, Any] = {}  # for what a kind's module derives from this version
         self._decoded = 0
+        self._without_lookup: Loaded | None = None
 
     @classmethod
     def open(cls, folder: SpaceFolder, version: int | None = None) -> Loaded:
         return open_version(folder, version, lambda manifest: cls(Version(folder, manifest)))
+
+    def verified(self) -> Loaded:
+        """This version, fit to be exported or built upon. Single queries skip the check, to start quickly."""
+        if self._without_lookup is None and not self.version.has_sound_lookup():
+            self._without_lookup = Loaded(Version(self.version.folder, self.manifest, ["lookup"]))
+        return self._without_lookup or self
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _reopened, (self.version.folder, self.manifest.version, self.manifest.origin)
 
     def model_index(self, name: str) -> Index:
         """The index, by dot product, over the model array that training named in `Trained.searchable`."""
@@ -198,6 +209,14 @@ class Loaded:
         vectors.flags.writeable = False
         return vectors
 
+    def differs_from(self, other: Loaded, keys: Sequence[str]) -> np.ndarray:
+        """For each of our `keys`, whether `other` lacks it or has another vector for it."""
+        ours, theirs = self.rows_of_keys(keys), other.rows_of_keys(keys)
+        differs = (ours < 0) | (theirs < 0)
+        vectors = self.searcher.vectors(ours[~differs]), other.searcher.vectors(theirs[~differs])
+        differs[~differs] = (vectors[0] != vectors[1]).any(axis=1)
+        return differs
+
     def check_dim(self, vectors: np.ndarray) -> None:
         if vectors.shape[1] != self.manifest.dim:
             raise DataError(
@@ -235,3 +254,10 @@ class Loaded:
         labels = repeat(None) if whole and base.labels is None else map(self.label, rows)
         hits = map(_as_hit, zip(keys, scores, labels, strict=False))
         return Hits(hits, self.name, self.manifest.version, notices, details)
+
+
+def _reopened(folder: SpaceFolder, version: int, origin: str) -> Loaded:
+    loaded = Loaded.open(folder, version)
+    if loaded.manifest.origin != origin:
+        raise NotFoundError(f"{folder.name} has been dropped and made anew since it was pickled.")
+    return loaded

@@ -3,38 +3,43 @@
 Taken as attributes, they would hide ours: `count > 5` would then pass only the keys of that table.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy
+from x2vec.compute.arrow import contiguous, from_numpy, take
 from x2vec.space.loaded import Loaded
 
 # Up to this many rows are fetched one by one, and more as a whole column.
 _FEW = 5000
 
 
-def split_own(
-    current: Loaded, keys: pa.Array, rows: np.ndarray, columns: pa.Table | None
-) -> tuple[pa.Table | None, pa.Table | None]:
-    """The user's columns, and the statistics among ours. `rows` is -1 for a key that is new.
+class Split(NamedTuple):
+    attributes: pa.Table | None  # the user's columns
+    statistics: pa.Table | None
+    analyses: frozenset[str] = frozenset()  # the roles of those whose columns came back as they were
+
+
+def split_own(current: Loaded, keys: pa.Array, rows: np.ndarray, columns: pa.Table | None) -> Split:
+    """`rows` is -1 for a key that is new.
 
     A column is ours if it has the name of one of ours, and every value that we hold for these keys.
     """
     if columns is None:
-        return None, None
+        return Split(None, None)
     version, known = current.version, np.flatnonzero(rows >= 0)
     names = {shown: name for name, shown in version.view.names.items() if shown in version.columns}
     if not names.keys() & set(columns.column_names):
-        return columns, None
-    analyses = [version.analysis(name)["columns"] for name in current.manifest.analyses]
-    statistics = {}
+        return Split(columns, None)
+    analyses = {name: version.analysis(name)["columns"] for name in current.manifest.analyses}
+    statistics, returned = {}, set()
     for shown in [name for name in columns.column_names if name in names]:
         name, given = names[shown], contiguous(columns[shown])
-        if analysis := next((table for table in analyses if name in table.column_names[1:]), None):
-            places = pc.index_in(keys, analysis["key"].cast(keys.type))
-            if _same(given, analysis[name].take(places)):
+        if owner := next((own for own, table in analyses.items() if name in table.column_names[1:]), None):
+            if _same(given, take(analyses[owner][name], version.analysed_rows(owner, keys))):
                 columns = columns.drop_columns([shown])
+                returned.add(f"analysis-{owner}")
             continue
         fetched = np.unique(rows[known]) if len(known) <= _FEW else current.live_rows
         ours = version.table([shown], fetched.tolist() if len(known) <= _FEW else None).column(0)
@@ -43,7 +48,11 @@ def split_own(
             columns = columns.drop_columns([shown])
             if name not in ("key", "label"):
                 statistics[name] = cast
-    return columns if columns.num_columns else None, pa.table(statistics) if statistics else None
+    return Split(
+        columns if columns.num_columns else None,
+        pa.table(statistics) if statistics else None,
+        frozenset(returned),
+    )
 
 
 def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array | None:

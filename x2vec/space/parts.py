@@ -1,7 +1,7 @@
 """Writing a version's parts. Each function returns the manifest with its new parts named."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
@@ -11,12 +11,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.spill import budget
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import build_index
 from x2vec.indexing.points import Points
 from x2vec.indexing.settings import IndexSettings
 from x2vec.storage.contents import Contents
+from x2vec.storage.database import model_tables
+from x2vec.storage.edits import Edits
 from x2vec.storage.filling import write_tables
 from x2vec.storage.lookup import Segment, lookup_arrays, write_arrays
 from x2vec.storage.manifest import Manifest, Part
@@ -31,6 +34,30 @@ def database_part(
     # It is no faster with more than 128 MB.
     write = partial(write_tables, tables=tables, budget=min(budget() / 6, 2**27), stop=stop)
     return writer.write_part(role, ".duckdb", write)
+
+
+def model_part(writer: Writer, model: Mapping[str, Any]) -> Part:
+    return database_part(writer, "model", model_tables(model))
+
+
+def edits_part(writer: Writer, edits: Edits) -> Part | None:
+    return (
+        database_part(writer, "edits", {"edits": edits.to_table()}) if len(edits) or edits.columns else None
+    )
+
+
+def delta_part(writer: Writer, delta: Contents, first: int, tombstones: np.ndarray, recent: Edits) -> Part:
+    """`delta` is numbered from `first`. `recent` are the edits made since the part `edits` was written."""
+    tables = {"tombstones": pa.table([from_numpy(tombstones)], ["row"]), "edits": recent.to_table()}
+    return database_part(writer, "delta", delta.tables(first) | tables)
+
+
+def with_stale(writer: Writer, manifest: Manifest, stale: Mapping[str, Collection[str]]) -> Manifest:
+    """Record, by the role of an analysis, the keys that have got another vector since it was made."""
+    roles = [role for role, keys in stale.items() for _ in keys]
+    keys = [key for own in stale.values() for key in own]
+    table = pa.table([from_texts(roles), from_texts(keys)], ["role", "key"])
+    return with_parts(manifest, {"stale": database_part(writer, "stale", {"stale": table}) if keys else None})
 
 
 def lookup_part(writer: Writer, arrays: Mapping[str, np.ndarray]) -> Part:
@@ -73,6 +100,7 @@ def with_contents(
     writer: Writer,
     manifest: Manifest,
     contents: Contents,
+    edits: Edits,
     settings: IndexSettings,
     others: Mapping[str, Mapping[str, pa.Table]] | None = None,
 ) -> Manifest:
@@ -87,12 +115,13 @@ def with_contents(
             role: pool.submit(copy_context().run, database_part, writer, role, tables, stop)
             for role, tables in databases.items()
         }
+        recorded = pool.submit(copy_context().run, edits_part, writer, edits)
         arrays = lookup_arrays(contents.keys, contents.labels, contents.vectors, metric)
         pending["lookup"] = pool.submit(lookup_part, writer, arrays)
         manifest = with_index(
             writer, manifest, Points(contents.vectors, metric, Segment(arrays).summary), settings
         )
-        written = {role: part.result() for role, part in pending.items()}
+        written = {role: part.result() for role, part in pending.items()} | {"edits": recorded.result()}
     finally:
         stop.set()  # after an error or Ctrl-C, no part is needed whole
         pool.shutdown(cancel_futures=True)

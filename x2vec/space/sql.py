@@ -12,39 +12,51 @@ import pyarrow as pa
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError
 from x2vec.sql.connection import connect, identifier, seal
+from x2vec.storage.checksums import damage, reading_parts
 from x2vec.storage.folder import SpaceFolder, StoreFolder
 from x2vec.storage.manifest import Manifest
-from x2vec.storage.version import open_version, reading_parts
+from x2vec.storage.version import open_version
 from x2vec.storage.view import attach_parts, build_view
 
 
-def _add_view(connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manifest: Manifest) -> None:
+def _add_view(connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manifest: Manifest) -> Manifest:
     prefix = f"{folder.name} {manifest.version} "
-    with reading_parts(folder):
-        attach_parts(connection, folder, manifest, prefix)
-    view = build_view(connection, manifest, prefix)
+    with reading_parts(folder, manifest):
+        try:
+            attach_parts(connection, folder, manifest, prefix)
+            view = build_view(connection, manifest, prefix)
+        except duckdb.Error:
+            for role in manifest.parts:  # listing the next space's columns would read these too
+                connection.execute(f"DETACH DATABASE IF EXISTS {identifier(prefix + role)}")
+            raise
     row = identifier(view.names["row"])
     connection.execute(f"CREATE VIEW {identifier(folder.name)} AS SELECT * EXCLUDE ({row}) FROM ({view.sql})")
+    return manifest
 
 
 def sql(store: StoreFolder, query: str) -> pa.Table:
     """Run one SELECT, with each space as a view and no file within reach."""
     if any("\ud800" <= character <= "\udfff" for character in query):
         raise UsageError("The query holds a character that is not text.")
+    opened: dict[SpaceFolder, Manifest] = {}
     with connect() as connection:
         try:
             statements = connection.extract_statements(query)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise UsageError("sql runs one SELECT statement. It cannot change the store.")
-            for name in store.names():
-                folder = SpaceFolder(store, name)
+            for folder in map(partial(SpaceFolder, store), store.names()):
                 try:
-                    open_version(folder, None, partial(_add_view, connection, folder))
+                    opened[folder] = open_version(folder, None, partial(_add_view, connection, folder))
                 except (NotFoundError, StoreError) as error:  # the other spaces can still be queried
                     progress.notice(str(error))
             seal(connection)
             table = _interruptible(connection, query)
+        except duckdb.OutOfMemoryException as error:
+            raise MemoryError(str(error).splitlines()[0]) from error
         except duckdb.Error as error:
+            for folder, manifest in opened.items():
+                if roles := [role for role, part in manifest.parts.items() if part.file in str(error)]:
+                    raise damage(folder, roles) from error
             raise UsageError(" ".join(str(error).split("\n\nLINE")[0].split())) from None
     return table.rename_columns(_distinct(table.column_names))
 

@@ -53,6 +53,7 @@ def _start() -> duckdb.DuckDBPyConnection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
+            "arrow_large_buffer_size": True,  # or a column's text could not be joined past 2 GiB
             "python_enable_replacements": False,  # or a query could name any Python variable
             "temp_directory": str(Path(scratch, f"x2vec-{uuid.uuid4().hex}")),
         }

@@ -5,7 +5,7 @@ No character of the user's expression reaches the SQL except through `literal` o
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -61,6 +61,35 @@ def compile_filter(expression: str, columns: Mapping[str, str]) -> Filter:
     writer = _Writer(expression, columns)
     sql = writer.condition(_parse(expression), 0)
     return Filter(sql, tuple(writer.used), tuple(writer.comparer.as_numbers), tuple(writer.comparer.as_times))
+
+
+def without_values(expression: str, column: str, is_secret: Callable[[str], bool]) -> str:
+    """A filter with each secret that it seeks in `column` replaced by a value that names nobody."""
+    data = (_PREFIX + expression).encode()
+    for value in sorted(_sought(_parse(expression), column), key=lambda node: -node["query_location"]):
+        text, start = value["literal"].get("text", ""), value["query_location"]
+        if is_secret(text.strip("%")):
+            is_number = re.fullmatch(
+                r"-?[\d.]+", text
+            )  # then the column may hold numbers, and no id is a half
+            nobody = (
+                "0.5" if value["literal"]["kind"] != "STRING" else "'0.5'" if is_number else "'(forgotten)'"
+            )
+            data = data[:start] + nobody.encode() + data[start + value["query_location_length"] :]
+    return data.decode().removeprefix(_PREFIX)
+
+
+def _sought(node: Node, column: str) -> Iterator[Node]:
+    """The constants that a condition tests `column` for. A bound, as in `id > 5`, stands for no one value."""
+    if node["type"] in ("CONJUNCTION_AND", "CONJUNCTION_OR", "OPERATOR_NOT"):
+        for child in node["children"]:
+            yield from _sought(child, column)
+    elif not re.search("THAN|BETWEEN", node["type"]):
+        operands = [node.get("left"), node.get("right"), *node.get("children", ())]
+        operands += [argument["expression"] for argument in node.get("arguments", ())]
+        names = {".".join(each.get("column_names", ())).strip().casefold() for each in operands if each}
+        if column.strip().casefold() in names:
+            yield from (each for each in operands if each and each["type"] == "VALUE_CONSTANT")
 
 
 @cache

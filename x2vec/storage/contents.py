@@ -53,6 +53,10 @@ class Contents:
         )
         return type(self)(self.keys.take(picks), self.vectors[rows], labels, attributes, statistics)
 
+    def without(self, left_out: np.ndarray) -> Self:
+        """The rows that are false in the boolean array `left_out`."""
+        return self.take(np.flatnonzero(~left_out)) if left_out.any() else self
+
 
 def concatenate(first: Contents, second: Contents) -> Contents:
     """One after the other. A column that only one has is null in the other."""
@@ -61,7 +65,7 @@ def concatenate(first: Contents, second: Contents) -> Contents:
         if a is None and b is None:
             return None
         a, b = pa.nulls(len(first)) if a is None else a, pa.nulls(len(second)) if b is None else b
-        return pa.concat_arrays([contiguous(column) for column in same_type(a, b)])
+        return joined(a, b)
 
     def stack(a: pa.Table | None, b: pa.Table | None) -> pa.Table | None:
         names, upper, lower = _by_name(a, b)
@@ -83,8 +87,7 @@ def overlay(old: pa.Table | None, new: pa.Table | None, rows: np.ndarray, size: 
     picks = np.arange(size)
     picks[rows] = size + np.arange(len(rows))
     for name, column in after.items():
-        both = same_type(before.get(name, pa.nulls(size)), column)
-        before[name] = pa.concat_arrays([contiguous(part) for part in both]).take(from_numpy(picks))
+        before[name] = joined(before.get(name, pa.nulls(size)), column).take(from_numpy(picks))
     return pa.table([before[name] for name in names], list(names.values())) if names else None
 
 
@@ -100,13 +103,30 @@ def _by_name(*tables: pa.Table | None) -> tuple[dict[str, pa.Array], ...]:
     return spellings, *columns
 
 
+def joined(first: pa.Array, second: pa.Array) -> pa.Array:
+    return pa.concat_arrays([contiguous(column) for column in same_type(first, second)])
+
+
+def same_values(old: pa.Array, new: pa.Array) -> np.ndarray:
+    """For each row, whether two columns agree. A missing value equals another."""
+    old, new = same_type(old, new)
+    return to_numpy(pc.equal(old, new), False) | (to_numpy(old.is_null()) & to_numpy(new.is_null()))
+
+
 def same_type(old: pa.Array, new: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Both in the narrowest type that loses nothing of either, which at worst is text."""
     if new.null_count == len(new) and not pa.types.is_null(old.type):
         return old, pa.nulls(len(new), old.type)
     try:
-        schemas = [pa.schema([("column", column.type)]) for column in (old, new)]
-        common = pa.unify_schemas(schemas, promote_options="permissive")[0].type
+        common = wider_type(old.type, new.type)
         return pc.cast(old, common), pc.cast(new, common)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return pc.cast(old, pa.large_string()), pc.cast(new, pa.large_string())
+
+
+def wider_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    """The type for both, or an `ArrowTypeError`. Casting to it fails for a value that it would round."""
+    if first != second and pa.types.is_temporal(first) and pa.types.is_temporal(second):
+        return pa.timestamp("us")
+    schemas = [pa.schema([("column", kind)]) for kind in (first, second)]
+    return pa.unify_schemas(schemas, promote_options="permissive")[0].type

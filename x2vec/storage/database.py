@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,12 +18,6 @@ if TYPE_CHECKING:
 
 def attach(connection: duckdb.DuckDBPyConnection, path: Path, name: str) -> None:
     connection.execute(f"ATTACH {literal(path)} AS {identifier(name)} (READ_ONLY)")
-
-
-def fetch(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
-    """The result of a query, from any thread."""
-    with connection.cursor() as cursor:
-        return cursor.sql(query).to_arrow_table()
 
 
 def model_tables(model: Mapping[str, Any]) -> dict[str, pa.Table]:
@@ -50,14 +44,13 @@ def model_tables(model: Mapping[str, Any]) -> dict[str, pa.Table]:
 class StoredModel(Mapping[str, Any]):
     """What `model_tables` wrote, each entry read when first asked for. Arrays are read-only."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, database: str) -> None:
-        self._connection, self._database = connection, identifier(database)
+    def __init__(self, fetch: Callable[[str], pa.Table], database: str) -> None:
+        self._fetch, self._database = fetch, identifier(database)
         self._values: dict[str, Any] = {}
         self._lock = threading.Lock()
-        with connection.cursor() as cursor:
-            self._shapes = dict(cursor.execute(f"FROM {self._database}.arrays").fetchall())
-            listing = f"SELECT table_name FROM duckdb_tables() WHERE database_name = {literal(database)}"
-            self._names = [name for (name,) in cursor.execute(listing).fetchall() if name != "arrays"]
+        self._shapes = dict(zip(*fetch(f"FROM {self._database}.arrays").to_pydict().values(), strict=True))
+        listing = fetch(f"SELECT table_name FROM duckdb_tables() WHERE database_name = {literal(database)}")
+        self._names = [name for name in listing.column(0).to_pylist() if name != "arrays"]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -79,7 +72,7 @@ class StoredModel(Mapping[str, Any]):
 
         if name not in self._names:
             raise KeyError(name)
-        table = fetch(self._connection, f"FROM {self._database}.{identifier(name)}")
+        table = self._fetch(f"FROM {self._database}.{identifier(name)}")
         if name not in self._shapes:
             return table
         column = table["value"]

@@ -1,6 +1,5 @@
 """The store's directories: which spaces and versions exist."""
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -8,8 +7,10 @@ from pathlib import Path
 
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError, closest, did_you_mean, listed, quoted
-from x2vec.data.files import replacing
-from x2vec.storage.manifest import FORMAT, Manifest, Part, read_json
+from x2vec.storage.json_files import FORMAT, read_json, write_json
+from x2vec.storage.manifest import Manifest, Part
+
+MARK = ".unused-"  # an empty file of this name and a part's lets a sweep delete that part
 
 _NAME = re.compile(r"\w([\w.-]{0,62}\w)?")
 _MANIFEST = re.compile(r"[0-9]+\.json")
@@ -23,10 +24,10 @@ def names_in(folder: Path) -> list[str]:
 
 
 class StoreFolder:
-    """Nothing is created until something is published."""
+    """Nothing is created until something is published. With `verify`, versions are checked as they open."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
+    def __init__(self, path: Path, verify: bool = False) -> None:
+        self.path, self.verify = path.absolute(), verify
         self._marker = self.path / "store.json"
         has_spaces = (self.path / "spaces").exists()  # asked first, as a writer makes the marker first
         if self._marker.exists():
@@ -39,10 +40,14 @@ class StoreFolder:
     def create(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         if not self._marker.exists():
-            with replacing(self._marker) as scratch:
-                scratch.write_text(json.dumps({"format": FORMAT}) + "\n")
+            write_json(self._marker, {})
         for name in ("spaces", "locks"):
             (self.path / name).mkdir(exist_ok=True)
+
+    def raise_format(self) -> None:
+        """Make earlier releases refuse the store, before it gets a version that they cannot read."""
+        if read_json(self._marker)["format"] < FORMAT:
+            write_json(self._marker, {})
 
     def folders(self) -> list["SpaceFolder"]:
         """Every space's folder, even one whose first version was never published."""
@@ -69,6 +74,16 @@ class SpaceFolder:
             int(name[:-5]) for name in names_in(self.path / "versions") if _MANIFEST.fullmatch(name)
         )
 
+    def next_version(self) -> int:
+        return max(self.versions(), default=0) + 1
+
+    def strays(self) -> list[str]:
+        """The parts that no version names and no writer has marked. Their manifests may be yet to come."""
+        files = names_in(self.path / "parts")
+        known = {name.removeprefix(MARK) for name in files if name.startswith(MARK)}
+        known = known.union(*(manifest.files for manifest in self.manifests(skip_damaged=True)))
+        return [name for name in files if name.removeprefix(MARK).removesuffix(".wal") not in known]
+
     def manifest_path(self, version: int) -> Path:
         return self.path / "versions" / f"{version:06}.json"
 
@@ -76,6 +91,10 @@ class SpaceFolder:
         return self.path / "parts" / part.file
 
     def missing(self) -> NotFoundError:
+        if not self.versions() and self.strays():
+            return NotFoundError(
+                f"{self.name} has parts but no manifest. If it is being restored, wait for that to finish."
+            )
         names = self.store.names()
         close = closest(self.name, names)
         hint = did_you_mean(close) or (f" Its spaces are {listed(names)}." if names else " It has none yet.")

@@ -57,7 +57,8 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
             file.write(np.ascontiguousarray(array).ravel().data)
 
 
-def map_arrays(path: Path) -> dict[str, np.ndarray]:
+def map_arrays(path: Path) -> tuple[dict[str, np.ndarray], mmap.mmap]:
+    """The arrays, and the whole file."""
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     try:
@@ -68,7 +69,7 @@ def map_arrays(path: Path) -> dict[str, np.ndarray]:
             at += arrays[name].nbytes
     except (ValueError, TypeError) as error:
         raise OSError(f"{path.name} cannot be read") from error
-    return arrays
+    return arrays, mapped
 
 
 class Texts:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import hashlib
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -11,16 +12,18 @@ import duckdb
 import numpy as np
 
 from x2vec.core import progress
-from x2vec.core.errors import StoreError
+from x2vec.core.errors import DamagedError
 from x2vec.core.metric import Metric
 from x2vec.sql.connection import connect, identifier, literal, seal
-from x2vec.storage.database import StoredModel, fetch
+from x2vec.storage.checksums import checksum, damage, damaged_roles, reading_parts
+from x2vec.storage.database import StoredModel
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.lookup import Segment, lookup_arrays, map_arrays
-from x2vec.storage.manifest import Manifest
+from x2vec.storage.manifest import Manifest, is_derived
 from x2vec.storage.view import COLUMN_TABLES, View, attach_parts, build_view
 
 if TYPE_CHECKING:
+    from mmap import mmap
     from pathlib import Path
 
     import pyarrow as pa
@@ -30,26 +33,13 @@ if TYPE_CHECKING:
 Opened = TypeVar("Opened")
 
 
-class PartMissingError(StoreError):
-    """A part could not be opened: a writer has just retired its version, or the store is damaged."""
-
-
-@contextmanager
-def reading_parts(folder: SpaceFolder) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, duckdb.IOException, duckdb.SerializationException) as error:
-        reason = str(error).splitlines()[0]
-        raise PartMissingError(f"{folder.name} is damaged: {reason}. Run `x2vec check`.") from error
-
-
 def open_version(folder: SpaceFolder, version: int | None, opener: Callable[[Manifest], Opened]) -> Opened:
     """Give `opener` a version's manifest, and the next one if a writer takes its parts away meanwhile."""
     manifest = folder.manifest(version)
     while True:
         try:
             return opener(manifest)
-        except PartMissingError:
+        except DamagedError:
             failed, manifest = manifest, folder.manifest(version)
             if manifest == failed:
                 raise
@@ -58,16 +48,25 @@ def open_version(folder: SpaceFolder, version: int | None, opener: Callable[[Man
 class Version:
     """Rows are numbered through `base` and on through `delta`; `alive` is false for the tombstoned ones."""
 
-    def __init__(self, folder: SpaceFolder, manifest: Manifest) -> None:
+    def __init__(self, folder: SpaceFolder, manifest: Manifest, damaged: Collection[str] = ()) -> None:
+        """`damaged` names derived parts to do without."""
         self.folder, self.manifest, self.metric = folder, manifest, Metric(manifest.metric)
-        self._connection = connect()
         self.delta: Segment | None = None
         self.alive: np.ndarray | None = None
-        with reading_parts(folder):
+        self._mapped: mmap | None = None
+        self._analyses: dict[str, StoredModel] = {}
+        with reading_parts(folder, manifest):
+            self._damaged = damaged_roles(folder, manifest) if folder.store.verify else list(damaged)
+            if not all(map(is_derived, self._damaged)):
+                raise damage(folder, self._damaged)
+            self._connection = connect()
             attach_parts(self._connection, folder, manifest)
             seal(self._connection)
-            lookup = self.derived_path("lookup")
-            self.base = Segment(map_arrays(lookup)) if lookup else self._segment("rows")
+            if lookup := self.derived_path("lookup"):
+                arrays, self._mapped = map_arrays(lookup)
+                self.base = Segment(arrays)
+            else:
+                self.base = self._segment("rows")
             if "delta" in manifest.parts:
                 self.delta = self._segment("delta")
                 self.alive = np.ones(len(self.base) + len(self.delta), bool)
@@ -81,18 +80,37 @@ class Version:
         if part is None:
             return None
         path = self.folder.part_path(part)
-        if path.is_file() and path.stat().st_size == part.size:
+        if role not in self._damaged and path.is_file() and path.stat().st_size == part.size:
             return path
-        if self.manifest.version not in self.folder.versions():
-            raise FileNotFoundError(path)
+        if self.manifest.version not in (*self.folder.versions(), self.folder.next_version()):
+            raise FileNotFoundError(path)  # it has just been retired
         progress.notice(
             f"The {role} of {self.folder.name} is damaged, so queries are slower. Run `x2vec check`."
         )
         return None
 
+    def has_sound_lookup(self) -> bool:
+        """Whether keys and vectors are as they were written. DuckDB checks the other parts as it reads."""
+        if self._mapped is None:
+            return True
+        part = self.manifest.parts["lookup"]
+        try:
+            return checksum(self.folder.part_path(part)) == part.sha256
+        except FileNotFoundError:
+            return self._mapped_checksum == part.sha256
+
+    @cached_property
+    def _mapped_checksum(self) -> str:
+        return hashlib.sha256(self._mapped or b"").hexdigest()
+
+    @contextmanager
+    def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with reading_parts(self.folder, self.manifest), self._connection.cursor() as cursor:
+            yield cursor
+
     def fetch(self, query: str) -> pa.Table:
-        with reading_parts(self.folder):
-            return fetch(self._connection, query)
+        with self._cursor() as cursor:
+            return cursor.sql(query).to_arrow_table()
 
     def _segment(self, role: str) -> Segment:
         from x2vec.storage.contents import Contents
@@ -110,11 +128,29 @@ class Version:
     @cached_property
     def model(self) -> Mapping[str, Any]:
         """The arrays and tables that the training left."""
-        return StoredModel(self._connection, "model") if "model" in self.manifest.parts else {}
+        return StoredModel(self.fetch, "model") if "model" in self.manifest.parts else {}
 
     def analysis(self, name: str) -> Mapping[str, Any]:
         """The arrays that one of `manifest.analyses` left, with its table `columns`."""
-        return StoredModel(self._connection, f"analysis-{name}")
+        if name not in self._analyses:
+            self._analyses[name] = StoredModel(self.fetch, f"analysis-{name}")
+        return self._analyses[name]
+
+    @cached_property
+    def stale(self) -> dict[str, set[str]]:
+        """By the role of each analysis, the keys that have got another vector since it was made."""
+        stale = {role: set[str]() for role in self.manifest.parts if role.startswith("analysis-")}
+        if "stale" in self.manifest.parts:
+            for role, key in zip(*self.fetch("FROM stale.stale").to_pydict().values(), strict=True):
+                stale[role].add(key)
+        return stale
+
+    def analysed_rows(self, name: str, keys: pa.Array) -> np.ndarray:
+        """The place of each key in an analysis's table `columns`, or -1 if that does not hold for it."""
+        from x2vec.compute.arrow import from_texts, places_in
+
+        is_stale = places_in(keys, from_texts(list(self.stale[f"analysis-{name}"]))) >= 0
+        return np.where(is_stale, -1, places_in(keys, self.analysis(name)["columns"]["key"]))
 
     def rare_count(self, spellings: list[str]) -> int:
         """How often training saw a key that it left out, by the model's table `rare`."""
@@ -124,7 +160,7 @@ class Version:
 
     @cached_property
     def view(self) -> View:
-        with self._connection.cursor() as cursor:
+        with self._cursor() as cursor:
             return build_view(cursor, self.manifest, as_stored=True)
 
     @cached_property
@@ -132,7 +168,7 @@ class Version:
         """The DuckDB type of each column that a filter may use."""
         hidden = self.view.names["row"], self.view.names["vector"]
         if (types := self.view.types) is None:
-            with self._connection.cursor() as cursor:
+            with self._cursor() as cursor:
                 types = {row[0]: row[1] for row in cursor.execute(f"DESCRIBE {self.view.sql}").fetchall()}
         return {name: kind for name, kind in types.items() if name not in hidden}
 

@@ -32,9 +32,9 @@ class View(NamedTuple):
 def attach_parts(
     connection: duckdb.DuckDBPyConnection, folder: SpaceFolder, manifest: Manifest, prefix: str = ""
 ) -> None:
-    """Open each DuckDB part as the database `prefix + role`. Once open, it outlives its deletion."""
+    """Open the DuckDB parts that queries use, as `prefix + role`. Once open, it outlives its deletion."""
     for role, part in manifest.parts.items():
-        if not is_derived(role):
+        if not is_derived(role) and role != "edits":
             attach(connection, folder.part_path(part), prefix + role)
 
 
@@ -92,7 +92,11 @@ def build_view(
         for role, own in analyses.items():  # by key, so that they outlast edits
             alias = identifier(role)
             pick(role, "columns", alias, own)
-            source += f" LEFT JOIN {identifier(prefix + role)}.columns AS {alias} ON {alias}.key = rows.key"
+            results = f"{identifier(prefix + role)}.columns"
+            if "stale" in manifest.parts:
+                stale = f"{identifier(prefix + 'stale')}.stale WHERE role = {literal(role)}"
+                results = f"(FROM {results} WHERE key NOT IN (SELECT key FROM {stale}))"
+            source += f" LEFT JOIN {results} AS {alias} ON {alias}.key = rows.key"
         pick(rows, "rows", "rows", ["vector"])
         return f"SELECT {', '.join(picked)} FROM {source}", types
 

@@ -105,7 +105,7 @@ def stored(loaded: Loaded) -> Clustering:
     if _NAME not in loaded.cache:
         facts, part = dict(loaded.manifest.analyses[_NAME]), loaded.version.analysis(_NAME)
         notices, table = list(facts.pop("notices")), part["columns"]
-        rows = keeping.earlier_rows(loaded, table["key"])
+        rows = keeping.stored_rows(loaded, _NAME)
         model = {name: part[name] for name in part if name not in ("columns", "remoteness")}
         if "leaves" in model:
             places = np.full(len(table) + 1, -1)
@@ -116,7 +116,9 @@ def stored(loaded: Loaded) -> Clustering:
             loaded, facts, model, rows, to_numpy(table[_NAME], -1), part["remoteness"], confidence
         )
         if added := np.count_nonzero(found.assignments < 0):
-            notices.append(f"Keys added since the clustering are in no cluster: {added:,} of {len(rows):,}.")
+            notices.append(
+                f"Keys added or replaced since the clustering are in no cluster: {added:,} of {len(rows):,}."
+            )
         loaded.cache[_NAME] = replace(found, notices=notices)
     return loaded.cache[_NAME]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,15 +39,28 @@ def store_result(
     from x2vec.storage.database import model_tables
 
     def change(writer: Writer, current: Loaded) -> Manifest:
-        if analysed.manifest.training != current.manifest.training:
+        if (analysed.manifest.training, analysed.manifest.origin or current.manifest.origin) != (
+            current.manifest.training,
+            current.manifest.origin,
+        ):
             raise StoreError(
                 f"{current.name} was retrained meanwhile, so the {name} was not stored. Run it again."
             )
         part = parts.database_part(writer, f"analysis-{name}", model_tables({"columns": columns, **model}))
         manifest = replace(current.manifest, analyses={**current.manifest.analyses, name: facts})
+        stale = set[str]()
+        if current.manifest.version != analysed.manifest.version:  # edits came between
+            keys = columns["key"].to_pylist()
+            stale = set(compress(keys, current.differs_from(analysed, keys)))
+        manifest = parts.with_stale(writer, manifest, current.version.stale | {f"analysis-{name}": stale})
         return parts.with_parts(manifest, {f"analysis-{name}": part})
 
     return edits.edit(folder, action or name, change, analysed)
+
+
+def stored_rows(loaded: Loaded, name: str) -> np.ndarray:
+    """The place of each live key in a stored result, or -1 if it was added or replaced since."""
+    return loaded.version.analysed_rows(name, loaded.key_column)
 
 
 def earlier_rows(loaded: Loaded, keys: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -168,7 +168,7 @@ def stored(loaded: Loaded) -> Map:
         facts, part = loaded.manifest.analyses["map"], loaded.version.analysis("map")
         model = {name: part[name] for name in part if name not in ("columns", "fingerprints")}
         table = part["columns"]
-        rows = keeping.earlier_rows(loaded, table["key"])
+        rows = keeping.stored_rows(loaded, "map")
         points = np.column_stack([to_numpy(table[name])[rows] for name in ("map_x", "map_y")])
         new = keeping.changed(loaded, rows, part["fingerprints"])
         if new.any():

@@ -173,7 +173,7 @@ def stored(loaded: Loaded) -> Outliers:
     if _NAME not in loaded.cache:
         facts, model, _ = detector(loaded)
         found, table = _of_keys(loaded, facts, np.empty(0)), model["columns"]
-        rows = keeping.earlier_rows(loaded, table["key"])
+        rows = keeping.stored_rows(loaded, _NAME)
         scores = to_numpy(table["outlier_score"])[rows]
         new = keeping.changed(loaded, rows, model["fingerprints"])
         if new.any():

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from x2vec.api.training import Job, Trained
+from x2vec.api.training import Job
 from x2vec.core.errors import UsageError
 from x2vec.core.settings import flag
 from x2vec.data.features import pairs
@@ -15,6 +15,7 @@ from x2vec.data.tables.table import Table
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.embedding import mds
 from x2vec.space.loaded import Loaded
+from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 
 

@@ -16,9 +16,10 @@ from x2vec.indexing.selecting import largest
 from x2vec.space.queries import DEFAULT_K, checked_k, several
 
 if TYPE_CHECKING:
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 
 def train(job: Job) -> Trained:
@@ -33,6 +34,7 @@ def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet
     from x2vec.core.settings import flag, split_options
     from x2vec.data.documents.read import is_table, read_documents
     from x2vec.data.documents.settings import SPELLING, DocumentSettings
+    from x2vec.space.column_types import attribute_types
 
     stored, given = loaded.manifest.settings, {name: v for name, v in options.items() if v is not None}
     for name in given.keys() & {*SPELLING, "tags"}:
@@ -42,7 +44,8 @@ def embed(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> VectorSet
     else:
         inherited = {"per": stored.get("per")}
     (settings,) = split_options(inherited | given, DocumentSettings)
-    return free_text.embed_documents(loaded, read_documents(sources, settings, like=stored))
+    texts = {name: kind for name, kind in attribute_types(loaded.version).items() if kind == "VARCHAR"}
+    return free_text.embed_documents(loaded, read_documents(sources, settings, stored, texts))
 
 
 def tag_id(tag: str) -> str:

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from x2vec.api.kinds.documents import tag_id
 from x2vec.api.kinds.free_text import Words, announce_empty
-from x2vec.api.set_columns import with_set_columns
-from x2vec.api.training import Job, Trained
+from x2vec.api.training import Job
+from x2vec.compute import digests
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.linalg import multiply
 from x2vec.core import progress
@@ -31,6 +31,7 @@ from x2vec.embedding.documents import term_matrix
 from x2vec.embedding.documents_tags import fit_tags
 from x2vec.embedding.result import Embedding
 from x2vec.space.loaded import Loaded
+from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 from x2vec.storage.folder import SpaceFolder
 
@@ -49,14 +50,18 @@ def train(job: Job) -> Trained:
     announce_empty(documents, embedding.vectors)
     tags = _tag_model(documents, sequences, embedding)
     report = {"rows": len(sequences), "words": len(sequences.keys), "tags": len(tags.get("tags", ()))}
-    trained = Trained(
+    return Trained(
         Contents(documents.keys, embedding.vectors, documents.labels, documents.attributes),
         "cosine",
         job.stored_settings({"per": documents.per, **embedding.resolved}),
         {**embedding.model, **tags, "words": pa.table([from_texts(sequences.keys)], ["word"])},
         report | embedding.report,
+        aligned=True,
+        numbered=documents.per != "file" and job.readers[0].key is None,
+        digests=lambda: digests.of_texts(
+            text if isinstance(text, str) else " ".join(text) for text in documents.texts
+        ),
     )
-    return with_set_columns(trained, documents.per != "file" and job.readers[0].key is None)
 
 
 def _trained(job: Job, documents: Documents) -> tuple[Sequences, Embedding]:
@@ -76,8 +81,8 @@ def _trained(job: Job, documents: Documents) -> tuple[Sequences, Embedding]:
 def _lender(job: Job, name: str) -> Loaded:
     for option in job.readers[0].model_fields_set.intersection(SPELLING):
         raise UsageError(f"{flag(option)} cannot go with --words: the text is read as that of {name} was.")
-    assert job.store is not None
-    lender = Loaded.open(SpaceFolder(job.store, name))
+    assert job.folder is not None
+    lender = Loaded.open(SpaceFolder(job.folder.store, name)).verified()
     if lender.manifest.kind not in ("words", "imported"):
         raise UsageError(
             f"--words needs word vectors, and {name} is of the kind {quoted(lender.manifest.kind)}."

@@ -11,19 +11,19 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError, listed
 
 if TYPE_CHECKING:
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 
 def train(job: Job) -> Trained:
     import pyarrow as pa
 
-    from x2vec.api.set_columns import keep_all
-    from x2vec.api.training import Trained
     from x2vec.compute.arrow import from_numpy, from_texts
     from x2vec.data.graphs.adjacency import adjacency
     from x2vec.data.graphs.read import read_edges
+    from x2vec.space.trained import Trained
     from x2vec.storage.contents import Contents
 
     edges = read_edges(job.sources, job.readers[0])
@@ -39,7 +39,7 @@ def train(job: Job) -> Trained:
         "cosine",
         job.stored_settings(embedding.resolved),
         report={"rows": len(edges.sources), **facts, **embedding.report},
-        keep=keep_all,
+        aligned=True,
     )
 
 

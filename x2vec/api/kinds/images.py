@@ -7,22 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from x2vec.api.kinds.features import Inputs
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.data.images.read import Form
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 
 def train(job: Job) -> Trained:
     import pyarrow as pa
 
     from x2vec.api.kinds.features import json_table, training_errors
-    from x2vec.api.set_columns import with_set_columns
-    from x2vec.api.training import Trained
+    from x2vec.compute import digests
     from x2vec.compute.memory import require_memory
     from x2vec.core.errors import DataError
     from x2vec.data.images.pixels import levels_of
     from x2vec.data.images.read import read_images
+    from x2vec.space.trained import Trained
     from x2vec.storage.contents import Contents
 
     images = read_images(job.sources, job.readers[0], threads=job.settings.threads)
@@ -37,14 +38,15 @@ def train(job: Job) -> Trained:
     statistics = pa.table(list(errors.values()), list(errors)) if errors else None
     levels = levels_of(features, form.white)
     report = {name: value for name, value in embedding.report.items() if name != "components"}
-    trained = Trained(
+    return Trained(
         Contents(images.keys, embedding.vectors, None, images.attributes, statistics),
         "euclidean",
         job.stored_settings({**embedding.resolved, "size": size, "grey": form.channels == 1}),
         {**embedding.model, "form": json_table(form), "levels": json_table(levels)},
         {"rows": len(features), "features": features.shape[1], **report},
+        numbered=images.numbered,
+        digests=lambda: digests.of_matrix(features),
     )
-    return with_set_columns(trained, images.numbered)
 
 
 def form_of(loaded: Loaded) -> Form:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy
+from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.data.events.catalogue import Catalogue
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import pieces_of
+from x2vec.space.trained import KeyedColumns
 from x2vec.storage.contents import Contents, overlay
 
 
 def attributes(keys: list[str], earlier: Contents | None, catalogue: Catalogue | None) -> pa.Table | None:
     """A row for each key: the catalogue's values, over those that the space already holds.
 
-    Stock or prices that were refreshed on their own thus outlast a retrain, as does a filter on them.
+    New items are inferred from these.
     """
     table = None
     if earlier is not None and earlier.attributes is not None:
@@ -28,6 +29,13 @@ def attributes(keys: list[str], earlier: Contents | None, catalogue: Catalogue |
         listed = np.flatnonzero(rows >= 0)
         table = overlay(table, catalogue.columns.take(from_numpy(rows[listed])), listed, len(keys))
     return table
+
+
+def given(catalogue: Catalogue | None) -> KeyedColumns | None:
+    if catalogue is None or not catalogue.columns.num_columns:
+        return None
+    rows = np.fromiter(catalogue.rows.values(), np.int64, len(catalogue.rows))
+    return KeyedColumns(from_texts(list(catalogue.rows)), catalogue.columns.take(from_numpy(rows)))
 
 
 def _rows(keys: list[str], rows: dict[str, int]) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.api.kinds.item_history import is_ordered, stored_texts
+from x2vec.api.kinds.item_history import has_events, is_ordered, require_events, stored_texts
 from x2vec.compute.arrow import contiguous
 from x2vec.core.errors import UsageError, listed, quoted
 from x2vec.core.results import Hits
@@ -34,7 +34,7 @@ class Shop:
     def __init__(self, loaded: Loaded) -> None:
         version = self._version = loaded.version
         tail = loaded.model_index("tail") if "tail" in version.model else None
-        self.model = Recommender.from_arrays(version.model, is_ordered(loaded), tail)
+        self.model = Recommender.from_arrays(version.model, is_ordered(version), tail)
         keys = contiguous(version.model["keys"]["key"].cast(pa.large_string()))[: len(self.model)]
         if version.delta is None and keys.equals(version.base.keys.arrow):
             self.rows = np.arange(len(keys))
@@ -61,7 +61,8 @@ class Customers:
     """Each customer's baskets, from first to last."""
 
     def __init__(self, loaded: Loaded) -> None:
-        users = stored_texts(loaded, "customers")
+        require_events(loaded.version)
+        users = stored_texts(loaded.version, "customers")
         if users is None:
             raise UsageError(f"{loaded.name} knows no customers. Train it with --user COLUMN.")
         codes, names = text_codes(users)
@@ -143,12 +144,16 @@ def _items(loaded: Loaded, shop: Shop, keys: Any) -> tuple[np.ndarray, list[str]
 
 def _explained(loaded: Loaded, shop: Shop, query: Query, items: np.ndarray) -> list[dict[str, Any]]:
     model, behind = loaded.version.model, reasons(shop.model, query, items)
-    groups = groups_holding(model["event_items"], model["event_offsets"], np.concatenate([items, *behind]))
+    groups = None
+    if has_events(loaded.version):
+        groups = groups_holding(
+            model["event_items"], model["event_offsets"], np.concatenate([items, *behind])
+        )
 
     def reason(source: int, item: int) -> dict[str, Any]:
         row = int(shop.rows[source])  # a customer's history may hold an item that has been removed
         key = loaded.key(row) if row >= 0 else model["keys"]["key"][source].as_py()
-        together = len(np.intersect1d(groups[source], groups[item], assume_unique=True))
+        together = groups and len(np.intersect1d(groups[source], groups[item], assume_unique=True))
         return {"key": key, "label": loaded.label(row) if row >= 0 else None, "together": together}
 
     return [

@@ -1,24 +1,67 @@
 """Reading the sales and the products of a training or an update."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from x2vec.api.kinds.item_erasure import without_forgotten
+from x2vec.api.kinds.item_history import stored_labels
+from x2vec.api.kinds.item_sent import with_sent
 from x2vec.api.training import Job
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.data.events.catalogue import Catalogue, read_catalogue
+from x2vec.data.events.log import Events
 from x2vec.data.events.read import Export, read_events
+from x2vec.space.column_types import attribute_types
+from x2vec.storage.forgotten import Forgotten
+from x2vec.storage.version import Version
 
 
 @dataclass(frozen=True)
 class Sales:
     export: Export
     catalogue: Catalogue | None
+    covered_updates: tuple[str, ...] = ()  # as in `Trained`
+    forgotten: int = 0  # as in `Trained`
+
+
+def read_for_training(job: Job) -> Sales:
+    """The input, with the events that the user has sent since and without the customers they have erased."""
+    sales, previous = read(job), job.previous
+    if previous is not None and previous.manifest.updates:
+        sales = _with_sent(sales, previous.version, job.readers[0].gap_seconds)
+    sales, events = obeying_erasures(job, sales, sales.export.events)
+    return replace(sales, export=replace(sales.export, events=events))
+
+
+def _with_sent(sales: Sales, previous: Version, gap: float | None) -> Sales:
+    export = sales.export
+    if (events := with_sent(export.events, previous, gap)) is None:
+        return sales
+    labels, new_keys = stored_labels(previous), events.keys[len(export.events.keys) :]
+    labels = {key: labels[key] for key in new_keys if key in labels} | export.labels
+    rows_read = export.rows_read + len(events.ids) - len(export.events.ids)
+    export = Export(events, labels, rows_read, export.dropped)
+    return replace(sales, export=export, covered_updates=tuple(previous.manifest.updates))
+
+
+def obeying_erasures(job: Job, sales: Sales, events: Events) -> tuple[Sales, Events]:
+    """`events` without those of forgotten customers, and `sales` with an account of that."""
+    assert job.folder is not None
+    forgotten = Forgotten.read(job.folder)
+    kept = without_forgotten(events, job.stored_settings({}), forgotten)
+    if kept is not events:  # an item that only they bought would show among the rare ones
+        sold = kept.counts > 0
+        kept = kept.over([key for key, is_sold in zip(kept.keys, sold.tolist(), strict=True) if is_sold])
+    dropped = sales.export.dropped | {"of a forgotten customer": len(events.ids) - len(kept.ids)}
+    return replace(sales, export=replace(sales.export, dropped=dropped), forgotten=len(forgotten)), kept
 
 
 def read(job: Job) -> Sales:
     settings = job.readers[0]
     if getattr(job.settings, "matrix", None) == "users" and settings.user is None:
         raise UsageError("--matrix users needs --user.")
-    catalogue = None if settings.attributes is None else read_catalogue(settings)
+    is_items = job.previous is not None and job.previous.manifest.kind == "items"
+    types = attribute_types(job.previous.version) if job.previous and is_items else None
+    catalogue = None if settings.attributes is None else read_catalogue(settings, types)
     if catalogue is not None and catalogue.labels is not None:
         settings = settings.model_copy(update={"label": None})
     export = read_events(job.sources, settings, job.settings.threads)

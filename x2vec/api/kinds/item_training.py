@@ -11,7 +11,8 @@ import pyarrow as pa
 from x2vec.api.kinds import item_columns, item_report
 from x2vec.api.kinds.item_history import event_arrays
 from x2vec.api.kinds.item_reading import Sales
-from x2vec.api.training import Job, Trained, rare_table
+from x2vec.api.kinds.item_sent import update_sizes
+from x2vec.api.training import Job, rare_table
 from x2vec.compute.arrow import from_texts
 from x2vec.core import progress
 from x2vec.core.errors import DataError
@@ -21,8 +22,8 @@ from x2vec.data.events.read import case_variants
 from x2vec.embedding.result import Embedding
 from x2vec.recommend.fitting import Mixes, Recipe, fit
 from x2vec.recommend.tail import tail_arrays
+from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
-from x2vec.storage.version import Version
 
 _MIX_LASTS = 1.02  # an update keeps the mix until the events have grown by this factor since it was fitted
 
@@ -47,12 +48,7 @@ def train(job: Job, sales: Sales) -> Trained:
         job.previous.version.contents() if job.previous and job.previous.manifest.kind == "items" else None
     )
 
-    def keep(trained: Trained, current: Version) -> Contents:
-        """`earlier` served to infer new items, but stock may have been set since."""
-        keys, now = trained.contents.keys.to_pylist(), current.contents()
-        return replace(trained.contents, attributes=item_columns.attributes(keys, now, sales.catalogue))
-
-    return replace(learn(job, sales, sales.export.events, sales.export.labels, earlier), keep=keep)
+    return learn(job, sales, sales.export.events, sales.export.labels, earlier)
 
 
 def learn(
@@ -78,11 +74,11 @@ def learn(
     keys = list(dict.fromkeys([*frequent.keys, *(learnt or ()), *(catalogue.rows if catalogue else ())]))
     labels = labels | (catalogue.labels or {} if catalogue else {})
     names = from_texts([labels.get(key) for key in keys])
-    attributes = item_columns.attributes(keys, earlier, catalogue)
     if len(keys) > len(model):
         from x2vec.recommend.cold_start import with_inferred  # it loads scipy
 
         with progress.task("Inferring new items"):
+            attributes = item_columns.attributes(keys, earlier, catalogue)
             # With --per-line, the keys are often the names.
             texts = from_texts(keys) if job.readers[0].per_line and not labels else names
             model = with_inferred(model, [texts, *(attributes.columns if attributes else ())], threads)
@@ -111,12 +107,17 @@ def learn(
     chosen = [name for name in embedding.resolved if getattr(job.settings, name) is None]
     tables = {"rare": rare_table(rare), "chosen_by_size": pa.table([from_texts(chosen)], ["id"])}
     return Trained(
-        Contents(from_texts(keys), vectors, names if labels else None, attributes, statistics),
+        Contents(from_texts(keys), vectors, names if labels else None, None, statistics),
         "cosine",
         job.stored_settings(embedding.resolved),
         {**model.arrays(), **tail, **event_arrays(history, labels), **tables},
         report,
         ("tail",) if tail else (),
+        aligned=True,
+        catalogue=item_columns.given(catalogue),
+        covered_updates=sales.covered_updates,
+        updates=update_sizes(history),
+        forgotten=sales.forgotten,
     )
 
 

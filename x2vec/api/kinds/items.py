@@ -11,8 +11,9 @@ from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
     from x2vec.api.kinds.item_reading import Sales
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 __all__ = ["SEARCH_RANGES", "evaluate", "read", "recommend", "scorer", "train", "update"]
 
@@ -44,7 +45,7 @@ SEARCH_RANGES: dict[str, dict[str, Any]] = {
 
 
 def read(job: Job) -> Sales:
-    return load("api.kinds.item_reading:read")(job)
+    return load("api.kinds.item_reading:read_for_training")(job)
 
 
 def train(job: Job, sales: Sales | None = None) -> Trained:
@@ -84,4 +85,4 @@ def evaluate(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> list[d
         raise UsageError(f"{loaded.name} is evaluated on the events that it was trained on, so name no file.")
     job = stored_job(loaded, None, {})
     with working_within(job.settings.memory):
-        return evaluation.evaluate(stored_events(loaded), recipe(job), settings.k)
+        return evaluation.evaluate(stored_events(loaded.version), recipe(job), settings.k)

@@ -9,27 +9,29 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from x2vec.api.kinds.features import Inputs
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.data.series.plan import Plan
     from x2vec.data.series.windows import Windows
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
 def train(job: Job) -> Trained:
+    import numpy as np
     import pyarrow as pa
 
     from x2vec.api.kinds.features import json_table, training_errors
-    from x2vec.api.set_columns import with_set_columns
-    from x2vec.api.training import Trained
+    from x2vec.compute import digests
     from x2vec.compute.arrow import from_numpy
     from x2vec.core import progress
     from x2vec.core.errors import DataError
     from x2vec.data.series.plan import choose_plan
     from x2vec.data.series.windows import cut_whole
     from x2vec.data.tables.read import read_table
+    from x2vec.space.trained import Trained
     from x2vec.storage.contents import Contents
 
     settings = job.readers[0]
@@ -52,8 +54,12 @@ def train(job: Job) -> Trained:
     }
     others = [name for name in table.names if name != plan.clock.column]
     attributes = table.typed(others).take(from_numpy(windows.rows))
+
+    def readings() -> np.ndarray:
+        return digests.of_columns(table.typed([*plan.columns, *filter(None, [plan.by])]).columns, len(table))
+
     used = {name: getattr(plan, name) for name in ("by", "columns", "window", "stride", "max_gap")}
-    trained = Trained(
+    return Trained(
         Contents(
             windows.keys, embedding.vectors, None, attributes, pa.table(list(ours.values()), list(ours))
         ),
@@ -61,8 +67,9 @@ def train(job: Job) -> Trained:
         job.stored_settings({**embedding.resolved, **used, "time": plan.clock.column}),
         {**embedding.model, "plan": json_table(plan._asdict())},
         {"rows": len(table), "step": plan.clock.describe(), "features": len(names), **embedding.report},
+        numbered=plan.clock.column is None,
+        digests=lambda: digests.of_runs(readings(), windows.rows, plan.window),
     )
-    return with_set_columns(trained, plan.clock.column is None)
 
 
 def _calendar(starts: pa.Array) -> dict[str, pa.Array]:

@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 from x2vec.core.lazy import load
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
 
     from x2vec.api.kinds.features import Inputs
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.data.features.encoding import Encoding
     from x2vec.data.tables.settings import TableSettings
     from x2vec.data.tables.table import Table
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 # These say what the cells mean. The other reading options belong to one file, and would misread the next.
 _INHERITED = ("header", "missing")
@@ -33,10 +35,10 @@ def train(job: Job) -> Trained:
 
 def _train(job: Job) -> Trained:
     from x2vec.api.kinds.features import json_table
-    from x2vec.api.set_columns import with_set_columns
-    from x2vec.api.training import Trained
+    from x2vec.compute import digests
     from x2vec.data.features.matrix import attributes_of, fit_features, row_keys
     from x2vec.data.tables.read import read_table
+    from x2vec.space.trained import Trained
     from x2vec.storage.contents import Contents
 
     settings = job.readers[0]
@@ -48,20 +50,39 @@ def _train(job: Job) -> Trained:
     labels = None if settings.label is None else table.text(settings.label)
     features = fit_features(table, settings)
     embedding = job.fit(features.matrix, features.encoding.features, *weights)
-    trained = Trained(
-        Contents(keys, embedding.vectors, labels, attributes_of(table, settings.key, settings.label)),
+    attributes = attributes_of(table, settings.key, settings.label)
+    compared = _compared_columns(job, table)
+
+    def row_digests() -> np.ndarray:
+        stored = set(attributes.column_names)
+        columns = (attributes[name] if name in stored else table.column(name).typed() for name in compared)
+        return digests.of_columns(columns, len(table))
+
+    model = {**embedding.model, "encoding": json_table(features.encoding.to_json())}
+    return Trained(
+        Contents(keys, embedding.vectors, labels, attributes),
         "euclidean",
         job.stored_settings(embedding.resolved),
-        {**embedding.model, "encoding": json_table(features.encoding.to_json())},
+        model | ({} if settings.key else {"compared_columns": json_table(compared)}),
         {
             "rows": len(table),
             "features": features.matrix.shape[1],
             "columns": features.summary,
             **embedding.report,
         },
+        numbered=settings.key is None,
+        digests=row_digests,
     )
-    has_same_key = job.previous is not None and job.previous.manifest.settings.get("key") == settings.key
-    return with_set_columns(trained, settings.key is None or not has_same_key)
+
+
+def _compared_columns(job: Job, table: Table) -> list[str]:
+    """Those by which a numbered row is recognised: the last training's, though an export gains others."""
+    from x2vec.api.kinds.features import stored_json
+
+    if job.previous is None or "compared_columns" not in job.previous.version.model:
+        return table.names
+    earlier = stored_json(job.previous, "compared_columns")
+    return earlier if set(earlier) <= set(table.names) else table.names
 
 
 def reading(loaded: Loaded, options: Mapping[str, Any]) -> TableSettings:

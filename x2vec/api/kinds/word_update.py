@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.api.kinds.registry import parse_training
-from x2vec.api.training import Job, Trained, rare_table
+from x2vec.api.kinds.word_sent import with_sample
+from x2vec.api.training import Job, rare_table
 from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
@@ -19,7 +20,8 @@ from x2vec.data.tables.settings import TableSettings
 from x2vec.data.text.read import encode_text
 from x2vec.embedding.result import Embedding
 from x2vec.space.loaded import Loaded
-from x2vec.storage.contents import Contents, concatenate
+from x2vec.space.trained import Trained
+from x2vec.storage.contents import Contents
 
 # What a word is, and what its vector means, are settled by the training.
 _FIXED = ("dim", "pretokenized", "keep_case", "keep_punctuation", "phrases", "weighting", "power")
@@ -69,11 +71,13 @@ def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
             rare[word] = rare.get(word, 0) + count
 
     embedding = _continued(job, sequences, start, counts, "learning_rate" in given)
-    grown = concatenate(old, Contents(from_texts(keys[len(old) :]), start.vectors[len(old) :]))
-    contents = replace(grown, vectors=embedding.vectors, statistics=pa.table([from_numpy(counts)], ["count"]))
+    contents = Contents(
+        from_texts(keys), embedding.vectors, statistics=pa.table([from_numpy(counts)], ["count"])
+    )
     removed = [key for key in trained_rows if loaded.row_of_key(key) is None]
     outputs = np.pad(embedding.model["outputs"], ((0, len(removed)), (0, 0)))
     tokens = len(sequences.ids) + sum(sequences.rare.values())
+    number = loaded.version.folder.next_version()
     report = {
         "rows": manifest.report["rows"] + tokens,
         "new_rows": tokens,
@@ -88,8 +92,12 @@ def update(loaded: Loaded, sources: Any, options: Mapping[str, Any]) -> Trained:
             "outputs": outputs,
             "keys": pa.table([from_texts(keys + removed)], ["key"]),
             "rare": rare_table(rare),
+            **with_sample(model, sequences, counts, number),
         },
         report | embedding.report,
+        aligned=True,
+        covered_updates=tuple(manifest.updates),
+        updates=manifest.updates | {str(number): tokens},
     )
 
 

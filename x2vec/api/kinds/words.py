@@ -11,11 +11,12 @@ import numpy as np
 from x2vec.core.errors import NotFoundError, UsageError, quoted
 
 if TYPE_CHECKING:
-    from x2vec.api.training import Job, Trained
+    from x2vec.api.training import Job
     from x2vec.data.sequences import Sequences
     from x2vec.data.vectors.vector_set import VectorSet
     from x2vec.embedding.settings import TuneSettings
     from x2vec.space.loaded import Loaded
+    from x2vec.space.trained import Trained
 
 
 _WORD2VEC_RANGES = {
@@ -50,9 +51,10 @@ def read(job: Job) -> Sequences:
 def train(job: Job, sequences: Sequences | None = None) -> Trained:
     import pyarrow as pa
 
-    from x2vec.api.set_columns import keep_all
-    from x2vec.api.training import Trained, rare_table
+    from x2vec.api.kinds.word_sent import covered_updates
+    from x2vec.api.training import rare_table
     from x2vec.compute.arrow import from_numpy, from_texts
+    from x2vec.space.trained import Trained
     from x2vec.storage.contents import Contents
 
     sequences = read(job) if sequences is None else sequences
@@ -65,7 +67,8 @@ def train(job: Job, sequences: Sequences | None = None) -> Trained:
         job.stored_settings(embedding.resolved),
         {**embedding.model, "keys": pa.table([keys], ["key"]), "rare": rare_table(sequences.rare)},
         {"rows": tokens, "sequences": len(sequences), "rare_keys": len(sequences.rare), **embedding.report},
-        keep=keep_all,
+        aligned=True,
+        covered_updates=covered_updates(job.previous.version, sequences, tokens) if job.previous else (),
     )
 
 

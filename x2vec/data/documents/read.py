@@ -19,6 +19,7 @@ from x2vec.data.documents.settings import DocumentSettings
 from x2vec.data.features.matrix import attributes_of, naming_columns, row_keys
 from x2vec.data.file_keys import file_keys, name_text
 from x2vec.data.sources import expand_paths, plain_suffix
+from x2vec.data.tables.attributes import ColumnTypes
 from x2vec.data.tables.column import as_text
 from x2vec.data.tables.read import READERS, read_table
 from x2vec.data.text._inputs import LIST_END, Stream, are_paths, open_streams
@@ -47,14 +48,18 @@ def is_table(sources: Any) -> bool:
 
 
 def read_documents(
-    sources: Any, settings: DocumentSettings, like: Mapping[str, Any] | None = None
+    sources: Any,
+    settings: DocumentSettings,
+    like: Mapping[str, Any] | None = None,
+    types: ColumnTypes | None = None,
 ) -> Documents:
     """From paths, a table with `text_column`, or any iterable of texts or of token lists.
 
     `like` is an earlier reading's settings, whose key and label columns are used if the table has them.
+    `types` are as for `read_attributes`.
     """
     if settings.text_column is not None:
-        return _rows(sources, settings, settings.text_column, like or {})
+        return _rows(sources, settings, settings.text_column, like or {}, types)
     sources = list(sources) if isinstance(sources, Iterator) else sources
     if are_paths(sources):
         if settings.per is None and is_table(sources):  # its header would become a document
@@ -117,13 +122,19 @@ def _files(sources: Any, settings: DocumentSettings) -> Documents:
     return Documents(from_texts(file_keys(paths)), texts, _openings(texts), per="file")
 
 
-def _rows(sources: Any, settings: DocumentSettings, text_column: str, like: Mapping[str, Any]) -> Documents:
+def _rows(
+    sources: Any,
+    settings: DocumentSettings,
+    text_column: str,
+    like: Mapping[str, Any],
+    types: ColumnTypes | None,
+) -> Documents:
     table = read_table(sources, settings)
     usual_key, usual_label = naming_columns(table, like)
     key, label = settings.key or usual_key, settings.label or usual_label
     texts = [text or "" for text in as_text(table.column(text_column).cells).to_pylist()]
     keys, labels = row_keys(table, key), _openings(texts) if label is None else table.text(label)
-    attributes = attributes_of(table, key, label, text_column)
+    attributes = attributes_of(table, key, label, text_column, types=types)
     tags = settings.tags and [_tags(cell or "") for cell in table.text(settings.tags).to_pylist()]
     return Documents(keys, texts, labels, attributes, tags or None)
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.events.settings import EventSettings
+from x2vec.data.tables.attributes import ColumnTypes, read_attributes
 from x2vec.data.tables.read import read_table
 from x2vec.data.tables.settings import TableSettings
 
@@ -18,14 +19,14 @@ class Catalogue:
     labels: dict[str, str] | None  # None unless the table has the --label column
 
 
-def read_catalogue(settings: EventSettings) -> Catalogue:
+def read_catalogue(settings: EventSettings, types: ColumnTypes | None = None) -> Catalogue:
     """Joined on the column that --item names; with --per-line, by default on the first."""
     # The other reading options describe the layout of the sales export, and need not fit this file.
     shared = settings.model_dump(include={"encoding", "decimal", "missing"})
     table = read_table(settings.attributes, TableSettings.parse(shared))
     key = table.find(settings.item) if settings.item else table.names[0]
     keys = table.text(key).to_pylist()
-    columns = table.typed([name for name in table.names if name != key])
+    columns = read_attributes(table, [name for name in table.names if name != key], types)
     rows: dict[str, int] = {}
     for row, item in enumerate(keys):
         first = row if item is None else rows.setdefault(item, row)

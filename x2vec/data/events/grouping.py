@@ -23,6 +23,7 @@ class Rows(NamedTuple):
     names: pa.Array | None = None
     users: np.ndarray | None = None  # int positions in `user_names`, or -1
     user_names: pa.Array | None = None
+    updates: np.ndarray | None = None  # int32, as in `Events`
 
 
 class _Groups(NamedTuple):
@@ -31,6 +32,7 @@ class _Groups(NamedTuple):
     lengths: np.ndarray  # (groups,), as are the rest
     names: np.ndarray
     users: np.ndarray | None
+    updates: np.ndarray | None
 
 
 def group_rows(rows: Rows, ordered: bool, gap: float | None = None, threads: int = 1) -> Events:
@@ -38,14 +40,15 @@ def group_rows(rows: Rows, ordered: bool, gap: float | None = None, threads: int
     parts = in_threads(lambda piece: _group(rows, *piece, ordered, gap), pieces.by_key(rows.groups), threads)
     groups = _Groups(*joined_columns(parts))
     events = Events(groups.items, pieces.offsets_of(groups.lengths), rows.keys, ordered, groups.times)
-    names, users = groups.names, groups.users
+    names, users, updates = groups.names, groups.users, groups.updates
     if (order := _time_order(events)) is not None:
         events, names = events.only(order), looked_up(names, order)
-        users = None if users is None else looked_up(users, order)
+        users, updates = (None if each is None else looked_up(each, order) for each in (users, updates))
     return replace(
         events,
         names=None if rows.names is None else texts_at(rows.names, names),
         users=None if users is None else texts_at(rows.user_names, users),
+        updates=updates,
     )
 
 
@@ -78,8 +81,12 @@ def _group(rows: Rows, names: np.ndarray, order: np.ndarray, ordered: bool, gap:
         each, users = rows.users.take(order), np.full(len(starts), -1, np.int32)
         named = np.flatnonzero(each >= 0)[::-1]
         users[owners[named]] = each[named]
+    updates = None
+    if rows.updates is not None:  # a group that an update has only repeated stays the training's
+        updates = np.zeros(len(starts), np.int32)
+        np.maximum.at(updates, owners[kept], rows.updates.take(order[kept]))
     times = None if times is None else times[kept]
-    return _Groups(items[kept], times, np.bincount(owners[kept]), names[starts], users)
+    return _Groups(items[kept], times, np.bincount(owners[kept]), names[starts], users, updates)
 
 
 def _time_order(events: Events) -> np.ndarray | None:

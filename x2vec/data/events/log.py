@@ -29,6 +29,7 @@ class Events:
     times: np.ndarray | None = None  # (events,) float64 seconds since 1970
     names: pa.Array | None = None  # (groups,) the basket or session ids, as text
     users: pa.Array | None = None  # (groups,) the customers' ids, as text or null
+    updates: np.ndarray | None = None  # (groups,) int32: the version of the update that sent each, or 0
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -102,7 +103,18 @@ class Events:
             return self.ids.take(places), None if self.times is None else self.times.take(places)
 
         ids, times = joined_columns(map(gathered, row_spans(offsets, pieces.piece_size()) or [slice(0, 0)]))
-        return replace(self, ids=ids, offsets=offsets, times=times, names=None, users=None)
+        return replace(self, ids=ids, offsets=offsets, times=times, names=None, users=None, updates=None)
+
+    def groups(self, groups: np.ndarray) -> Self:
+        """`only`, with their names, customers and updates."""
+        names, users = (
+            None if ids is None else pieces.texts_at(ids, groups) for ids in (self.names, self.users)
+        )
+        updates = None if self.updates is None else looked_up(self.updates, groups)
+        return replace(self.only(groups), names=names, users=users, updates=updates)
+
+    def sent_by(self, update: int) -> Self:
+        return replace(self, updates=np.full(len(self), update, np.int32))
 
     def positions_in(self, keys: list[str]) -> np.ndarray:
         """(len(self.keys),) int32: the position of each of our keys in `keys`, or -1."""

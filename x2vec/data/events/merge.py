@@ -1,5 +1,7 @@
 """Adding a new export to the events that are already known, without counting their overlap twice."""
 
+import math
+
 import numpy as np
 import pyarrow as pa
 
@@ -10,7 +12,10 @@ from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, runs, texts_at
 
 _DAY = 86_400
-_ANCHOR = 5  # this many equal baskets in a row are no coincidence
+_ANCHOR = (
+    5  # this many equal baskets in a row are no coincidence, unless the same few are bought all the time
+)
+_CHANCE = 0.01  # of taking any run for an overlap that is none
 
 
 def merge(old: Events, new: Events, gap: float | None = None) -> Events:
@@ -47,6 +52,9 @@ def merge(old: Events, new: Events, gap: float | None = None) -> Events:
         parts = (pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new))
         users, user_names = numbered(parts)
         rows = rows._replace(users=spread(users), user_names=user_names)
+    if old.updates is not None or new.updates is not None:
+        updates = (np.zeros(len(e), np.int32) if e.updates is None else e.updates for e in (old, new))
+        rows = rows._replace(updates=spread(joined(updates, np.int32)))
     return group_rows(rows, old.ordered, gap)
 
 
@@ -92,22 +100,37 @@ def _equal(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return np.repeat(np.arange(len(left)), sizes), order[runs(low, sizes)]
 
 
+def basket_hashes(events: Events) -> np.ndarray:
+    """(groups,) uint64: equal for baskets of the same items, among events that number their keys alike."""
+    codes = np.random.default_rng(0).integers(2**63, size=len(events.keys), dtype=np.uint64)
+    return np.add.reduceat(codes[events.ids], events.offsets[:-1])
+
+
+def _run_length(old: np.ndarray, new: np.ndarray) -> float:
+    """How many baskets in a row must be equal, for that to be no chance among these hashes."""
+    counts = np.unique(old, return_counts=True)[1].astype(float)
+    alike = (counts * (counts - 1)).sum() / max(len(old) * (len(old) - 1), 1)
+    if alike in (0, 1):
+        return math.inf if alike else _ANCHOR
+    return max(math.log(_CHANCE / (len(old) * len(new))) / math.log(alike), _ANCHOR)
+
+
 def _twins_by_content(old: Events, new: Events) -> np.ndarray:
     """Lines have no names, so an overlap is a run of baskets that both have in the same order."""
-    codes = np.random.default_rng(0).integers(2**63, size=len(new.keys), dtype=np.uint64)
+    twins = np.full(len(new), -1)
+    old_baskets, new_baskets = basket_hashes(old), basket_hashes(new)
+    if (least := _run_length(old_baskets, new_baskets)) > min(len(old), len(new)):
+        return twins
+    length = math.ceil(least)
 
-    def hashes(events: Events, length: int) -> np.ndarray:
-        """A hash of each run of `length` baskets."""
-        baskets = np.add.reduceat(codes[events.ids], events.offsets[:-1])
+    def run_hashes(baskets: np.ndarray) -> np.ndarray:
         windows = np.lib.stride_tricks.sliding_window_view(baskets, length)
         return windows @ (np.uint64(0x9E3779B97F4A7C15) ** np.arange(length, dtype=np.uint64))
 
-    length = min(_ANCHOR, len(old), len(new))
-    distinct, firsts = np.unique(hashes(old, length), return_index=True)
-    wanted = hashes(new, length)
+    distinct, firsts = np.unique(run_hashes(old_baskets), return_index=True)
+    wanted = run_hashes(new_baskets)
     places = np.minimum(distinct.searchsorted(wanted), len(distinct) - 1)
     found = np.flatnonzero(distinct[places] == wanted)
-    twins = np.full(len(new), -1)
     for step in range(length):
         twins[found + step] = firsts[places[found]] + step
     return twins

@@ -1,5 +1,6 @@
 """The options that say which columns of a sales export or click log mean what."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,4 +56,9 @@ class EventSettings(TableSettings):
 
     @property
     def gap_seconds(self) -> float | None:
-        return None if self.gap is None else durations.seconds(self.gap)
+        return gap_of({"gap": self.gap})
+
+
+def gap_of(settings: Mapping[str, Any]) -> float | None:
+    """The seconds of --gap in stored settings."""
+    return None if settings.get("gap") is None else durations.seconds(settings["gap"])

@@ -15,6 +15,7 @@ from x2vec.data.features.computed import FeatureMatrix
 from x2vec.data.features.encoding import Encoding
 from x2vec.data.features.roles import Role, find_role
 from x2vec.data.features.settings import FeatureSettings
+from x2vec.data.tables.attributes import ColumnTypes, read_attributes
 from x2vec.data.tables.batch import folded
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.table import Table
@@ -51,11 +52,14 @@ def naming_columns(table: Table, like: Mapping[str, Any]) -> tuple[str | None, s
     return key, label
 
 
-def attributes_of(table: Table, key: str | None, label: str | None, *left_out: str) -> pa.Table:
+def attributes_of(
+    table: Table, key: str | None, label: str | None, *left_out: str, types: ColumnTypes | None = None
+) -> pa.Table:
     """The columns to store. One that is the key or label, and is also called so, would only repeat ours."""
     own = [name for name, use in ((key, "key"), (label, "label")) if name and name.lower() == use]
     unwanted = set(map(table.find, (*own, *left_out)))
-    return table.typed(name for name in table.names if name not in unwanted)
+    names = [name for name in table.names if name not in unwanted]
+    return table.typed(names) if types is None else read_attributes(table, names, types)
 
 
 def fit_features(table: Table, settings: FeatureSettings) -> Features:

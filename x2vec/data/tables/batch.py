@@ -27,10 +27,11 @@ class Batch:
     lines: Sequence[int] | np.ndarray  # where each row starts in its source
     unit: str = "line"
     marks: str = ""  # the decimal marks that the source shows or suggests: see `numbers.parse_numbers`
+    has_types: bool = False  # whether the source tells text from numbers, as JSON does and CSV does not
 
 
 def typed_batch(cells: pa.Table, origin: str, first_row: int = 1) -> Batch:
-    return Batch(cells, origin, range(first_row, first_row + len(cells)), "row")
+    return Batch(cells, origin, range(first_row, first_row + len(cells)), "row", has_types=True)
 
 
 @contextmanager

@@ -144,6 +144,11 @@ class Column:
         codes, texts = self.codes()
         return texts.take(from_numpy(codes, codes >= 0))
 
+    def verbatim(self) -> pa.Array:
+        """The `words` of each row, with blanks null. Unlike an id, `17850.0` keeps its ending."""
+        codes, texts = self.words
+        return texts.take(from_numpy(codes, to_numpy(pc.binary_length(texts))[codes] > 0))
+
     def _missing(self) -> np.ndarray:
         return among(self.words[1], (*MISSING, *self.settings.missing))
 

@@ -193,7 +193,7 @@ def read_json(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[
     wanted = choose(origin, list(named))
     with readable(origin, "JSON", UnicodeError):
         cells = text_cells(wanted, (named[name] + [""] * (len(starts) - len(named[name])) for name in wanted))
-    yield Batch(cells, origin, np.array(starts), unit, marks=".")
+    yield Batch(cells, origin, np.array(starts), unit, marks=".", has_types=True)
 
 
 def _json(text: str, line: int, origin: str) -> Any:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -116,7 +117,10 @@ def join_batches(batches: list[Batch], settings: TableSettings, room: Room | Non
     if len(cells) > 1:  # a delimiter at the end of every line, or a spacer, makes a column of nothing
         cells = {name: values for name, values in cells.items() if not _is_nothing(name, values)} or cells
     starts = np.cumsum([0, *(len(batch.cells) for batch in batches)]).tolist()
-    stretches = [Stretch(start, b.origin, b.unit, b.lines) for start, b in zip(starts, batches, strict=False)]
+    stretches = [
+        Stretch(start, b.origin, b.unit, b.lines, b.has_types)
+        for start, b in zip(starts, batches, strict=False)
+    ]
     origin = origins[0] if len(origins) == 1 else f"The table in {origins[0]} and {len(origins) - 1:,} more"
     marks = "".join(sorted({batch.marks for batch in batches}))
     marks = marks.replace("?", "") if "," in marks else marks
@@ -177,8 +181,5 @@ def without_total(batches: list[Batch], settings: TableSettings, room: Room | No
         values = column.as_numbers.values[column.words[0]]
         if len(values) > 2 and values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):
             notice(f"The row of totals {table.place(len(table) - 1)} was left out.")
-            return [
-                *batches[:-1],
-                Batch(last.cells[:-1], last.origin, last.lines[:-1], last.unit, last.marks),
-            ]
+            return [*batches[:-1], replace(last, cells=last.cells[:-1], lines=last.lines[:-1])]
     return batches

@@ -26,6 +26,7 @@ class Stretch:
     origin: str
     unit: str
     lines: Sequence[int] | np.ndarray
+    has_types: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice, task
 from x2vec.data.sources import STDIN, display_name, is_plain_file, open_bytes, open_text, plain_suffix
 from x2vec.data.tables import formats
+from x2vec.data.tables.attributes import ColumnTypes, read_attributes
 from x2vec.data.tables.batch import Batch, find_column
 from x2vec.data.tables.column import TEXT, as_text
 from x2vec.data.tables.delimited import read_delimited
@@ -37,7 +38,9 @@ _VECTOR_NAMES = ("x2vec_vector", "vector", "embedding")
 _LIST_TEXT = re.compile(r"\s*\[\s*[-+.\d]")
 
 
-def read_vector_table(name: str, source: Any, settings: ImportSettings) -> VectorSet:
+def read_vector_table(
+    name: str, source: Any, settings: ImportSettings, types: ColumnTypes | None
+) -> VectorSet:
     """`source` is a list of paths, or a table in memory."""
     batches, exact = _batches(source, settings)
     batches = [batch for batch in batches if len(batch.cells)]
@@ -73,7 +76,8 @@ def read_vector_table(name: str, source: Any, settings: ImportSettings) -> Vecto
     labels = _without_blanks(_texts(table, label, exact)) if label else None
     if labels is not None and labels.null_count == len(labels):
         labels = None
-    return VectorSet(keys, matrix, labels, table.typed(free) if free else None, _metric(source, settings))
+    attributes = read_attributes(table, free, types) if free else None
+    return VectorSet(keys, matrix, labels, attributes, _metric(source, settings))
 
 
 def _format(path: Path, settings: ImportSettings) -> str | None:
@@ -131,7 +135,7 @@ def _uniform_json(path: Path, settings: ImportSettings) -> Batch | None:
         cells.validate(full=True)
         if not any(map(pa.types.is_timestamp, cells.schema.types)):  # Arrow takes some text for dates
             cells = cells.select([*first, *(name for name in cells.column_names if name not in first)])
-            return Batch(cells, display_name(path), range(1, len(cells) + 1), "row", ".")
+            return Batch(cells, display_name(path), range(1, len(cells) + 1), "row", ".", has_types=True)
     return None
 
 

@@ -44,17 +44,20 @@ _USED_BY = {
 }
 
 
-def read_vectors(source: Any, settings: ImportSettings) -> VectorSet:
-    """Checked vectors from a path, `(keys, matrix)`, a matrix, a dict, gensim's vectors, or a table."""
+def read_vectors(source: Any, settings: ImportSettings, types: Mapping[str, str] | None = None) -> VectorSet:
+    """Checked vectors from a path, `(keys, matrix)`, a matrix, a dict, gensim's vectors, or a table.
+
+    `types` are those of the columns of a space that the vectors are to join; see `read_attributes`.
+    """
     if not isinstance(source, str | os.PathLike):
-        return checked("The input", _from_object("The input", source, settings), settings)
+        return checked("The input", _from_object("The input", source, settings, types), settings)
     paths = expand_paths(source)
     if len(paths) > 1 and not all(plain_suffix(path) in _TABLE_SUFFIXES for path in paths):
         raise DataError(
             f"{display_name(Path(source))} is {len(paths):,} files. Name one: {listed(paths, 5)}."
         )
     name = display_name(paths[0] if len(paths) == 1 else Path(source))
-    return checked(name, _from_files(name, paths, settings), settings)
+    return checked(name, _from_files(name, paths, settings, types), settings)
 
 
 def _check_used(settings: ImportSettings, file_format: str) -> None:
@@ -65,16 +68,20 @@ def _check_used(settings: ImportSettings, file_format: str) -> None:
         raise UsageError(f"{flag(unused[0])} does not apply to {file_format} input.")
 
 
-def _from_table(name: str, source: Any, settings: ImportSettings) -> VectorSet:
+def _from_table(
+    name: str, source: Any, settings: ImportSettings, types: Mapping[str, str] | None
+) -> VectorSet:
     from x2vec.data.vectors._tables import read_vector_table
 
     _check_used(settings, "table")
-    return read_vector_table(name, source, settings)
+    return read_vector_table(name, source, settings, types)
 
 
-def _from_object(name: str, source: Any, settings: ImportSettings) -> VectorSet:
+def _from_object(
+    name: str, source: Any, settings: ImportSettings, types: Mapping[str, str] | None
+) -> VectorSet:
     if hasattr(source, "columns"):
-        return _from_table(name, source, settings)
+        return _from_table(name, source, settings, types)
     _check_used(settings, "in-memory")
     if isinstance(source, VectorSet):
         return source._replace(keys=as_keys(name, source.keys), vectors=as_matrix(name, source.vectors))
@@ -96,12 +103,14 @@ def _is_row(values: Any) -> bool:
     return flat and len(values) > 0 and np.isscalar(values[0])
 
 
-def _from_files(name: str, paths: list[Path], settings: ImportSettings) -> VectorSet:
+def _from_files(
+    name: str, paths: list[Path], settings: ImportSettings, types: Mapping[str, str] | None
+) -> VectorSet:
     path, suffix, file_format = paths[0], plain_suffix(paths[0]), settings.file_format
     if not file_format and suffix == ".tsv" and (settings.keys or companion_path(path, "projector").exists()):
         file_format = "projector"
     if file_format in _TABLE_FORMATS or (not file_format and suffix in _TABLE_SUFFIXES):
-        return _from_table(name, paths, settings)
+        return _from_table(name, paths, settings, types)
     with open_bytes(path) as opened, decoding(path, settings.encoding):
         stream = io.BufferedReader(opened, _HEAD)  # type: ignore[type-var]
         try:
