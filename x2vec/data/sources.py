@@ -20,6 +20,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, TextIO
 
 from x2vec.core.errors import DataError, UsageError, listed, quoted
+from x2vec.data.open_databases import DATABASE_SUFFIXES, open_descriptor
 
 STDIN = Path("-")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -125,8 +126,9 @@ def plain_suffix(path: Path) -> str:
 
 
 def is_plain_file(path: Path) -> bool:
-    """Whether a library may open `path` itself: a regular file that is not compressed."""
-    return path != STDIN and path.suffix.lower() not in COMPRESSIONS and path.is_file()
+    """Whether a library may open `path` itself: a regular file, not compressed and not an open database."""
+    is_regular = path != STDIN and path.suffix.lower() not in COMPRESSIONS and path.is_file()
+    return is_regular and open_descriptor(path) is None
 
 
 @contextmanager
@@ -158,6 +160,11 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
                 stream = opened.enter_context(archive.open(members[zipped[1]]))
             except RuntimeError as error:  # a password, or a compression that Python lacks
                 raise DataError(f"Cannot read {display_name(path)} ({error}). Unpack it first.") from None
+        elif open_descriptor(path) is not None:
+            raise DataError(
+                f"{display_name(path)} is a DuckDB file, which can be read only as a table. Leave it out, or "
+                f"give it where a table is expected, under a name that ends in {listed(DATABASE_SUFFIXES)}."
+            )
         else:
             stream = opened.enter_context(path.open("rb"))
         if suffix == ".zst":

@@ -16,6 +16,7 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, listed, quoted
+from x2vec.data.open_databases import DATABASE_SUFFIXES, attachable
 from x2vec.data.sources import display_name, is_plain_file, open_bytes, open_text
 from x2vec.data.tables.batch import (
     Batch,
@@ -95,8 +96,12 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
     from x2vec.sql.connection import connect, identifier, literal, seal
 
     origin = display_name(path)
-    with readable(origin, "a DuckDB file", duckdb.Error, OSError), connect() as connection:
-        connection.execute(f"ATTACH {literal(path.resolve())} AS source (TYPE duckdb, READ_ONLY)")
+    with (
+        readable(origin, "a DuckDB file", duckdb.Error, OSError),
+        attachable(path, origin) as file,
+        connect() as connection,
+    ):
+        connection.execute(f"ATTACH {literal(file)} AS source (TYPE duckdb, READ_ONLY)")
         seal(connection)  # a view in the file may not read other files
         listing = (
             "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = 'source'"
@@ -232,6 +237,6 @@ READERS: dict[str, Callable[[Path, TableSettings, Chooser], Iterator[Batch]]] = 
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook),
-    **dict.fromkeys((".duckdb", ".ddb", ".db"), read_database),
+    **dict.fromkeys(DATABASE_SUFFIXES, read_database),
     ".npy": read_npy,
 }

@@ -17,6 +17,7 @@ from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice, task
+from x2vec.data.open_databases import DATABASE_SUFFIXES
 from x2vec.data.sources import STDIN, display_name, is_plain_file, open_bytes, open_text, plain_suffix
 from x2vec.data.tables import formats
 from x2vec.data.tables.attributes import ColumnTypes, read_attributes
@@ -112,7 +113,7 @@ def _batches(source: Any, settings: ImportSettings) -> tuple[list[Batch], bool]:
 
 def _quotes_its_keys(path: Path) -> bool:
     """Whether the file begins as our own do. A pipe cannot be read twice to find out."""
-    if path == STDIN or not path.is_file():
+    if path == STDIN or not path.is_file() or plain_suffix(path) in DATABASE_SUFFIXES:
         return False
     with open_bytes(path) as stream:
         return stream.read(20).startswith((b'"key",', b'"x2vec_key",'))

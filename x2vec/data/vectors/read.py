@@ -14,6 +14,7 @@ from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.progress import notice
 from x2vec.core.settings import flag
+from x2vec.data.open_databases import DATABASE_SUFFIXES
 from x2vec.data.sources import (
     STDIN,
     decoding,
@@ -32,7 +33,17 @@ from x2vec.data.vectors.settings import ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
 
 _TABLE_FORMATS = ("table", "parquet", "csv", "jsonl")
-_TABLE_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".duckdb")
+_TABLE_SUFFIXES = (
+    ".parquet",
+    ".pq",
+    ".csv",
+    ".tsv",
+    ".jsonl",
+    ".ndjson",
+    ".json",
+    ".xlsx",
+    *DATABASE_SUFFIXES,
+)
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n[pq]|\([dl]p\d+\n|[]}]q[\x00\x01]")
 _HEAD = 1 << 22  # holds a line of the greatest dim
 _USED_BY = {
