@@ -10,6 +10,8 @@ from typing import Any
 
 from numba import config, njit
 
+from x2vec.compute.kernel_cache import KernelCache
+
 # Every fast-math freedom except those that assume away NaN and infinity: divergence must stay visible.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}}
 
@@ -18,11 +20,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, release the GIL, and cache the machine code on disk.
 
     Kernels run on Python threads (`compute.threads`), never under `parallel=True`, which aborts the
-    process when two threads enter it. The cache does not notice an edited callee in another file.
+    process when two threads enter it.
     """
     compiled = njit(**_OPTIONS)(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     except RuntimeError:  # neither the package nor the home folder is writable
         with suppress(OSError, RuntimeError):  # or else each process compiles for itself
             _cache_in_temporary_folder(compiled)
@@ -39,7 +41,7 @@ def _cache_in_temporary_folder(compiled: Any) -> None:
     if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077:
         usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
         try:
-            compiled.enable_caching()
+            compiled._cache = KernelCache(compiled.py_func)
         finally:
             config.CACHE_DIR = usual
 
