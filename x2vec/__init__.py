@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any
 
+from x2vec.compute.forking import prepare_for_forks
 from x2vec.core.errors import ClusterError, DataError, NotFoundError, StoreError, UsageError, X2VecError
 from x2vec.core.lazy import load
 from x2vec.core.results import Hit, Hits, Neighbours
@@ -50,6 +51,8 @@ _HOMES = {
     "segment_image": "api.analyses.single_image",
     "show_progress": "core.terminal",
 }
+
+prepare_for_forks()
 
 
 def __getattr__(name: str) -> Any:

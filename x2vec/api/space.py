@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from x2vec.api.snapshot import Snapshot
 from x2vec.core.errors import NotFoundError, UsageError
+from x2vec.compute.forking import ForkSafeLock
+from x2vec.core.errors import DataError, NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.tabular import Rows
 from x2vec.space.listing import history
@@ -32,7 +33,7 @@ class Space(Snapshot):
     def __init__(self, loaded: Loaded) -> None:
         super().__init__(loaded)
         self._folder = loaded.version.folder
-        self._changing = threading.Lock()
+        self._changing = ForkSafeLock()
 
     def _follow(self, publish: Callable[..., Loaded], *arguments: Any) -> Self:
         with self._changing:

@@ -1,13 +1,17 @@
 """Limiting the threads of BLAS and OpenMP, in a way that holds when limits overlap on several threads."""
 
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-_lock = threading.Lock()
+from x2vec.compute.forking import ForkSafeLock
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+_lock = ForkSafeLock()
 _limits: list[int] = []
 _before: dict[str, tuple[Any, int]] = {}  # by path: each limited BLAS, and the threads that it had
 
@@ -18,6 +22,11 @@ def _libraries(imported_modules: int) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def loaded_libraries() -> "ThreadpoolController":
+    """The BLAS and OpenMP libraries in this process."""
+    return _libraries(len(sys.modules))
 
 
 def _apply() -> None:
@@ -36,7 +45,7 @@ def blas_threads(threads: int | None) -> Iterator[None]:
     if not threads:
         yield
         return
-    libraries = _libraries(len(sys.modules))
+    libraries = loaded_libraries()
     with libraries.select(user_api="openmp").limit(limits=threads):
         with _lock:
             for library in libraries.select(user_api="blas").lib_controllers:

@@ -9,11 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from numba import config, njit
+from numba.core.compiler_lock import global_compiler_lock
 
+from x2vec.compute.forking import at_fork
 from x2vec.compute.kernel_cache import KernelCache
 
 # Every fast-math freedom except those that assume away NaN and infinity: divergence must stay visible.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"}}
+
+# A fork waits for a compilation on another thread, whose lock the child could never take.
+at_fork(
+    before=global_compiler_lock.acquire,
+    after_in_parent=global_compiler_lock.release,
+    after_in_child=global_compiler_lock.release,
+)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,6 +19,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, TextIO
 
+from x2vec.compute.forking import at_fork
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.data.open_databases import DATABASE_SUFFIXES, open_descriptor
 
@@ -85,6 +86,9 @@ def _open_archive(path: Path, state: tuple[int, ...]) -> tuple[zipfile.ZipFile, 
         (PurePosixPath(info.filename.lstrip("/")), info) for info in archive.infolist() if not info.is_dir()
     ]
     return archive, {str(name): info for name, info in files if not any(map(_hidden, name.parts))}
+
+
+at_fork(after_in_child=_open_archive.cache_clear)  # or the processes would share one position in the file
 
 
 def _archive(path: Path) -> tuple[zipfile.ZipFile, dict[str, zipfile.ZipInfo]]:

@@ -1,12 +1,12 @@
 """The rows that filters pass, remembered so that asking again costs no SQL."""
 
-import threading
 from bisect import bisect
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from x2vec.compute.forking import ForkSafeLock
 from x2vec.core.errors import UsageError
 from x2vec.query.search import Searcher, Selection
 from x2vec.storage.version import Version
@@ -30,7 +30,7 @@ class Filters:
         self._version, self._searcher = version, searcher
         self.known: dict[str, Passing] = {}
         # Threads that bring the same new filter share its work, and a slow one holds up few others.
-        self._lock, self._computing = threading.Lock(), [threading.Lock() for _ in range(64)]
+        self._lock, self._computing = ForkSafeLock(), [ForkSafeLock() for _ in range(64)]
 
     def __getitem__(self, where: str) -> Passing:
         if not isinstance(where, str):

@@ -1,5 +1,6 @@
 """DuckDB connections that download nothing and leave no files behind."""
 
+import ctypes
 import os
 import uuid
 from collections import defaultdict, deque
@@ -8,12 +9,31 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import duckdb
+
+from x2vec.compute.forking import ForkBarrier, at_fork
 
 # Starting a database takes 10 ms, as long as the rest of a small edit. By process, as a fork has no threads.
 _ahead: dict[int, Future[duckdb.DuckDBPyConnection]] = {}
 _idle: defaultdict[int, deque[duckdb.DuckDBPyConnection]] = defaultdict(lambda: deque(maxlen=2))
+_started: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
+_inherited: list[duckdb.DuckDBPyConnection] = []
+
+
+def _never_close_inherited() -> None:
+    """Closing a database waits for its threads, which a forked child lacks. It can still be queried."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(list(_inherited)))  # outlasts the interpreter's exit too
+
+
+at_fork(
+    before=lambda: _inherited.extend(_started),  # so that the child collects none before its hook has run
+    after_in_parent=_inherited.clear,
+    after_in_child=_never_close_inherited,
+)
+# A child would find DuckDB's own locks held, and a file that was being written attached for ever.
+fork_barrier = ForkBarrier()
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -38,7 +58,7 @@ def borrowed(returned: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
         connection = idle.pop()
     except IndexError:
         connection = _start()
-    with ExitStack() as cleanup:
+    with fork_barrier.delaying(), ExitStack() as cleanup:
         cleanup.callback(connection.close)
         yield connection
         if returned:
@@ -46,6 +66,7 @@ def borrowed(returned: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
             idle.append(connection)
 
 
+@fork_barrier.delaying()
 def _start() -> duckdb.DuckDBPyConnection:
     # Not `tempfile.gettempdir`, which fails where nothing can be written, though a query seldom needs to.
     scratch = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
@@ -61,6 +82,7 @@ def _start() -> duckdb.DuckDBPyConnection:
     # In a notebook without ipywidgets the bar is already off, and DuckDB refuses to set it either way.
     with suppress(duckdb.InvalidInputException):
         connection.execute("SET enable_progress_bar = false")
+    _started.add(connection)
     return connection
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import duckdb
 
+from x2vec.compute.forking import at_fork
 from x2vec.core.errors import UsageError, closest, did_you_mean, listed, quoted
 from x2vec.sql.connection import connect, literal, seal
 from x2vec.sql.operands import Column, Comparer, Operand, Value
@@ -97,6 +98,9 @@ def _parser() -> duckdb.DuckDBPyConnection:
     connection = connect()
     seal(connection)
     return connection
+
+
+at_fork(after_in_child=_parser.cache_clear)  # another thread may have been using it
 
 
 def _serialize(statement: str) -> Node:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import numpy as np
 
-from x2vec.sql.connection import identifier, literal
+from x2vec.compute.forking import ForkSafeLock
+from x2vec.sql.connection import fork_barrier, identifier, literal
 
 if TYPE_CHECKING:
     import pyarrow as pa

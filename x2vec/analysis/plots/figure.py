@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from x2vec.compute.forking import at_fork
 from x2vec.core import progress
 from x2vec.core.errors import UsageError, listed, quoted
 from x2vec.core.text import printable
@@ -52,6 +53,7 @@ _STYLE: dict[Any, Any] = {
     **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), MUTED),
 }
 _LOCK = threading.RLock()  # matplotlib's settings belong to the whole process
+at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
 
 def shown(text: object, limit: int = 32) -> str:
