@@ -26,7 +26,8 @@ def check_contents(wheel: Path) -> None:
 
 
 def check_running(site: Path) -> None:
-    where = {"cwd": site.parent, "env": os.environ | {"PYTHONPATH": str(site), "X2VEC_STORE": "store"}}
+    environment = os.environ | {"PYTHONPATH": str(site), "X2VEC_STORE": "store", "X2VEC_TOKEN": ""}
+    where = {"cwd": site.parent, "env": environment}
     find = "from x2vec.cli.demo import corpora; print(corpora())"
     corpora = Path(output(sys.executable, "-c", find, **where).strip())
     if not corpora.is_relative_to(site):

@@ -79,6 +79,7 @@ def serving(command: Sequence[Any], name: str, key: str, **environment: str) -> 
     """The address of a server's `similar`, once it has answered."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
+    environment["X2VEC_TOKEN"] = ""  # the load sends no token, so the shell's must not reach the server
     process = subprocess.Popen(
         [*map(str, command), "--port", str(port)], env=plain_environment(**environment)
     )

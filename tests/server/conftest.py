@@ -24,7 +24,7 @@ class Server(NamedTuple):
 
 @contextmanager
 def running(store, *options, token=None):
-    """`x2vec serve` in a process of its own, on a free port of loopback."""
+    """`x2vec serve` in a process of its own, on a free port of loopback. Its client sends the token."""
     command = [sys.executable, "-m", "x2vec", "serve", "--port", "0", "--store", store.path, *options]
     environment = os.environ | {"X2VEC_TOKEN": token or ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
@@ -32,7 +32,8 @@ def running(store, *options, token=None):
             line = process.stderr.readline()
             url = re.search(r"http://127\.0\.0\.1:\d+", line)
             assert url, line
-            with httpx2.Client(base_url=url[0], trust_env=False, timeout=60) as client:
+            headers = {"Authorization": f"Bearer {token}"} if token else {}
+            with httpx2.Client(base_url=url[0], headers=headers, trust_env=False, timeout=60) as client:
                 yield Server(process, url[0], client)
         finally:
             process.terminate()

@@ -53,6 +53,8 @@ def page(browser):
 
 def visit(page, url):
     page.goto(url)
+    if url.startswith("http"):
+        enter(page, "#token", "open-sesame")
     expect(page.locator("#details h2")).to_be_attached()
 
 
@@ -72,6 +74,26 @@ def address(page):
 def centre(page):
     box = page.locator("#map").bounding_box()
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_the_page_shows_nothing_until_it_has_the_token(page, server):
+    page.goto(f"{server.url}/#space=words&key=king")
+    expect(page.locator("#unlock")).to_be_visible()
+    enter(page, "#token", "open")
+    expect(page.locator("#unlock-why")).to_contain_text("That was not the token")
+    expect(page.locator("#space option")).to_have_count(0)
+    enter(page, "#token", "open-sesame")
+    expect(page.locator("#details h2")).to_have_text("king")
+    page.reload()
+    expect(page.locator("#details h2")).to_have_text("king")
+    assert "open-sesame" not in page.url
+
+
+def test_a_server_without_a_token_asks_for_none(page, stocked, serving):
+    with serving(stocked) as server:
+        page.goto(f"{server.url}/#space=words&key=king")
+        expect(page.locator("#details h2")).to_have_text("king")
+        expect(page.locator("#unlock")).to_be_hidden()
 
 
 def test_search_shows_neighbours_and_the_address_holds_them(page, server, stocked):
@@ -172,13 +194,12 @@ def test_cart_in_a_narrow_dark_window(page, server, stocked):
     expect(page.locator("#stage")).to_have_css("background-color", "rgb(251, 251, 253)")
 
 
-def test_a_button_clusters_with_the_token_that_it_asks_for(page, store, serving):
+def test_a_button_clusters_and_the_page_follows_versions(page, store, serving):
     store.import_vectors("pairs", np.repeat(np.eye(2), 10, axis=0) + np.linspace(0, 0.1, 20)[:, None])
     with serving(store, "--write", token="open-sesame") as server:
         visit(page, server.url)
         expect(page.locator("#caption")).to_contain_text("PCA")
         enter(page, "#cluster-count", "2")
-        enter(page, "#token", "open-sesame")
         expect(page.locator("#job")).to_be_visible()
         expect(page.locator("#details .row .figure")).to_have_text(["10", "10"])
         store["pairs"].remove("19")

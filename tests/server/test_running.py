@@ -61,7 +61,6 @@ def test_workers_follow_versions_share_a_job_and_count_together(store, serving, 
 def test_with_write_a_job_is_stored_and_sigterm_drains(store, serving, eventually):
     publish(store, 0)
     with serving(store, "--write", token="t") as (process, url, client):
-        client.headers["Authorization"] = "Bearer t"
         client.post("/spaces/live/map", json={}).raise_for_status()
         assert client.post("/job/cancel").json()["state"] == "cancelled"
         client.post("/spaces/live/cluster", json={"k": 61}).raise_for_status()
@@ -82,7 +81,7 @@ def test_with_write_a_job_is_stored_and_sigterm_drains(store, serving, eventuall
         address, body = ("127.0.0.1", httpx2.URL(url).port), b'{"key": "7"}'
         with socket.create_connection(address) as slow:
             head = b"POST /spaces/live/similar HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\n"
-            slow.sendall(head + b"Content-Length: %d\r\n\r\n" % len(body))
+            slow.sendall(head + b"Authorization: Bearer t\r\nContent-Length: %d\r\n\r\n" % len(body))
             assert b"100 Continue" in slow.recv(1000)
             process.terminate()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import Field
 
 from x2vec.analysis.clustering import registry
@@ -12,9 +12,7 @@ from x2vec.analysis.maps.settings import MAP_METHODS, map_settings
 from x2vec.api import served
 from x2vec.core.lazy import load
 from x2vec.server import answers
-from x2vec.server.gate import require_token
 from x2vec.server.replies import Json
-from x2vec.server.routes import BEARER
 from x2vec.server.schemas import Options, Text, Where, stamped
 from x2vec.server.settings import MAX_K, MAX_PAGE
 from x2vec.server.spaces import Current
@@ -80,13 +78,7 @@ async def scene_column(request: Request, space: Current, column: str) -> Json:
     return await _heavy(request, lambda: load("api.explorer:column")(space, column))
 
 
-async def _may_run_jobs(request: Request) -> None:
-    if request.app.state.settings.write:
-        require_token(request, "This server stores maps and clusters, so making them")
-
-
-_GUARDED = [BEARER, Depends(_may_run_jobs)]
-_STARTING: dict[str, Any] = {"status_code": 202, "response_model": answers.Job, "dependencies": _GUARDED}
+_STARTING: dict[str, Any] = {"status_code": 202, "response_model": answers.Job}
 
 
 def _start(request: Request, *job: Any) -> Json:
@@ -115,7 +107,7 @@ def job(request: Request) -> Json:
     return Json(request.app.state.jobs.status())
 
 
-@router.post("/job/cancel", response_model=answers.Job | None, dependencies=_GUARDED)
+@router.post("/job/cancel", response_model=answers.Job | None)
 def cancel(request: Request) -> Json:
     """Stop the running job."""
     return Json(request.app.state.jobs.cancel())

@@ -5,7 +5,8 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from anyio import CapacityLimiter
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import PlainTextResponse, Response
@@ -23,6 +24,7 @@ from x2vec.server.settings import ServeSettings
 from x2vec.server.shortcut import Shortcut
 from x2vec.server.spaces import Spaces
 
+_BEARER = Depends(HTTPBearer(auto_error=False))  # for the OpenAPI document; the gate reads the token
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": answers.Problem, "description": "The request is at fault."},
     503: {"model": answers.Problem, "description": "The store cannot be read or written."},
@@ -49,7 +51,7 @@ def create_app(store: Store, settings: ServeSettings, jobs: Jobs) -> ASGIApp:
         redirect_slashes=False,
         docs_url=None,  # FastAPI's own pages load their scripts from another site
         redoc_url=None,
-        dependencies=[routes.BEARER] if settings.is_public else [],
+        dependencies=[_BEARER] if settings.token else [],
     )
     api.state.settings, api.state.spaces, api.state.jobs = settings, spaces, jobs
     handle_errors(api)
@@ -69,7 +71,7 @@ def create_app(store: Store, settings: ServeSettings, jobs: Jobs) -> ASGIApp:
 
     @api.get("/healthz", response_model=dict[str, str])
     async def healthz() -> Json:
-        """Answers while the server does."""
+        """Answers while the server does. On loopback it needs no token."""
         return Json({"status": "ok"})
 
     @api.get("/metrics", name="metrics", response_class=PlainTextResponse)

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request
-from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from x2vec.api.served import abilities
@@ -21,7 +20,6 @@ from x2vec.server.schemas import stamped
 from x2vec.server.spaces import Current
 
 router = APIRouter(prefix="/spaces")
-BEARER = Depends(HTTPBearer(auto_error=False))  # for the OpenAPI document; the gate reads the token
 
 
 @router.get("", response_model=list[answers.Summary])
@@ -93,7 +91,7 @@ async def _change(request: Request, name: str, change: Callable[[Space], Space])
 
 _WRITING: dict[str, Any] = {
     "response_model": answers.Changed,
-    "dependencies": [BEARER, Depends(require_write)],
+    "dependencies": [Depends(require_write)],
 }
 
 

@@ -34,9 +34,14 @@ class ServeSettings(Settings):
     workers: int = Field(1, ge=1, le=256, description="Processes that answer; they share mapped indexes.")
     write: bool = Field(False, description="Let the token's holder add, remove, and store maps and clusters.")
     token: str | None = Field(
-        None, repr=False, description="The bearer token. Default: $X2VEC_TOKEN, which other users cannot see."
+        None,
+        repr=False,
+        description="The bearer token that requests must send. "
+        "Default: $X2VEC_TOKEN, which other users cannot see.",
     )
-    allow_host: tuple[str, ...] = Field((), description="Also answer to this name in the Host header.")
+    allow_host: tuple[str, ...] = Field(
+        (), description="Also answer to this name in the Host header. Needs a token."
+    )
     allow_origin: tuple[str, ...] = Field(
         (), description="Let pages from this origin call the API: https://shop.example."
     )
@@ -55,9 +60,14 @@ class ServeSettings(Settings):
 
     @model_validator(mode="after")
     def _has_token(self) -> Self:
-        if self.token is None and (self.write or self.is_public):
-            needing = "--write" if self.write else "Listening beyond loopback"
-            raise ValueError(f"{needing} needs a token. Set X2VEC_TOKEN to a long random text")
+        needs_token = {
+            "--write": self.write,
+            "Listening beyond loopback": self.is_public,
+            "--allow-host": bool(self.allow_host),  # another name is how callers from elsewhere arrive
+        }
+        for option, is_used in needs_token.items():
+            if is_used and self.token is None:
+                raise ValueError(f"{option} needs a token. Set X2VEC_TOKEN to a long random text")
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
             raise ValueError("The token should be printable ASCII without spaces")
         return self
