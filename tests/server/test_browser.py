@@ -210,7 +210,8 @@ def test_a_button_clusters_and_the_page_follows_versions(page, store, serving):
 
 def test_an_exported_page_works_alone_and_keeps_keys_as_text(page, stocked, hostile, tmp_path):
     words = stocked["words"]
-    path = maps.compute(loaded_of(words), "pca").plot(tmp_path / "map.html", color="rank", title=hostile)
+    made = maps.compute(loaded_of(words), "pca")
+    path = made.plot(tmp_path / "map.html", color="rank", title=hostile, show="team")
     visit(page, path.as_uri())
     expect(page.locator("#color")).to_have_value("rank")
     enter(page, "#search", "onerror")
@@ -219,3 +220,12 @@ def test_an_exported_page_works_alone_and_keeps_keys_as_text(page, stocked, host
     expect(page.locator("#details dd")).to_have_text(["4", "green"])
     expect(page).to_have_title(f"{hostile} · x2vec")
     assert page.locator("img").count() == 0
+
+
+def test_an_exported_page_works_without_columns(page, stocked, eventually, tmp_path):
+    visit(page, maps.compute(loaded_of(stocked["words"]), "pca").plot(tmp_path / "map.html").as_uri())
+    expect(page.locator("#color option")).to_have_text(["nothing"])
+    eventually(lambda: page.evaluate(INK)[0])
+    enter(page, "#search", "queen")
+    expect(names(page, "#details")).to_have_count(10)
+    expect(page.locator("#details dd")).to_have_count(0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,12 +22,12 @@ from x2vec.space.loaded import Loaded
 from x2vec.sql.connection import identifier
 
 if TYPE_CHECKING:
-    from x2vec.api.analyses.maps import Map, Placed
+    from x2vec.api.analyses.maps import Map
 
 _COLORS = 20  # in the page's palette
-# What an exported file holds, so that it can still be sent and opened.
+# The most that an exported file holds, so that it can still be sent and opened.
 _NEIGHBOURS, _KEYS_WITH_NEIGHBOURS = 10, 100_000
-_COLUMNS, _CELLS = 40, 2_000_000
+_COLUMNS, _CELLS = 40, 2_000_000  # for --show "*"
 
 
 def _columns(loaded: Loaded) -> list[str]:
@@ -46,8 +47,11 @@ def _telling_column(loaded: Loaded) -> str | None:
     return version.view.names.get("count")
 
 
-def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) -> dict[str, Any]:
-    """Every key with its label, its point and its cluster, in the order of `space.keys`."""
+def _drawn(space: Snapshot, layout: Result, held_clusters: Held | None = None) -> dict[str, object]:
+    """Every key with its label, its point and its cluster, in the order of `space.keys`.
+
+    All of this goes into an exported page, so it names no column and no setting.
+    """
     loaded, clusters, labels = loaded_of(space), None, None
     with suppress(NotFoundError):
         found = served.current_clusters(space, held_clusters)
@@ -63,17 +67,25 @@ def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) ->
         "labels": labels,
         "points": packed(layout.values),
         "clusters": clusters,
-        "columns": _columns(loaded),
-        "color": None if clusters else _telling_column(loaded),
     }
+
+
+def scene(space: Snapshot, layout: Result, held_clusters: Held | None = None) -> dict[str, object]:
+    """What the served page draws, and the columns that it may ask for."""
+    loaded, drawn = loaded_of(space), _drawn(space, layout, held_clusters)
+    color = None if drawn["clusters"] else _telling_column(loaded)
+    return drawn | {"columns": _columns(loaded), "color": color}
+
+
+def _coded_column(loaded: Loaded, name: str) -> dict[str, object]:
+    values = loaded.version.table([name])[0]
+    return {"version": loaded.manifest.version, "name": name, **coded(values)}
 
 
 def column(space: Snapshot, name: str) -> dict[str, Any]:
     """One column, in the order of the scene's keys."""
     loaded = loaded_of(space)
-    name = loaded.column(name)
-    values = loaded.version.table([name])[0]
-    return {"space": space.name, "version": space.version, "name": name, **coded(values)}
+    return {"space": space.name, **_coded_column(loaded, loaded.column(name))}
 
 
 def _neighbours(loaded: Loaded) -> dict[str, Any] | None:
@@ -84,27 +96,48 @@ def _neighbours(loaded: Loaded) -> dict[str, Any] | None:
     return {"k": rows.shape[1], "rows": packed(loaded.live_rows.searchsorted(rows)), "scores": packed(scores)}
 
 
-def write_page(
-    made: Map, path: Path, color: str | None, labels: int | None, title: str | None, placed: Placed | None
-) -> Path:
-    """The explorer with this map inside. It holds rows and their columns, and nothing of the model."""
-    if labels is not None or placed is not None:
+def is_page(path: Path, show: Sequence[str], has_picture_options: bool) -> bool:
+    """Whether a map goes to a page rather than a picture. Each refuses the options of the other."""
+    to_page = path.suffix.lower() == ".html"
+    if to_page and has_picture_options:
         raise UsageError("--labels and --place are for a .png, .svg or .pdf. A page names keys as one zooms.")
+    if show and not to_page:
+        raise UsageError("--show is for an .html page. A picture shows one column, with --color.")
+    return to_page
+
+
+def shown_names(show: str | Iterable[str] | None) -> list[str]:
+    """`show=` as a list. A single value is one name, and is not taken apart into letters."""
+    if show is None:
+        return []
+    return [show] if isinstance(show, str) or not isinstance(show, Iterable) else list(show)
+
+
+def _exported_columns(loaded: Loaded, color: str | None, show: Sequence[str]) -> list[str]:
+    """The columns that the user named, however many, and for "*" as many others as there is room for."""
+    named = [loaded.column(name) for name in show if name != "*"]
+    cluster = loaded.version.view.names.get("cluster")  # the page has the clusters anyway
+    kept = [name for name in dict.fromkeys([color, *named]) if name is not None and name != cluster]
+    if "*" not in show:
+        return kept
+    everything = list(dict.fromkeys([*kept, *_columns(loaded)]))
+    room = max(min(_COLUMNS, _CELLS // max(loaded.manifest.size, 1)), len(kept), 1)
+    if room < len(everything):
+        progress.notice(f"The page holds {room} of the {len(everything):,} columns. Name others with --show.")
+    return everything[:room]
+
+
+def write_page(made: Map, path: Path, color: str | None, title: str | None, show: Sequence[str]) -> Path:
+    """The explorer with this map inside. It is made to be passed on, so it holds no column unasked."""
     loaded = made._loaded
     space = Snapshot(loaded)
-    content = scene(space, served.of_map(made, False))
-    if color is not None and loaded.column(color) != loaded.version.view.names.get("cluster"):
-        content["color"] = loaded.column(color)
-    names = list(dict.fromkeys(filter(None, [content["color"], *content["columns"]])))
-    kept = names[: min(_COLUMNS, max(_CELLS // max(len(space), 1), 1))]
-    if len(kept) < len(names):
-        progress.notice(
-            f"The page holds {len(kept)} of the {len(names):,} columns. --color chooses the first."
-        )
-    content |= {
+    color = None if color is None else loaded.column(color)
+    columns = _exported_columns(loaded, color, show)
+    content = _drawn(space, served.of_map(made, False)) | {
         "space": title or space.name,
-        "columns": kept,
-        "values": [column(space, name) for name in kept],
+        "color": color if color in columns else None,
+        "columns": columns,
+        "values": [_coded_column(loaded, name) for name in columns],
         "neighbours": _neighbours(loaded) if len(space) else None,
     }
     with replacing(path) as scratch:

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 @click.option("--method", type=click.Choice(list(MAP_METHODS)), help="pca is instant. Default: tsne.")
 @file_option("--plot", help="Draw the map to a .png, .svg, .pdf or explorable .html file.")
 @click.option("--color", metavar="COL", help="Colour the picture by a column, such as cluster.")
+@click.option(
+    "--show", multiple=True, metavar="COL", help='Also put this column in an .html page, or all for "*".'
+)
 @click.option("--labels", type=click.IntRange(0, 1000), metavar="N", help="Name up to N keys in the picture.")
 @click.option("--title", help="The picture's title. Default: the space's name.")
 @click.option("--stored", is_flag=True, help="Use the stored map instead of making one.")
@@ -49,7 +52,12 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
 
     The coordinates are stored as the columns map_x and map_y.
     """
+    from x2vec.api.explorer import is_page  # it loads numpy, which --help does without
+
+    show = options.pop("show")
     look = given({option: options.pop(option) for option in ("color", "labels", "title")})
+    if show:
+        look["show"] = show
     files, options = NewFiles.take(place, options, "--place FILE"), given(options)
     reuse = [option for option, on in {"stored": stored, "update": update, "place": place}.items() if on]
     if reuse and options:
@@ -60,10 +68,12 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     method = options.pop("method", "tsne")
     map_settings(method, options)
     if plot is not None:
-        checked_path(plot, ".html")
+        is_page(checked_path(plot, ".html"), show, has_picture_options="labels" in look or place is not None)
     space, maps = open_store()[name], load("api.analyses.maps")
-    if "color" in look and look["color"].lower() not in ("map_x", "map_y"):
-        space._loaded.column(look["color"])
+    columns = [column for column in show if column != "*"] + ([look["color"]] if "color" in look else [])
+    for column in columns:
+        if column.lower() not in ("map_x", "map_y"):  # the map is about to make these
+            space._loaded.column(column)
     new = None if place is None else files.read(space)
 
     shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)

@@ -90,16 +90,19 @@ class Map(Analysed):
         labels: int | None = None,
         title: str | None = None,
         placed: Placed | None = None,
+        show: str | Sequence[str] | None = None,
     ) -> Path:
         """Write a .png, .svg, .pdf or .html, coloured by a column, with the names of up to `labels` keys.
 
         `placed` adds new points: their names, and what `place` gave for them.
+        An .html page holds no column but `color` and those in `show`, where "*" stands for all.
         """
-        path, coloring = checked_path(path, ".html"), colors.plain(len(self))
-        if path.suffix.lower() == ".html":
-            from x2vec.api.explorer import write_page
+        from x2vec.api.explorer import is_page, shown_names, write_page
 
-            return write_page(self, path, color, labels, title, placed)
+        path, coloring = checked_path(path, ".html"), colors.plain(len(self))
+        show = shown_names(show)
+        if is_page(path, show, has_picture_options=labels is not None or placed is not None):
+            return write_page(self, path, color, title, show)
         if color is not None:
             coloring = _coloring(self._loaded, self._loaded.column(color))
         return self._draw(path, coloring, labels, title, placed)
