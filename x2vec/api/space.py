@@ -7,9 +7,8 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 from x2vec.api.snapshot import Snapshot
-from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.compute.forking import ForkSafeLock
-from x2vec.core.errors import DataError, NotFoundError, UsageError
+from x2vec.core.errors import NotFoundError, UsageError
 from x2vec.core.lazy import load
 from x2vec.core.tabular import Rows
 from x2vec.space.listing import history

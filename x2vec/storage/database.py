@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ import duckdb
 import numpy as np
 
 from x2vec.compute.forking import ForkSafeLock
-from x2vec.sql.connection import fork_barrier, identifier, literal
+from x2vec.sql.connection import identifier, literal
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -48,7 +47,7 @@ class StoredModel(Mapping[str, Any]):
     def __init__(self, fetch: Callable[[str], pa.Table], database: str) -> None:
         self._fetch, self._database = fetch, identifier(database)
         self._values: dict[str, Any] = {}
-        self._lock = threading.Lock()
+        self._lock = ForkSafeLock()
         self._shapes = dict(zip(*fetch(f"FROM {self._database}.arrays").to_pydict().values(), strict=True))
         listing = fetch(f"SELECT table_name FROM duckdb_tables() WHERE database_name = {literal(database)}")
         self._names = [name for name in listing.column(0).to_pylist() if name != "arrays"]

@@ -14,7 +14,7 @@ import numpy as np
 from x2vec.core import progress
 from x2vec.core.errors import DamagedError
 from x2vec.core.metric import Metric
-from x2vec.sql.connection import connect, identifier, literal, seal
+from x2vec.sql.connection import connect, fork_barrier, identifier, literal, seal
 from x2vec.storage.checksums import checksum, damage, damaged_roles, reading_parts
 from x2vec.storage.database import StoredModel
 from x2vec.storage.folder import SpaceFolder
@@ -105,7 +105,11 @@ class Version:
 
     @contextmanager
     def _cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with reading_parts(self.folder, self.manifest), self._connection.cursor() as cursor:
+        with (
+            reading_parts(self.folder, self.manifest),
+            fork_barrier.delaying(),
+            self._connection.cursor() as cursor,
+        ):
             yield cursor
 
     def fetch(self, query: str) -> pa.Table:
