@@ -54,7 +54,7 @@ def gensim_vectors(events, folder, *settings):
 
 def against_gensim(space, ours, folder):
     """gensim trains on the first nine tenths alone, so that the run that is timed can be scored too."""
-    held, asked = evaluation.prepare(stored_events(space._loaded), min_count=5, seed=0)
+    held, asked = evaluation.prepare(stored_events(space._loaded.version), min_count=5, seed=0)
     seconds, vectors = gensim_vectors(held.past, folder, 20, 10, 10)
 
     def most_similar(query, allowed):
@@ -81,7 +81,7 @@ def genres_shared(space, movies, folder):
         pairs = [(row, other) for row, line in enumerate(scores) for other in scoring.best(line, 10)]
         return np.mean([bool(genres[space.keys[a]] & genres[space.keys[b]]) for a, b in pairs])
 
-    events = stored_events(space._loaded).over(space.keys)
+    events = stored_events(space._loaded.version).over(space.keys)
     peer = max(share(gensim_vectors(events, folder, 30, reach, reach)[1]) for reach in (5, 10))
     print(
         f"Neighbours that share a genre: ours {share(unit(space.vectors)):.3f}, gensim's 30 epochs {peer:.3f}"

@@ -180,6 +180,7 @@ _CURVED = ("kernel-pca", "isomap", "lle", "autoencoder")
 
 prepare("words", partial(_learn, kind="words", name="text", **_WORDS))
 prepare("items", partial(_learn, kind="items", name="baskets", **_ITEMS))
+prepare("customers", partial(_learn, kind="items", name="baskets", user="basket", **_ITEMS))
 prepare("documents", partial(_learn, kind="documents", name="documents", method="tfidf"))
 prepare("table", partial(_learn, kind="table", name="table"))
 prepare("images", partial(_learn, kind="images", name="images"))

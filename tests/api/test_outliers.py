@@ -115,7 +115,7 @@ def test_scores_are_a_column_that_outlasts_edits_but_not_training(store, rows):
     assert after.scores[after.keys.index("r2")] == before.scores[2]
     assert rows.outliers().top(1)[0].key == "far"
     with pytest.raises(NotFoundError, match="x2vec outliers rows"):
-        store.train_table("rows", plane(300, 1)).score_outliers(plane(1, 2))
+        store.train_table("rows", plane(300, 1), force=True).score_outliers(plane(1, 2))
 
 
 def test_what_cannot_be_scored_is_explained(store, rows):

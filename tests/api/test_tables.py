@@ -67,32 +67,3 @@ def test_a_memory_limit_changes_no_result(store, tmp_path):
     held = store.train_table("held", tmp_path / "t.csv", memory="1MB")
     np.testing.assert_array_equal(held.vectors, free.vectors)
     assert store.sql("SELECT count(*) AS n FROM (FROM free INTERSECT FROM held)")["n"][0].as_py() == 4900
-
-
-def test_a_retrain_keeps_columns_that_were_set_by_key(store):
-    frame = pd.DataFrame({"name": list("abcd"), "x": [1.5, 2, 4, 8], "y": [3.5, 1, 2, 9], "old": 1})
-    store.train_table("rows", frame, key="name").set_attributes(
-        {"key": ["a", "c"], "stock": [5, 6], "y": [0, 0]}
-    )
-    space = store.train_table("rows", frame.drop(columns="old")[::-1], key="name")
-    rows = store.sql("SELECT key, y, stock FROM rows ORDER BY key").to_pylist()
-    assert [tuple(row.values()) for row in rows] == [
-        ("a", 3.5, 5),
-        ("b", 1, None),
-        ("c", 2, 6),
-        ("d", 9, None),
-    ]
-    assert "old" not in space.info()["columns"]
-    facts = store.train_table("rows", frame).info()
-    assert "stock" not in facts["columns"]
-    assert any("stay with version 3" in notice and "stock" in notice for notice in facts["notices"])
-
-
-def test_a_row_number_keeps_its_set_columns_only_while_it_stands_for_the_same_row(store):
-    frame = pd.DataFrame({"x": [1.5, 2, 4, 8], "y": [3.5, None, 2, 9]})
-    store.train_table("rows", frame).set_attributes({"key": list("0123"), "stock": [5, 6, 7, 8]})
-    assert not any("stock" in notice for notice in store.train_table("rows", frame).info()["notices"])
-    assert any(
-        "stock" in notice for notice in store.train_table("rows", frame.iloc[[0, 1, 3, 2]]).info()["notices"]
-    )
-    assert store.sql("SELECT stock FROM rows ORDER BY key")["stock"].to_pylist() == [5, 6, None, None]

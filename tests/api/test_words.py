@@ -49,7 +49,7 @@ def test_a_dim_above_the_rank_is_adjusted_and_stated(store):
     ids=range(7),
 )
 def test_bad_input_is_one_line_and_harms_nothing(store, cli, tmp_path, text, options, status, message):
-    store.import_vectors("w", np.eye(3))
+    store.train_words("w", ["a b c"], method="svd", min_count=1)
     (tmp_path / "in.txt").write_text(text)
     result = cli("train", "words", "w", tmp_path / "in.txt", *options)
     errors = [line for line in result.err.splitlines() if not line.startswith(("Training", "Reading"))]

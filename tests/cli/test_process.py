@@ -50,7 +50,7 @@ def test_a_closed_pipe_is_quiet(store, form):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 def test_ctrl_c_leaves_the_store_as_it_was(store, tmp_path, topic_lines):
-    store.import_vectors("w", np.eye(2))
+    store.train_words("w", ["a b"], method="svd", min_count=1)
     before = sorted(store.path.rglob("*"))
     (tmp_path / "in.txt").write_text("\n".join(topic_lines))
     command = [

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from x2vec.api import training
-from x2vec.core import progress
 
 
 @pytest.fixture
@@ -53,15 +52,6 @@ def test_retrained_series_keep_set_columns(store):
     assert space.attributes(["5", "7"])["incident"].to_pylist() == [None, "flood"]
 
 
-def test_numbered_images_keep_set_columns_only_while_their_number_holds(store):
-    images = np.random.default_rng(0).random((20, 4, 4))
-    store.train_images("i", images, dim=3).set_attributes({"key": [3], "who": ["ann"]})
-    assert store.train_images("i", images, dim=2).attributes("3")["who"].to_pylist() == ["ann"]
-    with progress.recorded_notices() as notices:
-        assert "who" not in store.train_images("i", images[1:], dim=2).info()["columns"]
-    assert any("set who again" in notice for notice in notices)
-
-
 @pytest.mark.parametrize("kind", ["words", "items", "table", "documents"])
 def test_columns_that_are_set_while_a_training_runs_are_kept(store, topic_lines, monkeypatch, kind):
     lines = topic_lines[:300]
@@ -84,10 +74,3 @@ def test_columns_that_are_set_while_a_training_runs_are_kept(store, topic_lines,
     monkeypatch.setattr(training, "writing", late)
     again = store.train(kind, "s", source, dim=2, **options)
     assert again.attributes([space.keys[1]])["stock"].to_pylist() == [7]
-
-
-def test_labels_that_repeat_do_not_prove_that_rows_have_stayed(store, topic_lines):
-    rows, options = {"text": topic_lines[:60], "topic": ["a", "b"] * 30}, {"method": "tfidf", "dim": 2}
-    options |= {"text_column": "text", "label": "topic"}
-    store.train_documents("d", rows, **options).set_attributes({"key": ["0"], "about": ["cats"]})
-    assert "Kept by row number" in " ".join(store.train_documents("d", rows, **options).info()["notices"])

@@ -9,13 +9,22 @@ import numpy as np
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 import x2vec
 from tests.space.worlds import ALL, CORE, WORLDS, column, files_holding, sales
 
 NEW = ["new0", "new1"]  # things that no input has
-picks, inputs = st.integers(0, 99), st.sets(st.sampled_from(ALL[8:])).flatmap(lambda s: st.permutations([*CORE, *sorted(s)]))
+picks, inputs = (
+    st.integers(0, 99),
+    st.sets(st.sampled_from(ALL[8:])).flatmap(lambda s: st.permutations([*CORE, *sorted(s)])),
+)
 
 
 @dataclass
@@ -115,7 +124,9 @@ class Commands(RuleBasedStateMachine):
         must, may = self.at_risk(things)
         options = {"more": self.training.text} if self.training.text and with_sent_text else {}
         must += ["sent by `update`"] * bool(self.training.text and not with_sent_text)
-        reasons = self.attempt(lambda **o: self.world.train(self.store, things, **options, **o), force, must, may)
+        reasons = self.attempt(
+            lambda **o: self.world.train(self.store, things, **options, **o), force, must, may
+        )
         if reasons is not None:
             self.retrained(things, reasons)
 
@@ -134,7 +145,9 @@ class Commands(RuleBasedStateMachine):
         if (reasons := self.attempt(lambda **o: self.space.update(new, **o), force, must)) is None:
             return
         if self.kind == "words":  # the user's vectors are trained on with the rest
-            self.training = Training(self.space.version, self.training.things, text=[*self.training.text, line])
+            self.training = Training(
+                self.space.version, self.training.things, text=[*self.training.text, line]
+            )
             self.owned.where = None if reasons else self.owned.where
         else:
             self.owned.customers.add(customer)
@@ -189,7 +202,9 @@ class Commands(RuleBasedStateMachine):
     @precondition(lambda self: self.space.versions()[0]["version"] < self.training.number)
     @rule(force=st.booleans())
     def rollback_training(self, force):
-        version = max(row["version"] for row in self.space.versions() if row["version"] < self.training.number)
+        version = max(
+            row["version"] for row in self.space.versions() if row["version"] < self.training.number
+        )
         training, then, present, vectors = deepcopy(self.history[version])
         rows = present - (then.added.keys() - set(training.things) - self.owned.learnt)
         must, may = self.at_risk(rows, training.has_clusters)
@@ -245,7 +260,9 @@ class Commands(RuleBasedStateMachine):
     @invariant()
     def agrees(self):
         self.agrees_with(self.space)
-        assert [file for customer in self.forgotten for file in files_holding(self.store.path, customer)] == []
+        assert [
+            file for customer in self.forgotten for file in files_holding(self.store.path, customer)
+        ] == []
         vectors = {thing: self.space[self.key(thing)] for thing in self.present}
         self.history[self.space.version] = deepcopy((self.training, self.owned, self.present, vectors))
 

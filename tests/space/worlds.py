@@ -23,7 +23,9 @@ def numbers(things, width):
 
 
 def lines(things):
-    return [f"k{thing} k{(thing + step) % 8} k{(thing + step + 1) % 8}" for thing in things for step in (1, 3)]
+    return [
+        f"k{thing} k{(thing + step) % 8} k{(thing + step + 1) % 8}" for thing in things for step in (1, 3)
+    ]
 
 
 def sales(baskets, first=0, who=None):
@@ -35,7 +37,9 @@ def sales(baskets, first=0, who=None):
 
 
 def words(store, things, more=(), **options):
-    return store.train_words("s", [*lines(things), *more], **{"method": "svd", "dim": 4, "min_count": 1} | options)
+    return store.train_words(
+        "s", [*lines(things), *more], **{"method": "svd", "dim": 4, "min_count": 1} | options
+    )
 
 
 def items(store, things, more=(), **options):
@@ -54,7 +58,9 @@ def texts(things):
 
 def documents(store, things, **options):
     table = {"id": [f"k{thing}" for thing in things], "text": texts(things)}
-    return store.train_documents("s", table, key="id", text_column="text", method="tfidf", **{"dim": 4} | options)
+    return store.train_documents(
+        "s", table, key="id", text_column="text", method="tfidf", **{"dim": 4} | options
+    )
 
 
 def numbered_documents(store, things, **options):
@@ -62,12 +68,16 @@ def numbered_documents(store, things, **options):
 
 
 def table(store, things, **options):
-    columns = {"id": [f"k{thing}" for thing in things]} | dict(zip("abcde", numbers(things, 5).T, strict=True))
+    columns = {"id": [f"k{thing}" for thing in things]} | dict(
+        zip("abcde", numbers(things, 5).T, strict=True)
+    )
     return store.train_table("s", columns, key="id", **{"dim": 4} | options)
 
 
 def numbered_table(store, things, **options):
-    return store.train_table("s", dict(zip("abcde", numbers(things, 5).T, strict=True)), **{"dim": 4} | options)
+    return store.train_table(
+        "s", dict(zip("abcde", numbers(things, 5).T, strict=True)), **{"dim": 4} | options
+    )
 
 
 def images(store, things, **options):

@@ -54,10 +54,10 @@ def test_someone_elses_folder_is_left_alone(tmp_path):
 @pytest.mark.parametrize("file", ["store.json", "spaces/s/versions/000001.json"])
 def test_a_newer_format_is_refused_and_untouched(store, file):
     store.import_vectors("s", vectors(2))
-    (store.path / file).write_text('{"format": 2}')
+    (store.path / file).write_text('{"format": 99}')
     before = sorted(store.path.rglob("*"))
     for action in (lambda s: s["s"], lambda s: s.import_vectors("s", vectors(3)), lambda s: s.compact()):
-        with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        with pytest.raises(StoreError, match=r"format 99.*Upgrade"):
             action(x2vec.open(store.path))
     assert sorted(store.path.rglob("*")) == before
 
@@ -100,15 +100,14 @@ def test_a_small_add_writes_only_a_delta(store):
     assert [row["key"] for row in space.diff(1)["moved"]] == ["7"]
 
 
-def test_replacing_keeps_what_is_not_given(store, caplog):
+def test_replacing_keeps_what_is_not_given(store):
     columns = {"price": [1, 2], "code": ["007", "x"]}
     space = store.import_vectors("s", (["a", "b"], vectors(2)), labels=["Apple", "Bean"], attributes=columns)
-    space.add(["a", "c"], vectors(2, 1), attributes={"Price": ["ask", "3"], "stock": [5, 6]})
-    assert '"Price" is a bigint, so that column is now text' in caplog.text
+    space.add(["a", "c"], vectors(2, 1), attributes={"Price": ["1.5", "3"], "stock": [5, 6]})
     assert space.attributes(["a", "b", "c"]).to_pydict() == {
         "key": ["a", "b", "c"],
         "label": ["Apple", "Bean", None],
-        "price": ["ask", "2", "3"],
+        "price": [1.5, 2, 3],
         "code": ["007", "x", None],
         "stock": [5, None, 6],
     }

@@ -94,8 +94,9 @@ def _input_columns(version: Version, first: Contents) -> set[str]:
 def _inferred(version: Version) -> Edits:
     now, (first, is_as_published) = version.contents(), _first_rows(version)
     trained = _trained_keys(version, first)
-    places = places_in(now.keys, first.keys)
-    shown = {name: take(column, places) for name, column in columns_of(first).items()}
+    places, is_trained = places_in(now.keys, first.keys), places_in(now.keys, trained) >= 0
+    trained_places = np.where(is_trained, places, -1)
+    shown = {name: take(column, trained_places) for name, column in columns_of(first).items()}
     brought = _input_columns(version, first)
     spelt = {name.lower(): name for name in ([] if now.attributes is None else now.attributes.column_names)}
     values = {spelt.get(name, name): contiguous(column) for name, column in columns_of(now).items()}
@@ -111,7 +112,6 @@ def _inferred(version: Version) -> Edits:
         edits = Edits.none().of(now.keys).with_values(values, shown)
 
     before = np.append(digests.of_matrix(first.vectors), np.uint64(0))[places]
-    is_trained = places_in(now.keys, trained) >= 0
     is_added = ~is_trained | (before != digests.of_matrix(now.vectors))
     edits = replace(
         edits,

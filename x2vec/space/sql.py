@@ -12,7 +12,7 @@ import pyarrow as pa
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError
 from x2vec.sql.connection import connect, identifier, seal
-from x2vec.storage.checksums import damage, reading_parts
+from x2vec.storage.checksums import damage, damaged_roles, reading_parts
 from x2vec.storage.folder import SpaceFolder, StoreFolder
 from x2vec.storage.manifest import Manifest
 from x2vec.storage.version import open_version
@@ -54,11 +54,16 @@ def sql(store: StoreFolder, query: str) -> pa.Table:
         except duckdb.OutOfMemoryException as error:
             raise MemoryError(str(error).splitlines()[0]) from error
         except duckdb.Error as error:
-            for folder, manifest in opened.items():
-                if roles := [role for role, part in manifest.parts.items() if part.file in str(error)]:
+            for folder, manifest in opened.items() if _may_be_damage(error) else ():
+                if folder.name.lower() in query.lower() and (roles := damaged_roles(folder, manifest)):
                     raise damage(folder, roles) from error
             raise UsageError(" ".join(str(error).split("\n\nLINE")[0].split())) from None
     return table.rename_columns(_distinct(table.column_names))
+
+
+def _may_be_damage(error: duckdb.Error) -> bool:
+    """A mistake in the query is not worth reading every part for."""
+    return not isinstance(error, duckdb.ProgrammingError | duckdb.DataError)
 
 
 def _interruptible(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:

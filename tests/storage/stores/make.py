@@ -15,6 +15,7 @@ from x2vec.storage.manifest import FORMAT
 
 ROWS = {"size": [1.0, 9.0], "weight": [2.0, 3.0], "colour": ["red", "blue"]}
 IMAGES = np.arange(2 * 36).reshape(2, 6, 6).astype(np.uint8)
+FACES = (np.arange(12 * 36) ** 2 % 251).reshape(12, 6, 6).astype(np.uint8)
 
 
 def fill(store):
@@ -30,8 +31,10 @@ def fill(store):
     ]
     columns = dict(zip(("order", "sku", "when", "who"), map(list, zip(*sales, strict=True)), strict=True))
     store.train_items("items", columns, item="sku", basket="order", time="when", user="who", dim=4, epochs=3)
+    later = {"order": [900] * 2, "sku": ["t0w1", "t1w1"], "when": [1_800_000_000] * 2, "who": ["c1"] * 2}
+    store["items"].update(later).forget("c2").set_attributes({"sku": ["t0w1"], "stock": [3]}).remove("t2w2")
     store.train_graph("graph", [(f"n{n}", f"n{(n + 1) % 9}") for n in range(9)], dim=4)
-    store.train_images("images", random.integers(256, size=(12, 6, 6), dtype=np.uint8), dim=3)
+    store.train_images("images", FACES, dim=3)
     store.train_series("series", np.sin(np.arange(80) / 3) + random.random(80), window=8, dim=3)
     table = {"size": random.random(40) * 9, "weight": random.random(40) * 5, "colour": ["red", "blue"] * 20}
     for method in ("kernel-pca", "isomap", "lle", "mds", "autoencoder", "pca"):
@@ -39,6 +42,8 @@ def fill(store):
     rows.cluster(k=2)
     rows.map(method="pca")
     rows.outliers()
+    rows.add(["3"], [[1, 2]])
+    store["images"].set_attributes({"key": ["2"], "who": ["ann"]})
     mine = store.import_vectors(
         "imported", (["a", "é b", "007"], np.eye(3)), "dot", ["A", None, "Bond"], {"n": [1, 2, 3]}
     )
