@@ -21,7 +21,10 @@ def test_a_held_map_follows_edits_and_ends_with_a_retraining(store, space):
     points, facts, _ = served.current_map(space, held)
     assert facts["report"] == "held"
     assert np.allclose(points, held.result.values[[*range(1, 50), 9]], atol=1e-5)
-    assert served.current_map(store.import_vectors("some", -space.vectors), held).facts["report"] != "held"
+    assert (
+        served.current_map(store.import_vectors("some", -space.vectors, force=True), held).facts["report"]
+        != "held"
+    )
 
 
 def test_held_clusters_give_way_to_ones_stored_later(space):
