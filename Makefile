@@ -19,7 +19,8 @@ lint: .venv/installed-dev
 wheel-check: .venv/installed
 	$(BIN)/python .ci/check_wheel.py
 
-docs: .venv/installed
+docs: .venv/installed-dev
+	$(BIN)/python docs/make_option_types.py
 	$(BIN)/python docs/make_reference.py
 
 clean:

@@ -16,9 +16,8 @@ from suite import peers
 
 import x2vec
 from x2vec.analysis.maps.layout import neighbours_kept
-from x2vec.embedding import autoencoder, pca
-from x2vec.embedding.manifold_settings import AutoencoderSettings
-from x2vec.embedding.settings import PcaSettings
+from x2vec.embedding.features import autoencoder, pca
+from x2vec.embedding.features.settings import AutoencoderSettings, PcaSettings
 
 
 def images(folder: Path) -> np.ndarray:

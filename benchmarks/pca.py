@@ -40,8 +40,8 @@ def fit_in_memory(pixels: np.ndarray, side: str) -> None:
     """Print the seconds that one side takes from the matrix to the vectors, and the variance explained."""
     features = pixels.astype(np.float32)
     if side == "ours":
-        from x2vec.embedding import pca
-        from x2vec.embedding.settings import PcaSettings
+        from x2vec.embedding.features import pca
+        from x2vec.embedding.features.settings import PcaSettings
 
         seconds, result = timed(lambda: pca.fit(features, PcaSettings(dim=DIM)), REPEATS)
         print(seconds, result.report["explained_variance"])

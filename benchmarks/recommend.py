@@ -15,10 +15,10 @@ import harness
 import numpy as np
 
 import x2vec
-from x2vec.api.kinds.item_history import stored_events
 from x2vec.cli.items import print_evaluation
 from x2vec.core.metric import unit
-from x2vec.recommend import evaluation, scoring
+from x2vec.kinds.items.history import stored_events
+from x2vec.kinds.items.recommender import evaluation, scoring
 
 OPTIONS = {
     "retail": [
@@ -82,7 +82,7 @@ def genres_shared(space, movies, folder):
         return np.mean([bool(genres[space.keys[a]] & genres[space.keys[b]]) for a, b in pairs])
 
     events = stored_events(space._loaded.version).over(space.keys)
-    peer = max(share(gensim_vectors(events, folder, 30, reach, reach)[1]) for reach in (5, 10))
+    peer = max(share(gensim_vectors(events, folder, 30, window, window)[1]) for window in (5, 10))
     print(
         f"Neighbours that share a genre: ours {share(unit(space.vectors)):.3f}, gensim's 30 epochs {peer:.3f}"
     )

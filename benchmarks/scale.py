@@ -64,8 +64,8 @@ def cores(store: x2vec.Store, arguments: argparse.Namespace) -> None:
     """From arrays to arrays, so without reading or indexing."""
     from x2vec.data.text.read import read_text
     from x2vec.data.text.settings import TextSettings
-    from x2vec.embedding.settings import Word2VecSettings
-    from x2vec.embedding.word2vec import skipgram
+    from x2vec.embedding.predictive.settings import Word2VecSettings
+    from x2vec.embedding.predictive.word2vec import skipgram
 
     text = read_text(arguments.corpus, TextSettings(), 5)
     skipgram(text, Word2VecSettings(epochs=1))  # so that the kernels are compiled

@@ -1,73 +1,107 @@
 """Turn text, purchases and tables into vectors; store, index and query them.
 
-Names are imported when first used, so that importing the package loads no numeric library.
+Most names are imported when first used, so that importing the package loads no numeric library.
 """
 
 from __future__ import annotations
 
-import os
-from typing import TYPE_CHECKING, Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from x2vec.compute.forking import prepare_for_forks
-from x2vec.core.errors import ClusterError, DataError, NotFoundError, StoreError, UsageError, X2VecError
-from x2vec.core.lazy import load
+from x2vec.core.errors import (
+    ClusterError,
+    DamagedError,
+    DataError,
+    NotFoundError,
+    StoreError,
+    UsageError,
+    X2VecError,
+)
+from x2vec.core.progress import show_progress
 from x2vec.core.results import Hit, Hits, Neighbours
-
-if TYPE_CHECKING:
-    from x2vec.api.analyses.single_image import image_svd, segment_image
-    from x2vec.api.cooccurrence import cooccurrence
-    from x2vec.api.snapshot import Snapshot
-    from x2vec.api.space import Space
-    from x2vec.api.store import Store
-    from x2vec.core.terminal import show_progress
+from x2vec.core.tabular import Report, Table
+from x2vec.core.types import PathLike
 
 __version__ = "0.1.0"
+_MODULES = {
+    "Analysis": "x2vec.analysis.base",
+    "Clustering": "x2vec.analysis.clustering.result",
+    "LowRank": "x2vec.analysis.image.result",
+    "Segments": "x2vec.analysis.image.result",
+    "image_svd": "x2vec.analysis.image.result",
+    "Map": "x2vec.analysis.maps.result",
+    "Outliers": "x2vec.analysis.outliers.result",
+    "Prediction": "x2vec.analysis.prediction.result",
+    "Reconstruction": "x2vec.analysis.reconstruction",
+    "cooccurrence": "x2vec.api.functions",
+    "segment_image": "x2vec.api.functions",
+    "Snapshot": "x2vec.api.snapshot",
+    "Space": "x2vec.api.space",
+    "Store": "x2vec.api.store",
+    "Picture": "x2vec.core.picture",
+    "VectorSet": "x2vec.data.vectors.vector_set",
+    "Cooccurrence": "x2vec.kinds.words.cooccurrence",
+    "Transformer": "x2vec.transformer",
+}
 __all__ = [
     "ClusterError",
+    "DamagedError",
     "DataError",
     "Hit",
     "Hits",
     "Neighbours",
     "NotFoundError",
-    "Snapshot",
-    "Space",
-    "Store",
+    "Report",
     "StoreError",
+    "Table",
     "UsageError",
     "X2VecError",
-    "cooccurrence",
-    "image_svd",
     "open",
-    "segment_image",
     "show_progress",
 ]
 
-_HOMES = {
-    "Snapshot": "api.snapshot",
-    "Space": "api.space",
-    "Store": "api.store",
-    "cooccurrence": "api.cooccurrence",
-    "image_svd": "api.analyses.single_image",
-    "segment_image": "api.analyses.single_image",
-    "show_progress": "core.terminal",
-}
+if TYPE_CHECKING:
+    from x2vec.analysis.base import Analysis as Analysis
+    from x2vec.analysis.clustering.result import Clustering as Clustering
+    from x2vec.analysis.image.result import LowRank as LowRank
+    from x2vec.analysis.image.result import Segments as Segments
+    from x2vec.analysis.image.result import image_svd as image_svd
+    from x2vec.analysis.maps.result import Map as Map
+    from x2vec.analysis.outliers.result import Outliers as Outliers
+    from x2vec.analysis.prediction.result import Prediction as Prediction
+    from x2vec.analysis.reconstruction import Reconstruction as Reconstruction
+    from x2vec.api.functions import cooccurrence as cooccurrence
+    from x2vec.api.functions import segment_image as segment_image
+    from x2vec.api.snapshot import Snapshot as Snapshot
+    from x2vec.api.space import Space as Space
+    from x2vec.api.store import Store as Store
+    from x2vec.core.picture import Picture as Picture
+    from x2vec.data.vectors.vector_set import VectorSet as VectorSet
+    from x2vec.kinds.words.cooccurrence import Cooccurrence as Cooccurrence
+    from x2vec.transformer import Transformer as Transformer
+else:  # a type checker would take any name for one of these
+    __all__ += [name for name in _MODULES if name != "Transformer"]  # scikit-learn is slow to import
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'x2vec' has no attribute {name!r}")
+        return resolve_name(f"{_MODULES[name]}:{name}")
+
 
 prepare_for_forks()
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'x2vec' has no attribute {name!r}")
-    return load(f"{_HOMES[name]}:{name}")
-
-
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return sorted({*__all__, *_MODULES, "__version__"})
 
 
-def open(path: str | os.PathLike[str] | None = None, verify: bool = False) -> Store:
+def open(path: PathLike | None = None, verify: bool = False) -> Store:
     """The store at `path`, at $X2VEC_STORE, or at ./x2vec-store. It is created by its first space.
 
+    ":memory:" gives a throwaway store, which is deleted once neither it nor any of its spaces is in use.
     With `verify`, every checksum of a version is checked as it opens, which suits a process that runs long.
     """
-    return load("api.store:Store")(path, verify)
+    from x2vec.api.store import Store
+
+    return Store(path, verify)

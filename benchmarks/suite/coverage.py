@@ -12,8 +12,7 @@ def _commands() -> Iterator[tuple[str, ...]]:
     """Each command, alone and with each of its methods. Tuning runs the methods of training."""
     import click
 
-    from x2vec.cli.main import COMMANDS
-    from x2vec.core.lazy import load
+    from x2vec.cli.main import program
 
     def below(command: click.Command, *path: str) -> Iterator[tuple[str, ...]]:
         if isinstance(command, click.Group):
@@ -27,9 +26,7 @@ def _commands() -> Iterator[tuple[str, ...]]:
                 names = option.make_metavar(click.Context(command)).strip("[]").split("|")
                 yield from ((" ".join(path), f"{option.opts[0]} {name}") for name in names)
 
-    for section in COMMANDS.values():
-        for name, target in section.items():
-            yield from below(load(f"cli.{target}"), name)
+    yield from below(program)
 
 
 def missing(cases: Iterable[Case]) -> list[str]:
@@ -47,5 +44,6 @@ def missing(cases: Iterable[Case]) -> list[str]:
         for route in (*routes.router.routes, *analyses.router.routes)
         if "POST" in route.methods
     }
+    posted -= {"analyses/cluster", "analyses/map"}  # the same work as under their short names
     unasked = sorted(posted - {"", *(case.http for case in cases)})
     return [name for name in absent if name not in _SAME_WORK] + [f"POST {route}" for route in unasked]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from x2vec.analysis.image import low_rank, segments
-from x2vec.analysis.image_settings import SegmentSettings
+from x2vec.analysis.image.pixels import low_rank, segments
+from x2vec.analysis.image.settings import SegmentSettings
 
 
 @pytest.mark.parametrize("level", [1e-20, 1, 65_535])

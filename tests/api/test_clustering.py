@@ -5,8 +5,7 @@ import pyarrow as pa
 import pytest
 
 import x2vec
-from x2vec.analysis.clustering.registry import METHODS
-from x2vec.api.analyses import clustering
+from x2vec.analysis.clustering.settings import METHODS
 
 TRUTH = np.repeat([2, 0, 1], [20, 60, 40])
 VECTORS = (10 * np.eye(4)[TRUTH] + np.random.default_rng(0).normal(0, 0.5, (120, 4))).astype(np.float32)
@@ -56,7 +55,7 @@ def test_tiny_and_degenerate_spaces(store, vectors, metric):
     for variant in VARIANTS:
         for k in {"auto", 1, min(2, len(vectors)), len(vectors)}:
             options = {**variant, "k": k}
-            found = clustering.compute(loaded, options.pop("method", None), options)
+            found = x2vec.Clustering.run(loaded, options.pop("method", None), options)
             assert np.array_equal(found.assign(vectors), found.assignments), (variant, k)
             assert found.sizes.min() > 0
             assert k == "auto" or "bayesian" in variant or found.k == min(k, distinct), (variant, k)
@@ -64,7 +63,7 @@ def test_tiny_and_degenerate_spaces(store, vectors, metric):
 
 
 def test_computing_publishes_nothing(space):
-    found = clustering.compute(space._loaded)
+    found = x2vec.Clustering.run(space._loaded)
     assert (found.k, space.refresh().version) == (3, 1)
     nearest = np.linalg.norm(VECTORS[:20] - VECTORS[:20].mean(axis=0), axis=1).argsort()
     assert found.members(2) == [KEYS[row] for row in nearest]
@@ -110,17 +109,17 @@ def test_agreement_with_a_column(space):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"linkage": "ward"}, "kmeans does not use --linkage"),
+        ({"linkage": "ward"}, "kmeans does not use `linkage`"),
         ({"method": "dbscan"}, "Choose from kmeans"),
         ({"restart": 2}, "restarts"),
-        ({"k": 0}, "-k cannot be"),
+        ({"k": 0}, "`k` cannot be"),
         ({"k": 121}, "has 120 keys"),
-        ({"k": 3, "max_k": 9}, "does not use --max-k"),
+        ({"k": 3, "max_k": 9}, "does not use `max_k`"),
         ({"compare": "colour"}, "no column"),
-        ({"method": "gmm", "distance": "manhattan"}, "cannot use --distance manhattan"),
-        ({"method": "agglomerative", "distance": "manhattan"}, "--linkage ward cannot"),
+        ({"method": "gmm", "distance": "manhattan"}, "cannot use `distance` manhattan"),
+        ({"method": "agglomerative", "distance": "manhattan"}, "`linkage` ward cannot"),
         ({"method": "agglomerative", "k": 2, "threshold": 1}, "not both"),
-        ({"method": "spectral", "epsilon": 1}, "--graph knn does not use --epsilon"),
+        ({"method": "spectral", "epsilon": 1}, "`graph` knn does not use `epsilon`"),
     ],
 )
 def test_bad_options_are_refused_and_nothing_is_stored(space, options, message):

@@ -57,7 +57,7 @@ def test_words_from_another_space(store, topic_lines):
     assert "83%" in space.info()["notices"][0]
     with pytest.raises(UsageError, match="needs word vectors"):
         store.train_documents("e", topic_lines, words="d")
-    with pytest.raises(UsageError, match="--dim is for training"):
+    with pytest.raises(UsageError, match="`dim` is for training"):
         store.train_documents("e", topic_lines, words="d", dim=5)
 
 
@@ -140,7 +140,7 @@ def test_refusals(posts, store):
             posts.similar(**wrong)
     with pytest.raises(UsageError, match="text_column"):
         posts.embed([{"text": "t1w1"}])
-    with pytest.raises(UsageError, match="--where"):
+    with pytest.raises(UsageError, match="`where`"):
         posts.recommend(text="t1w1", where="1 = 1")
     with pytest.raises(DataError, match="no tags"):
         store.train_documents("plain", ["a b", "c d"]).recommend(text="a")
@@ -170,7 +170,7 @@ def test_attachments_are_left_out_and_a_header_is_no_document(store, tmp_path):
     assert space.keys == ["a.md", "b.md"]
     assert "cat.PNG" in space.info()["notices"][0]
     (table := tmp_path / "new.csv").write_text("body\ncats purr\n")
-    with pytest.raises(UsageError, match="--text-column"):
+    with pytest.raises(UsageError, match="`text_column`"):
         space.embed(table)
     assert len(space.embed(table, text_column="body").vectors) == 1
     assert len(space.embed(table, per="line").vectors) == 2

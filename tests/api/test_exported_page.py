@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import x2vec
+from x2vec.core.errors import with_keywords
 
 EVERYTHING = ["id", "email", "diagnosis", "age", "salary"]
 
@@ -103,6 +104,6 @@ def test_a_bad_request_is_refused_before_any_work(cli, store, people, tmp_path, 
     ((option, value),) = options.items()
     result = cli("map", "patients", "--method", "pca", "--plot", tmp_path / file, f"--{option}", value)
     assert (result.status, words in result.err, store["patients"].version) == (2, True, 1)
-    with pytest.raises(x2vec.UsageError, match=words):
+    with pytest.raises(x2vec.UsageError, match=with_keywords(words)):
         people.map("pca").plot(tmp_path / file, **options)
     assert not (tmp_path / file).exists()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from x2vec.core.errors import NotFoundError
-from x2vec.embedding.subword_model import ngrams
+from x2vec.embedding.predictive.subword_model import ngrams
 
 STEMS = ["garden", "violin", "rocket", "butter"]
 ENDINGS = ["", "s", "er", "ing", "ed", "ful", "less", "ish"]

@@ -48,12 +48,12 @@ def test_the_command_line_trains_filters_and_embeds(cli, store, tmp_path):
 def test_refusals(store):
     with pytest.raises(DataError, match="two different nodes"):
         store.train_graph("g", [("a", "a"), ("b", "b")])
-    with pytest.raises(UsageError, match="deepwalk does not use -p"):
+    with pytest.raises(UsageError, match="deepwalk does not use `p`"):
         store.train_graph("g", [("a", "b")], method="deepwalk", p=2)
-    with pytest.raises(DataError, match="Lower --walks"):
+    with pytest.raises(DataError, match="Lower `walks`"):
         store.train_graph("g", edges(0.3, 0.01), walks=100_000, walk_length=100_000)
     space = store.train_graph("g", [("a", "b")], **SMALL)
-    with pytest.raises(UsageError, match="words and documents"):
+    with pytest.raises(UsageError, match="words, documents"):
         space.similar(text="a")
     with pytest.raises(DataError, match="nothing to embed"):
         space.embed([("a", "b")])

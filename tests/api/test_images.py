@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 
-from x2vec.api.analyses.single_image import image_svd, segment_image
+from x2vec import image_svd, segment_image
 from x2vec.core.errors import DataError, UsageError
 from x2vec.data.images.read import read_images
 from x2vec.data.images.settings import ImageSettings
@@ -101,10 +101,10 @@ def test_bad_images_are_named(store, tmp_path, folder, faces):
     np.save(tmp_path / "objects.npy", np.array([{}, {}]))
     for source, message in [
         (tmp_path / "objects.npy", "Cannot read"),
-        (faces.reshape(40, -1), "--size"),
+        (faces.reshape(40, -1), "`size`"),
         (faces * np.nan, "not finite"),
         (faces[:1], "one image"),
-        ({"train": faces, "test": faces}, "--array"),
+        ({"train": faces, "test": faces}, "`array`"),
     ]:
         with pytest.raises(DataError, match=message):
             store.train_images("faces", source)

@@ -101,7 +101,7 @@ def test_a_customer_gets_new_things_unless_repeats_are_asked_for(shop):
     both = keys(shop.recommend("tea0", user="paint lover", k=6))
     assert set(both) == {"paint5", *(f"tea{n}" for n in range(1, 6))}
     assert "no history" in shop.recommend(user="nobody").notices[0]
-    with pytest.raises(UsageError, match="--user"):
+    with pytest.raises(UsageError, match="`user`"):
         shop.recommend("tea0", repeats=True)
 
 
@@ -132,7 +132,7 @@ def test_an_update_counts_an_overlap_once_and_keeps_edits_and_orientation(shop):
 
 
 def test_a_truncated_export_is_not_published(shop, store):
-    with pytest.raises(DataError, match="--force"):
+    with pytest.raises(DataError, match="`force`"):
         store.train_items("shop", sales(0, 60), **COLUMNS, **SMALL)
 
 
@@ -180,7 +180,7 @@ def test_memory_changes_no_result(store, monkeypatch, options):
 
 
 def test_a_matrix_that_cannot_keep_to_the_memory_is_refused(store):
-    with pytest.raises(UsageError, match="more than --memory"):
+    with pytest.raises(UsageError, match="more than `memory`"):
         store.train_items(
             "s", sales(), item="sku", basket="order", method="svd", matrix="baskets", memory="1MB"
         )

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import x2vec
-from x2vec.analysis.maps.settings import MAP_METHODS
-from x2vec.api.analyses import maps
+from x2vec.analysis.maps.result import plot_groups
+from x2vec.analysis.maps.settings import METHODS
 
 GROUPS = np.arange(90) % 3
 KEYS = [f"k{row}" for row in range(90)]
@@ -21,7 +21,7 @@ def nearest_group(shown, points):
     return np.linalg.norm(np.atleast_2d(points)[:, None] - centres, axis=2).argmin(axis=1).tolist()
 
 
-@pytest.mark.parametrize("method", MAP_METHODS)
+@pytest.mark.parametrize("method", METHODS)
 def test_each_method_is_stored_and_places_new_vectors(store, space, method):
     made = space.map(method, **({"epochs": 5} if method == "autoencoder" else {}))
     assert nearest_group(made, made.points) == GROUPS.tolist()
@@ -59,8 +59,8 @@ def test_added_and_replaced_keys_are_placed_and_the_rest_stay(space):
 
 
 def test_computing_and_drawing_groups_store_nothing(space, tmp_path):
-    assert maps.compute(space._loaded, "pca").points.shape == (90, 2)
-    picture = maps.plot_groups(space._loaded, tmp_path / "a.svg", GROUPS - 1, ["first", "second"]).read_text()
+    assert x2vec.Map.run(space._loaded, "pca").points.shape == (90, 2)
+    picture = plot_groups(space._loaded, tmp_path / "a.svg", GROUPS - 1, ["first", "second"], "").read_text()
     assert all(f">{text}<" in picture for text in ("first", "second  (30)", "none  (30)"))
     with pytest.raises(x2vec.NotFoundError, match="has no map"):
         space.refresh().stored_map()
@@ -68,7 +68,10 @@ def test_computing_and_drawing_groups_store_nothing(space, tmp_path):
 
 def test_bad_vectors_are_refused(store, space):
     made = space.map("pca")
-    for vectors, message in (np.ones(4), "have 5 numbers"), (np.full(5, np.nan), "not finite"):
+    for vectors, message in (
+        (np.ones(4), "4 numbers, and the vectors of s have 5"),
+        (np.full(5, np.nan), "must be finite"),
+    ):
         with pytest.raises(x2vec.DataError, match=message):
             made.place(vectors)
     with pytest.raises(x2vec.DataError, match="two different vectors"):

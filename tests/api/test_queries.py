@@ -170,5 +170,5 @@ def test_decomposed_accents_find_a_composed_key(store):
 
 @pytest.mark.parametrize("threads", [-1, "many", 10**6])
 def test_bulk_threads_are_checked(store, threads):
-    with pytest.raises(UsageError, match="--threads"):
+    with pytest.raises(UsageError, match="`threads`"):
         store.import_vectors("v", np.eye(3)).similar_many(threads=threads)

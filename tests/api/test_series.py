@@ -137,7 +137,7 @@ def test_several_series_are_kept_apart_or_refused(store):
     both = pd.concat([hourly(3, seed).assign(site=site) for seed, site in enumerate("ab")]).sort_values(
         "when"
     )
-    with pytest.raises(DataError, match="--by"):
+    with pytest.raises(DataError, match="`by`"):
         store.train_series("both", both)
     space = store.train_series("both", both, by="site", window=24)
     assert (len(space), space.keys[49]) == (98, "b/2024-03-01 00:00:00")

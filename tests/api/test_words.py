@@ -21,12 +21,12 @@ def test_each_method_finds_the_topics(store, topic_lines, options):
 
 def test_unknown_keys_are_explained(store, topic_lines):
     space = store.train_words("w", [*topic_lines, "Unicorn unicorn"], **QUICK)
-    with pytest.raises(NotFoundError, match="too rare, seen 2 times where --min-count was 5"):
+    with pytest.raises(NotFoundError, match="too rare, seen 2 times where `min_count` was 5"):
         space.similar("Unicorn")
     with pytest.raises(NotFoundError, match=r'never seen in training\. Did you mean "t1w11"') as error:
         space["t1w11x"]
     assert error.value.suggestions[0] == "t1w11"
-    with pytest.raises(NotFoundError, match="similar --text`, or train with --phrases"):
+    with pytest.raises(NotFoundError, match="similar --text`, or train with `phrases`"):
         space.similar("t0w1 t0w2")
 
 
@@ -73,7 +73,7 @@ def test_a_retrain_faces_the_same_way(store, topic_lines):
 
 def test_a_collapsed_retrain_needs_force(store, topic_lines):
     store.train_words("w", topic_lines, **QUICK)
-    with pytest.raises(DataError, match=r"rows fell from 12,000 to 2,400.*--force"):
+    with pytest.raises(DataError, match=r"rows fell from 12,000 to 2,400.*`force`"):
         store.train_words("w", topic_lines[:300], **QUICK)
     assert store.train_words("w", topic_lines[:300], force=True, **QUICK).version == 2
 
@@ -90,7 +90,7 @@ def test_update_adds_words_and_keeps_the_rest(store, topic_lines, options):
     assert (unit(before.vectors) * unit(space[before.keys])).sum(axis=1).min() > 0.9
     assert space.attributes(["slow", "My own"])["count"].to_pylist() == [5, 0]
     assert "t4w2" not in space.update(topic_lines[4::6])
-    with pytest.raises(UsageError, match="--dim"):
+    with pytest.raises(UsageError, match="`dim`"):
         space.update(topic_lines, dim=3)
 
 

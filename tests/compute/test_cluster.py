@@ -15,23 +15,23 @@ import pytest
 
 import x2vec
 from x2vec import ClusterError, DataError, UsageError
-from x2vec.compute import _dask, cluster
+from x2vec.compute import _dask, workers
 from x2vec.core import progress
 from x2vec.data.text import _inputs
-from x2vec.embedding._merging import merge_changes
+from x2vec.embedding.predictive._merging import merge_changes
 
 
 @pytest.fixture
 def spread_calls(monkeypatch):
     """The number of calls whose results came from the cluster, by the name of the function that was run."""
-    calls, real = Counter(), _dask.Cluster.map
+    calls, real = Counter(), _dask.DaskCluster.map
 
     def counting(self, work, items, shared=(), **options):
         for result in real(self, work, items, shared, **options):
-            calls[(shared[0].func if work is cluster._each else work).__name__] += 1
+            calls[(shared[0].func if work is workers._each else work).__name__] += 1
             yield result
 
-    monkeypatch.setattr(_dask.Cluster, "map", counting)
+    monkeypatch.setattr(_dask.DaskCluster, "map", counting)
     return calls
 
 
@@ -42,8 +42,10 @@ def topic_share(space):
 
 
 def test_work_runs_in_order_in_every_worker(scheduler):
-    with cluster.using(scheduler):
-        found = list(cluster.spread(lambda by, n: (n * by, os.getpid()), range(9), shared=(3,), together=2))
+    with workers.using(scheduler):
+        found = list(
+            workers.distribute(lambda by, n: (n * by, os.getpid()), range(9), shared=(3,), together=2)
+        )
     assert [value for value, _ in found] == list(range(0, 27, 3))
     assert {pid for _, pid in found} == set(scheduler.run(os.getpid).values())
 
@@ -80,25 +82,21 @@ def test_merging_adds_rare_rows_and_averages_frequent_ones():
     np.testing.assert_allclose(weights[:, :, 0], [[1.1, 1.4]] * 2, rtol=1e-4)
 
 
-class Killer(progress.Reporter, progress.Task):
+def killing(pid):
     """Kills a worker when the first epoch ends."""
+    alive = [pid]
 
-    def __init__(self, pid):
-        self.pid = pid
+    def show(task):
+        task.on_note = lambda: alive and os.kill(alive.pop(), signal.SIGKILL)
+        return nullcontext()
 
-    def task(self, title, total, unit):
-        return nullcontext(self)
-
-    def note(self, text):
-        if self.pid:
-            os.kill(self.pid, signal.SIGKILL)
-            self.pid = None
+    return show
 
 
 def test_skipgram_learns_topics_though_a_worker_is_killed(store, scheduler, topic_lines, spread_calls):
     options = {"dim": 16, "epochs": 10, "subsample": 0}
     before = set(scheduler.run(os.getpid).values())
-    with progress.reporting(Killer(min(before))):
+    with progress.reporting(killing(min(before))):
         there = store.train_words("there", topic_lines, scheduler=scheduler, **options)
     here = store.train_words("here", topic_lines, **options)
     scheduler.wait_for_workers(2, timeout=60)  # its nanny starts another
@@ -115,14 +113,14 @@ def test_a_call_whose_worker_dies_is_made_again(scheduler, tmp_path):
             os.kill(os.getpid(), signal.SIGKILL)
         return number
 
-    with cluster.using(scheduler):
-        assert list(cluster.spread(work, range(8), shared=(tmp_path / "died",))) == list(range(8))
+    with workers.using(scheduler):
+        assert list(workers.distribute(work, range(8), shared=(tmp_path / "died",))) == list(range(8))
     assert (tmp_path / "died").exists()
     scheduler.wait_for_workers(2, timeout=60)
 
 
 def test_errors_on_a_worker_are_the_usual_ones(store, scheduler, topic_lines, spread_calls):
-    with pytest.raises(DataError, match="--learning-rate"):
+    with pytest.raises(DataError, match="`learning_rate`"):
         store.train_words("w", topic_lines, learning_rate=1e6, subsample=0, scheduler=scheduler)
     with pytest.raises(DataError, match="token of more than"):
         store.train_words("w", ["a " + "x" * 70_000], scheduler=scheduler)
@@ -160,7 +158,7 @@ def test_the_command_starts_a_local_cluster(store):
 
 
 def test_a_cluster_that_got_no_work_is_reported(scheduler):
-    with progress.recorded_notices() as notices, cluster.using(scheduler):
+    with progress.recorded_notices() as notices, workers.using(scheduler):
         pass
     assert "no part of the work" in notices[0]
 
@@ -171,9 +169,9 @@ def test_refusals(cli, store, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(ClusterError, match="No Dask scheduler answers"):
             store.train_words("w", ["a b"], scheduler=f"tcp://127.0.0.1:{closed.getsockname()[1]}")
-    with pytest.raises(UsageError, match=r"isomap does not use --scheduler\. It is for pca"):
+    with pytest.raises(UsageError, match=r"isomap does not use `scheduler`\. It is for pca"):
         store.train_table("t", np.eye(5), method="isomap", scheduler="local")
     assert "not for a single query" in cli("similar", "w", "a", "--scheduler", "local").err
-    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    monkeypatch.setattr(workers, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install '\.\[cluster\]'"):
         store.train_words("w", ["a b"], scheduler="local")

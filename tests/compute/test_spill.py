@@ -13,9 +13,9 @@ from x2vec.compute.threads import thread_count
 from x2vec.core.sizes import size_in_bytes
 from x2vec.data.text import read
 from x2vec.data.text.settings import TextSettings
-from x2vec.embedding import svd
-from x2vec.embedding.cooccurrence import count_pairs
-from x2vec.embedding.settings import SvdSettings
+from x2vec.embedding.counts import svd
+from x2vec.embedding.counts.cooccurrence import count_pairs
+from x2vec.embedding.counts.settings import SvdSettings
 
 
 def is_mapped(array):
@@ -56,7 +56,7 @@ def test_a_full_disk_is_an_error_that_names_it(tmp_path, monkeypatch):
 def test_sizes():
     assert [size_in_bytes(size) for size in ("500MB", "2g", "1.5 GiB")] == [5 * 10**8, 2 * 10**9, 3 * 2**29]
     for size in ("500", "2 gallons", "1kB"):
-        with pytest.raises(UsageError, match="--memory cannot be"):
+        with pytest.raises(UsageError, match="`memory` cannot be"):
             SvdSettings.parse({"memory": size})
 
 

@@ -80,9 +80,9 @@ def test_standard_input_is_read_and_left_open(monkeypatch):
 
 def test_encodings_are_named_not_guessed(tmp_path):
     (path := tmp_path / "a.txt").write_bytes("café".encode("cp1252"))
-    with pytest.raises(DataError, match=r"0xe9.*--encoding"), open_text(path, "utf-8-sig") as text:
+    with pytest.raises(DataError, match=r"0xe9.*`encoding`"), open_text(path, "utf-8-sig") as text:
         text.read()
     assert SourceSettings(encoding="UTF8") == SourceSettings()
     for name in ("klingon", "base64"):
-        with pytest.raises(UsageError, match="--encoding"):
+        with pytest.raises(UsageError, match="`encoding`"):
             SourceSettings.parse({"encoding": name})

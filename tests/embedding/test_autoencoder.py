@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from x2vec.embedding import autoencoder, pca
-from x2vec.embedding.manifold_settings import AutoencoderSettings
-from x2vec.embedding.settings import PcaSettings
+from x2vec.embedding.features import autoencoder, pca
+from x2vec.embedding.features.settings import AutoencoderSettings, PcaSettings
 
 
 def errors(rows, **options):

@@ -4,10 +4,13 @@ import pytest
 from x2vec.compute.lanes import padded_rows
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
-from x2vec.embedding import basket, incidence
-from x2vec.embedding._basket import BATCH, draw_examples, learn, scratch_for
-from x2vec.embedding._sampling import noise_table
-from x2vec.embedding.basket_settings import CONTEXT, BasketSettings, ItemSvdSettings
+from x2vec.embedding.counts import incidence
+from x2vec.embedding.counts.settings import ItemSvdSettings
+from x2vec.embedding.predictive import basket
+from x2vec.embedding.predictive._basket import BATCH, draw_examples, learn, scratch_for
+from x2vec.embedding.predictive._sampling import noise_table
+from x2vec.embedding.predictive.basket_context import CONTEXT
+from x2vec.embedding.predictive.settings import BasketSettings
 
 
 def sequences_of(baskets, ordered=False):
@@ -101,7 +104,7 @@ def test_outputs_predict_the_aisle_and_one_thread_repeats_exactly():
 
 @pytest.mark.parametrize("rate", [5, 1e6])
 def test_divergence_names_the_rate(rate):
-    with pytest.raises(DataError, match="--learning-rate"):
+    with pytest.raises(DataError, match="`learning_rate`"):
         basket.fit(aisles(), BasketSettings(learning_rate=rate, epochs=3))
 
 

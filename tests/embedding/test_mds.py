@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.manifold import smacof
 
 from x2vec import DataError
-from x2vec.embedding import mds
-from x2vec.embedding.manifold_settings import MdsSettings
+from x2vec.embedding.features import mds
+from x2vec.embedding.features.settings import MdsSettings
 
 PLACES = np.random.default_rng(0).uniform(size=(80, 2)) * [30, 20]
 TRUE = cdist(PLACES, PLACES)
@@ -72,7 +72,7 @@ def test_what_cannot_be_placed_is_refused():
     apart[:10, 10:] = apart[10:, :10] = np.nan
     with pytest.raises(DataError, match="2 groups"):
         fit(apart)
-    with pytest.raises(DataError, match="--scaling metric"):
+    with pytest.raises(DataError, match="`scaling` metric"):
         fit(apart, scaling="classical")
     with pytest.raises(DataError, match="at least 3"):
         mds.embed(fit(OLD).model, np.where(np.arange(60) < 2, NEW, np.nan))

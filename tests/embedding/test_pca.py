@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
-from x2vec.compute import cluster
+from x2vec.compute import workers
 from x2vec.core.errors import DataError
 from x2vec.core.progress import recorded_notices
-from x2vec.embedding import _scatter, pca
-from x2vec.embedding.settings import PcaSettings
+from x2vec.embedding.features import _scatter, pca
+from x2vec.embedding.features.settings import PcaSettings
 
 
 def planted(rows, width, rank):
@@ -74,7 +74,7 @@ def test_a_cluster_gives_the_same_components(scheduler, monkeypatch):
     features = (planted(50_000, 12, 8) + 100).astype(np.float32)
     alone = pca.fit(features, PcaSettings(dim=5))
     monkeypatch.setattr(_scatter._Shard, "__array__", None)  # this process may sum no shard itself
-    with cluster.using(scheduler):
+    with workers.using(scheduler):
         spread = pca.fit(features, PcaSettings(dim=5))
     np.testing.assert_array_equal(spread.vectors, alone.vectors)
 

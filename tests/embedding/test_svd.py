@@ -5,8 +5,8 @@ from scipy import sparse
 import x2vec
 from x2vec.compute.linalg import multiply, truncated_svd
 from x2vec.data.sequences import Sequences
-from x2vec.embedding import cooccurrence, svd
-from x2vec.embedding.settings import SvdSettings
+from x2vec.embedding.counts import cooccurrence, svd
+from x2vec.embedding.counts.settings import SvdSettings
 
 
 def test_the_textbook_matrix():

@@ -4,8 +4,8 @@ import pytest
 from x2vec.data.graphs.adjacency import adjacency
 from x2vec.data.graphs.read import read_edges
 from x2vec.data.graphs.settings import GraphSettings
-from x2vec.embedding.walks import random_walks
-from x2vec.embedding.walks_settings import Node2VecSettings
+from x2vec.embedding.predictive.settings import Node2VecSettings
+from x2vec.embedding.predictive.walks import random_walks
 
 EDGES = [("a", "b", 1), ("b", "c", 2), ("a", "c", 1), ("b", "d", 3), ("b", "e", 1), ("d", "e", 1)]
 

@@ -9,8 +9,8 @@ from x2vec import DataError
 from x2vec.compute.lanes import padded_rows
 from x2vec.core.metric import unit
 from x2vec.data.sequences import Sequences
-from x2vec.embedding import word2vec
-from x2vec.embedding._sampling import (
+from x2vec.embedding.predictive import word2vec
+from x2vec.embedding.predictive._sampling import (
     draw_basket_windows,
     draw_noise,
     draw_windows,
@@ -18,9 +18,9 @@ from x2vec.embedding._sampling import (
     noise_table,
     shuffle_within,
 )
-from x2vec.embedding._word2vec import BATCH, train_windows
-from x2vec.embedding.settings import Word2VecSettings
-from x2vec.embedding.weights import Weights
+from x2vec.embedding.predictive._word2vec import BATCH, train_windows
+from x2vec.embedding.predictive.settings import Word2VecSettings
+from x2vec.embedding.predictive.weights import Weights
 
 
 def plain_step(inputs, rows, outputs, targets, labels, rate):
@@ -187,7 +187,7 @@ def test_one_thread_and_a_seed_repeat_exactly():
 @pytest.mark.parametrize("rate", [3, 1e6])
 @pytest.mark.parametrize("fit", [word2vec.skipgram, word2vec.cbow])
 def test_divergence_names_the_learning_rate(fit, rate):
-    with pytest.raises(DataError, match="--learning-rate"):
+    with pytest.raises(DataError, match="`learning_rate`"):
         fit(topics(), Word2VecSettings(epochs=2, learning_rate=rate, subsample=0))
 
 
@@ -198,7 +198,8 @@ def test_less_data_gets_more_epochs():
 
 
 def test_kernels_import_without_the_rest_of_the_stack():
-    code = "import sys, x2vec.embedding.word2vec; print({'duckdb', 'faiss', 'pydantic'} & set(sys.modules))"
+    code = "import sys; from x2vec.embedding.predictive import basket, word2vec; "
+    code += "print({'duckdb', 'faiss', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -223,8 +224,8 @@ def test_threads_with_private_copies_learn_as_one_does(monkeypatch):
 
 @pytest.mark.parametrize("threads", [2, 16])
 def test_threads_with_their_own_hot_rows_learn_as_one_does(threads, monkeypatch):
-    for name in ("_MANY_TOKENS", "_SMALL_MODEL", "_PLENTY"):
-        monkeypatch.setattr(word2vec, name, 0)
+    for name in ("word2vec._MANY_TOKENS", "word2vec._SMALL_MODEL", "learner._PLENTY"):
+        monkeypatch.setattr(f"x2vec.embedding.predictive.{name}", 0)
     monkeypatch.setattr(word2vec, "_HOT_FLOATS", 16 * 25)
     settings = {"dim": 16, "epochs": 20, "subsample": 0}
     alone, learnt = (

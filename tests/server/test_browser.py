@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from x2vec.api.analyses import maps
-from x2vec.api.served import loaded_of
+import x2vec
 
 OFFLINE = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -210,7 +209,7 @@ def test_a_button_clusters_and_the_page_follows_versions(page, store, serving):
 
 def test_an_exported_page_works_alone_and_keeps_keys_as_text(page, stocked, hostile, tmp_path):
     words = stocked["words"]
-    made = maps.compute(loaded_of(words), "pca")
+    made = x2vec.Map.run(words._loaded, "pca")
     path = made.plot(tmp_path / "map.html", color="rank", title=hostile, show="team")
     visit(page, path.as_uri())
     expect(page.locator("#color")).to_have_value("rank")
@@ -223,7 +222,7 @@ def test_an_exported_page_works_alone_and_keeps_keys_as_text(page, stocked, host
 
 
 def test_an_exported_page_works_without_columns(page, stocked, eventually, tmp_path):
-    visit(page, maps.compute(loaded_of(stocked["words"]), "pca").plot(tmp_path / "map.html").as_uri())
+    visit(page, x2vec.Map.run(stocked["words"]._loaded, "pca").plot(tmp_path / "map.html").as_uri())
     expect(page.locator("#color option")).to_have_text(["nothing"])
     eventually(lambda: page.evaluate(INK)[0])
     enter(page, "#search", "queen")

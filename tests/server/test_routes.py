@@ -157,7 +157,7 @@ def test_errors_are_pythons(client, stocked, options, status):
         ("words/similar", {"key": "w9", "where": "NOT " * 99 + "rank > 1"}, 400, "nested"),
         ("words/similar", {}, 400, "at least one key"),
         ("words/similar", {"key": "w9", "text": "king"}, 400, "one of the three"),
-        ("shop/similar", {"text": "tea"}, 400, "words and documents"),
+        ("shop/similar", {"text": "tea"}, 400, "words, documents"),
         ("words/embed", {"rows": [[1, 2]]}, 400, "Give texts"),
         ("rows/embed", {}, 400, "one of the two"),
         ("rows/embed", {"rows": [[1], [1, 2]]}, 422, "differ in length"),

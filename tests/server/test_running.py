@@ -105,7 +105,7 @@ def test_a_busy_port_is_one_line(cli):
     ("owner", "method", "route", "body"),
     [
         ("x2vec.Snapshot", "similar_many", "words/similar_many", {"keys": ["w9"]}),
-        ("x2vec.Store", "__getitem__", "rows/similar", {"key": "1"}),
+        ("x2vec.server.served.Served", "__init__", "rows/similar", {"key": "1"}),
         ("x2vec.space.loaded.Loaded", "unknown", "words/similar", {"key": "kng"}),
         ("x2vec.storage.version.Version", "matching", "words/similar", {"key": "w9", "where": "rank > 5"}),
     ],

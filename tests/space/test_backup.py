@@ -69,7 +69,7 @@ def test_a_copy_without_events_recommends_for_carts_and_knows_nobody(store, copy
         lambda s: s.update(sales(["k0 k1"])),
         lambda s: s.evaluate(),
     ):
-        with pytest.raises(UsageError, match="--without-events"):
+        with pytest.raises(UsageError, match="`without_events`"):
             call(copy["s"])
 
 
@@ -97,7 +97,7 @@ def test_nothing_but_an_earlier_backup_is_overwritten(store, copy, difference):
         changed.drop("s")
         imported(changed, ALL[:5])
     before = copy["s"].keys
-    with pytest.raises(DataError, match="--force"):
+    with pytest.raises(DataError, match="`force`"):
         store.backup(copy.path)
     assert copy["s"].keys == before
     store.backup(copy.path, force=True)

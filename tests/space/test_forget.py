@@ -48,11 +48,11 @@ def test_no_later_input_brings_a_customer_back(shop, store):
 
 
 def test_a_customer_forgotten_during_a_training_is_erased_from_it(shop, store, monkeypatch):
-    from x2vec.recommend import tail
+    from x2vec.kinds.items.recommender import tail
 
     arrays = tail.tail_arrays
     monkeypatch.setattr(
-        "x2vec.api.kinds.item_training.tail_arrays", lambda model: shop.forget(ANN) and arrays(model)
+        "x2vec.kinds.items.training.tail_arrays", lambda model: shop.forget(ANN) and arrays(model)
     )
     assert not knows(retrain(store), ANN)
     assert files_holding(store.path, ANN) == []

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from x2vec.api import training
+from x2vec.kinds import training
 
 
 @pytest.fixture

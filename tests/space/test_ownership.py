@@ -5,8 +5,8 @@ import pytest
 
 from tests.space.worlds import ALL, CORE, WORLDS, column, imported, items, lines, numbers, sales, table, words
 from x2vec import DataError, NotFoundError
-from x2vec.api.kinds.registry import KINDS
 from x2vec.core import progress
+from x2vec.registry import KINDS
 
 KEYED = [name for name, world in WORLDS.items() if not world.numbered]
 NUMBERED = [name for name, world in WORLDS.items() if world.numbered]
@@ -63,7 +63,7 @@ def test_a_retrain_keeps_added_keys_and_leaves_removed_ones_out(store, kind):
 def test_an_added_vector_that_no_longer_fits_is_refused_with_a_count(store, kind):
     train = WORLDS[kind].train
     train(store, ALL).add(["new"], [[1, 2, 3, 4]])
-    with pytest.raises(DataError, match=r"1 key that you added \(new\).*--force"):
+    with pytest.raises(DataError, match=r"1 key that you added \(new\).*`force`"):
         train(store, ALL, dim=3)
     assert store["s"].version == 2
     assert "new" not in train(store, ALL, dim=3, force=True)

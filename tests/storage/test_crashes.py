@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork, SIGKILL 
 # Forks one writer for each line of its input, so that only the first pays for importing.
 WRITER = """
 import itertools, os, resource, signal, sys
-import numpy as np, x2vec, x2vec.api.exchange, x2vec.space.edits, x2vec.space.upkeep, x2vec.api.store
+import numpy as np, x2vec, x2vec.space.exchange, x2vec.space.edits, x2vec.space.upkeep, x2vec.api.store
 
 def die_at(step):
     calls = itertools.count()

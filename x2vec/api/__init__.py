@@ -1,1 +1,1 @@
-"""Store and Space: thin, and the only callers of storage."""
+"""Store, Space and Snapshot, with their typed options. The logic is in the layers below."""

@@ -2,31 +2,37 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack, cast
 
 import numpy as np
 
-from x2vec.api.kinds.registry import ability
-from x2vec.core.errors import NotFoundError, UsageError
-from x2vec.core.lazy import load
-from x2vec.core.picture import or_shown
+from x2vec.api.option_help import lists_options
+from x2vec.core.errors import DataError, NotFoundError, UsageError
+from x2vec.core.options import several
 from x2vec.core.results import Hits, Neighbours
-from x2vec.core.tabular import Preview, Rows, Tabular
-from x2vec.space import bulk, columns, queries
-from x2vec.space.listing import summary
+from x2vec.core.tabular import Preview, Report, Tabular
+from x2vec.core.types import Key, Keys, PathLike, Source
+from x2vec.kinds.base import kind_of
+from x2vec.space import bulk, columns, listing, queries
 from x2vec.space.loaded import Loaded
+from x2vec.space.options import Analogy, Find, Recommend, Similar, SimilarMany
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    from pathlib import Path
 
-    from x2vec.api.analyses.clustering_result import Clustering
-    from x2vec.api.analyses.maps import Map
-    from x2vec.api.analyses.outliers_result import Outliers
-    from x2vec.api.analyses.predict import Prediction
-    from x2vec.api.analyses.reconstruct import Reconstruction
+    import pyarrow as pa
+    from gensim.models import KeyedVectors
+    from numpy.typing import ArrayLike
+
+    from x2vec.analysis.base import Analysis
+    from x2vec.analysis.clustering.result import Clustering
+    from x2vec.analysis.maps.result import Map
+    from x2vec.analysis.outliers.result import Outliers
+    from x2vec.analysis.prediction.result import Prediction
+    from x2vec.analysis.reconstruction import Reconstruction
+    from x2vec.api import options as typed
+    from x2vec.core.picture import Picture
     from x2vec.data.vectors.vector_set import VectorSet
 
 
@@ -82,6 +88,11 @@ class Snapshot(Tabular):
         loaded = self._verified
         return [loaded.label(row) for row in loaded.live_rows.tolist()]
 
+    @property
+    def abilities(self) -> tuple[str, ...]:
+        """What this space can do that not all can, such as "update", "embed" or "recommend"."""
+        return kind_of(self._loaded).abilities_of(self._loaded)
+
     def __len__(self) -> int:
         return self._loaded.manifest.size
 
@@ -94,18 +105,19 @@ class Snapshot(Tabular):
         except NotFoundError:  # a label that several keys share
             return False
 
-    def __getitem__(self, key: str | Iterable[str]) -> np.ndarray:
+    def __getitem__(self, key: Keys) -> np.ndarray:
         """The vector of a key, or the matrix of several."""
         loaded = self._loaded
         if isinstance(key, str) or not isinstance(key, Iterable):
             return loaded.searcher.vector(loaded.row(key))
         return loaded.searcher.vectors([loaded.row(each) for each in key])
 
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.vectors, dtype, copy=copy)
+
     def __repr__(self) -> str:
-        facts = summary(self.name, self._loaded.manifest)
-        return "<{} {name}: {keys:,} keys, dim {dim}, {metric}, version {version}>".format(
-            type(self).__name__, **facts
-        )
+        facts = f"{len(self):,} keys, dim {self.dim}, {self.metric}, version {self.version}"
+        return f"<{type(self).__name__} {self.name}: {facts}>"
 
     def _preview(self) -> Preview:
         loaded = self._loaded
@@ -118,163 +130,184 @@ class Snapshot(Tabular):
 
     def info(self) -> dict[str, Any]:
         """The space's size, index, columns, settings and training report, as plain JSON values."""
-        from copy import deepcopy
-
         loaded = self._loaded
-        manifest = loaded.manifest
-        details = {
-            field: getattr(manifest, field)
-            for field in ("settings", "options", "report", "analyses", "notices")
-        }
-        size = sum(part.size for part in manifest.parts.values())
-        facts = {"index": manifest.indexes["index"], "bytes": size, "columns": loaded.version.columns}
-        return deepcopy(summary(loaded.name, manifest) | facts | details)
+        return listing.details(loaded.name, loaded.manifest, loaded.version.columns)
 
+    @lists_options
     def similar(
         self,
-        query: Any = None,
+        query: Keys | ArrayLike | None = None,
         k: int | None = None,
-        *,
-        text: str | None = None,
-        minus: Any = None,
-        where: str | None = None,
-        exact: bool = False,
-        threshold: float | None = None,
+        **options: Unpack[typed.SimilarOptions],
     ) -> Hits:
         """The k (10) keys nearest to a key, the mean of several keys, a vector, or free `text`.
 
-        `minus` names keys to lead away from, and `where` filters the answers. With a `threshold`, only keys
-        that score as well are returned: all of them, unless k is given.
+        With a `threshold`, only keys that score as well are returned: all of them, unless k is given.
         """
-        return queries.similar(self._loaded, query, k, minus, where, exact, threshold, text)
+        loaded = self._loaded
+        return queries.similar(loaded, kind_of(loaded), query, Similar.parse({"k": k, **options}))
 
+    @lists_options
     def similar_many(
         self,
-        keys_or_matrix: Any = None,
+        keys_or_matrix: Keys | ArrayLike | None = None,
         k: int | None = None,
-        *,
-        where: str | None = None,
-        exact: bool = False,
-        threshold: float | None = None,
-        threads: int | None = None,
-        scheduler: Any = None,
+        **options: Unpack[typed.SimilarManyOptions],
     ) -> Neighbours:
         """`similar` for each key or each row of a matrix; by default for every key.
 
-        A query with fewer answers than the others is padded with None and NaN. `scheduler` is as in
-        `Store.train`.
+        A query with fewer answers than the others is padded with None and NaN.
         """
-        options = {"k": k, "where": where, "exact": exact, "threshold": threshold, "threads": threads}
-        loaded, asked = self._verified, keys_or_matrix
-        asked = asked if asked is None or getattr(asked, "ndim", 1) == 2 else queries.several(asked)
-        found = bulk.similar_many(loaded, asked, scheduler=scheduler, **options)
-        if asked is None or (isinstance(asked, list) and asked and np.ndim(asked[0]) == 0):
-            found.queries = loaded.keys if asked is None else asked
-        return found
+        return bulk.similar_many(self._verified, keys_or_matrix, SimilarMany.parse({"k": k, **options}))
 
+    @lists_options
     def similar_batches(
-        self, keys_or_matrix: Any = None, names: list[str] | None = None, **options: Any
+        self,
+        keys_or_matrix: Keys | ArrayLike | None = None,
+        names: list[str] | None = None,
+        k: int | None = None,
+        **options: Unpack[typed.SimilarManyOptions],
     ) -> pa.RecordBatchReader:
-        """`similar_many`, with its options, as an Arrow stream of query, rank, key and score.
+        """`similar_many` as an Arrow stream of query, rank, key and score.
 
         `names` are shown for the rows of a matrix, in place of their numbers.
         """
-        return bulk.similar_batches(self._verified, keys_or_matrix, names, **options)
+        return bulk.similar_batches(
+            self._verified, keys_or_matrix, names, SimilarMany.parse({"k": k, **options})
+        )
 
-    def similarity(self, first: Any, second: Any) -> float:
+    def similarity(self, first: Key | ArrayLike, second: Key | ArrayLike) -> float:
         """The metric's value for two keys or vectors."""
-        return queries.similarity(self._loaded, first, second)
+        loaded = self._loaded
+        return queries.similarity(loaded, kind_of(loaded), first, second)
 
+    @lists_options
     def analogy(
-        self,
-        a: str,
-        b: str,
-        c: str,
-        k: int = 10,
-        *,
-        rule: str = "add",
-        where: str | None = None,
-        exact: bool = False,
+        self, a: Key, b: Key, c: Key, k: int = Analogy.k, **options: Unpack[typed.AnalogyOptions]
     ) -> Hits:
-        """a is to b as c is to what? `rule` is "add" (3CosAdd) or "mul" (3CosMul, always exact)."""
-        return queries.analogy(self._loaded, a, b, c, k, rule, where, exact)
+        """a is to b as c is to what?"""
+        loaded, parsed = self._loaded, Analogy.parse({"k": k, **options})
+        return queries.analogy(loaded, kind_of(loaded), str(a), str(b), str(c), parsed)
 
-    def find(self, text: str, k: int = 20) -> Hits:
+    def find(self, text: str, k: int = Find.k) -> Hits:
         """Keys whose key or label holds `text`, in any case. The score is the share of it that matches."""
-        from x2vec.storage.finding import containing
+        return queries.find(self._loaded, str(text), Find(k))
 
-        loaded = self._loaded
-        found = containing(loaded.version, str(text), queries.checked_k(k) or k)
-        return loaded.hits([row for row, _ in found], [share for _, share in found])
+    @lists_options
+    def recommend(
+        self, keys: Keys | None = (), k: int = Recommend.k, **options: Unpack[typed.RecommendOptions]
+    ) -> Hits:
+        """What goes with a basket, or comes next in a session. For documents, tags for keys or a `text`."""
+        loaded, basket = self._loaded, [] if keys is None else several(keys)
+        return kind_of(loaded).recommend(loaded, basket, Recommend.parse({"k": k, **options}))
 
-    def recommend(self, keys: Any = (), k: int = 10, **options: Any) -> Hits:
-        """What goes with a basket. For documents, tags for a `text`. Options are as in `x2vec recommend`."""
-        loaded = self._loaded
-        return ability(loaded.manifest.kind, "recommend", loaded.name)(loaded, keys, k, **options)
-
-    def _as_words_if_imported(self, name: str, sources: Any, options: dict[str, Any]) -> Any:
+    @lists_options
+    def embed(self, sources: Source, **options: Unpack[typed.EmbedOptions]) -> VectorSet:
+        """The `.keys` and `.vectors` of new rows, texts, nodes or images, through the stored model."""
         loaded = self._verified
-        kind = "words" if loaded.manifest.kind == "imported" else loaded.manifest.kind
-        return ability(kind, name, loaded.name)(loaded, sources, options)
-
-    def embed(self, sources: Any, **options: Any) -> VectorSet:
-        """The `.keys` and `.vectors` of new rows, through the stored model."""
-        return self._as_words_if_imported("embed", sources, options)
+        return kind_of(loaded).embed(loaded, sources, options)
 
     def embed_texts(self, texts: Iterable[str]) -> VectorSet:
         """`embed` for strings of any origin, on words or documents: none is ever taken as a path."""
-        from x2vec.api.kinds.free_text import embed_texts
+        loaded = self._verified
+        return kind_of(loaded).embed_texts(loaded, texts)
 
-        return embed_texts(self._verified, texts)
-
-    def evaluate(self, sources: Any = None, **options: Any) -> Rows:
+    @lists_options
+    def evaluate(self, sources: Source = None, **options: Unpack[typed.EvaluateOptions]) -> Report:
         """Rows of scores: of words on analogy and word-pair files, and of items against baselines."""
-        return Rows(self._as_words_if_imported("evaluate", sources, options))
+        loaded = self._verified
+        return kind_of(loaded).evaluate(loaded, sources, options)
 
-    def attributes(self, keys: Iterable[str] | None = None) -> pa.Table:
-        """Every column that a filter may use, for all keys or for the given ones."""
-        return columns.of_keys(self._loaded, keys)
+    def attributes(self, keys: Keys | None = None, names: str | Iterable[str] | None = None) -> pa.Table:
+        """The named columns, or all that a filter may use; for the given keys, or for all."""
+        return columns.of_keys(self._loaded, keys, names)
+
+    def count(self, where: str | None = None) -> int:
+        """How many keys pass a filter."""
+        return int(self._loaded.passing(where).sum())
 
     def annotate(self, hits: Hits, *names: str) -> Hits:
         """`hits` with the named columns of their keys beside them; by default, with all columns."""
         return columns.annotated(self._loaded, hits, names)
 
+    def stored(self, analysis: str) -> Analysis:
+        """What `Space.analyse` stored, as it holds for this version."""
+        from x2vec.analysis.base import analysis_named
+
+        return analysis_named(analysis).stored(self._verified)
+
     def stored_clustering(self) -> Clustering:
         """The clusters that `cluster` stored. Keys that were added since are in none: -1."""
-        return load("api.analyses.clustering:stored")(self._verified)
+        return cast("Clustering", self.stored("cluster"))
 
     def stored_map(self) -> Map:
         """The map that `map` stored, with any keys that were added or replaced since placed into it."""
-        return load("api.analyses.maps:stored")(self._verified)
+        return cast("Map", self.stored("map"))
 
     def stored_outliers(self) -> Outliers:
         """The scores that `outliers` stored, with those of any keys that were added or replaced since."""
-        return load("api.analyses.outliers:stored")(self._verified)
+        return cast("Outliers", self.stored("outliers"))
 
-    def score_outliers(self, sources: Any = None, *, vectors: Any = None, **options: Any) -> Outliers:
+    @lists_options
+    def score_outliers(
+        self, sources: Source = None, *, vectors: Source = None, **options: Unpack[typed.NewInputOptions]
+    ) -> Outliers:
         """Score what `embed` takes, or else `vectors`, against the threshold that `outliers` stored."""
-        return load("api.analyses.outliers:score")(self._verified, sources, vectors, options)
+        return self.stored_outliers().score_new(sources, vectors, options)
 
-    def watch_outliers(self, stream: BinaryIO, on_error: Any = None, **options: Any) -> Iterator[Outliers]:
+    @property
+    def can_watch(self) -> bool:
+        """Whether `watch_outliers` takes this space's inputs, as it does rows of tables and series."""
+        model = kind_of(self._loaded).feature_model(self._loaded)
+        return model is not None and model.can_watch
+
+    @lists_options
+    def watch_outliers(
+        self,
+        stream: BinaryIO,
+        on_error: Callable[[DataError], None] | None = None,
+        **options: Unpack[typed.ReadOptions],
+    ) -> Iterator[Outliers]:
         """`score_outliers` for CSV or JSON lines as they arrive. A bad row's error goes to `on_error`."""
-        return load("api.analyses.outliers_stream:watch")(self._verified, stream, on_error, options)
+        return self.stored_outliers().watch(stream, on_error, options)
 
-    def predict(self, column: str, sources: Any = None, *, vectors: Any = None, **options: Any) -> Prediction:
-        """A column's values for the keys that lack one, or for new inputs. Options: see `x2vec predict`."""
-        return load("api.analyses.predict:predict")(self._verified, column, sources, vectors, options)
+    @lists_options
+    def predict(
+        self,
+        column: str,
+        sources: Source = None,
+        *,
+        vectors: Source = None,
+        method: typed.PredictMethod | None = None,
+        **options: Unpack[typed.PredictNewOptions],
+    ) -> Prediction:
+        """A column's values for the keys that lack one, or for new inputs."""
+        from x2vec.analysis.prediction.result import Prediction
 
+        return Prediction.of(self._verified, method, sources, vectors, {"column": str(column), **options})
+
+    @lists_options
     def reconstruct(
-        self, keys: Any = None, *, sources: Any = None, vectors: Any = None, **options: Any
+        self,
+        keys: Keys | None = None,
+        *,
+        sources: Source = None,
+        vectors: Source = None,
+        dim: int | None = None,
+        **options: Unpack[typed.RebuildOptions],
     ) -> Reconstruction:
         """Rebuild keys (by default all), new inputs or vectors. `dim` uses only the first components."""
-        return load("api.analyses.reconstruct:reconstruct")(self._verified, keys, sources, vectors, options)
+        from x2vec.analysis.reconstruction import reconstruct
 
-    @or_shown
-    def plot_components(self, path: str | os.PathLike[str], k: int = 15) -> Path:
+        return reconstruct(self._verified, keys, sources, vectors, dim, options)
+
+    def plot_components(self, path: PathLike | None = None, k: int = 15) -> Path | Picture:
         """Draw the mean and the first k components of a space of images."""
-        return load("api.analyses.reconstruct:plot_components")(self._verified, path, k)
+        from x2vec.analysis.reconstruction import plot_components
 
-    def compare_indexes(self, recall: float = 0.99) -> Rows:
+        return plot_components(self._verified, path, k)
+
+    def compare_indexes(self, recall: float = 0.99) -> Report:
         """The recall, speed, size and build time of each kind of index on this space. Nothing is stored."""
         from x2vec.indexing.build import compare_kinds
         from x2vec.indexing.points import Points
@@ -282,16 +315,26 @@ class Snapshot(Tabular):
         loaded = self._verified
         if loaded.manifest.size == 0:
             raise UsageError(f"{loaded.name} is empty.")
-        return Rows(compare_kinds(Points(loaded.vectors, loaded.metric), recall))
+        return Report(compare_kinds(Points(loaded.vectors, loaded.metric), recall))
 
-    def export(self, path: str | os.PathLike[str], where: str | None = None, **options: Any) -> list[Path]:
-        """Write the space in the format that the suffix names; the options are those of `x2vec export`."""
-        return load("api.exchange:export")(self._verified, path, where, options)
+    @lists_options
+    def export(
+        self, path: PathLike, where: str | None = None, **options: Unpack[typed.ExportOptions]
+    ) -> list[Path]:
+        """Write the keys that pass `where`, in the format that the suffix names."""
+        from x2vec.space.exchange import export
+
+        return export(self._verified, path, where, options)
+
+    def _vector_set(self, where: str | None) -> VectorSet:
+        from x2vec.space.exchange import vector_set
+
+        return vector_set(self._verified, where)
 
     def to_arrow(self, where: str | None = None) -> pa.Table:
         """Keys, labels, columns and vectors as an Arrow table."""
-        return load("data.vectors.convert:to_arrow")(load("api.exchange:vector_set")(self._verified, where))
+        return self._vector_set(where).to_arrow()
 
-    def to_gensim(self, where: str | None = None) -> Any:
+    def to_gensim(self, where: str | None = None) -> KeyedVectors:
         """A gensim `KeyedVectors`."""
-        return load("data.vectors.convert:to_gensim")(load("api.exchange:vector_set")(self._verified, where))
+        return self._vector_set(where).to_gensim()

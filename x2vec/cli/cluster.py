@@ -2,51 +2,45 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from x2vec.analysis.clustering import registry
-from x2vec.analysis.clustering.settings import CutSettings
+from x2vec.analysis.clustering.settings import METHODS, CutSettings, check_plot
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.cli.info import print_section
 from x2vec.cli.new_inputs import NewFiles, new_input_options
 from x2vec.cli.options import (
     command,
     file_option,
-    given,
+    flags,
+    method_option,
     name_argument,
     open_store,
-    settings_options,
 )
-from x2vec.cli.output import (
-    destination,
-    emit_batches,
-    emit_result,
-    print_table,
-    say,
-)
+from x2vec.cli.output import destination, emit_batches, emit_result, print_table, say
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
-from x2vec.core.lazy import load
-from x2vec.core.settings import flag
+from x2vec.core.options import flag, given
 from x2vec.core.text import cell
 
 if TYPE_CHECKING:
-    from x2vec.api.analyses.clustering_result import Clustering
-    from x2vec.api.kinds.features import Inputs
+    from x2vec.analysis.clustering.result import Clustering
 
-_PLOTS = {"plot": "map", "plot_curve": "curve", "plot_tree": "tree"}
+_PLOTS: dict[str, Literal["map", "curve", "tree"]] = {
+    "plot": "map",
+    "plot_curve": "curve",
+    "plot_tree": "tree",
+}
 _MOST_ROWS = 100
 
 
 @command()
 @name_argument
-@click.option("--method", type=click.Choice(list(registry.METHODS)), help="Default: kmeans.")
-@settings_options(skip=(), **{method: entry.settings for method, entry in registry.METHODS.items()})
-@click.option("--compare", metavar="COL", help="Report the agreement with a column.")
+@method_option(METHODS)
+@flags(METHODS.options())
 @file_option("--plot", help="Draw the map, coloured by cluster, to a .png, .svg or .pdf.")
-@file_option("--plot-curve", help="Draw the evidence by which k was chosen.")
+@file_option("--plot-curve", help="Draw the scores by which k was chosen.")
 @file_option("--plot-tree", help="[agglomerative] Draw the dendrogram with its cut.")
 @click.option("--stored", is_flag=True, help="Use the stored clusters instead of making new ones.")
 @click.option("--recut", is_flag=True, help="Cut the stored tree at another -k or --threshold.")
@@ -59,7 +53,7 @@ def cluster(
 
     The result is stored as the column cluster. CSV, JSON and files have the cluster of every key.
     """
-    plots = given({kind: options.pop(option) for option, kind in _PLOTS.items()})
+    plots = {kind: path for option, kind in _PLOTS.items() if (path := options.pop(option)) is not None}
     new, options = NewFiles.take(assign, options, "--assign FILE"), given(options)
     modes = [
         mode for mode, on in {"stored": stored, "recut": recut, "assign": assign is not None}.items() if on
@@ -72,14 +66,13 @@ def cluster(
     for option in options if modes else ():
         if not (recut and option in CutSettings.model_fields):
             raise UsageError(f"{flag(modes[0])} uses the stored clusters, so it takes no {flag(option)}.")
-    method, kind = options.pop("method", "kmeans"), destination()[0]
-    searches = registry.parse(method, {} if modes else options).k == "auto" and not options.get("bayesian")
+    method, kind = options.pop("method", METHODS.default), destination()[0]
+    METHODS.parse(method, {} if modes else options)
+    searches = options.get("k", "auto") == "auto" and not options.get("bayesian")
     for picture, path in plots.items():
         checked_path(path)
         if not modes:
-            load("api.analyses.clustering_result:check_plot")(
-                picture, method, searches or method == "agglomerative"
-            )
+            check_plot(picture, method, searches or "tree" in METHODS[method].abilities)
 
     space = open_store()[name]
     if recut:
@@ -91,7 +84,7 @@ def cluster(
     else:
         found = space.cluster(method, compare=compare, **options)
     if assign is not None:
-        _assign(found, new.read(space))
+        emit_batches(found.for_new(**new.arguments(space)).to_reader())
     elif kind == "table":
         _describe(found)
     else:
@@ -100,14 +93,6 @@ def cluster(
         say(f"{found.space} is at version {found.version}, with the clusters in its column {found.column}.")
     for picture, path in plots.items():
         say(f"Wrote {found.plot(path, picture)}.")
-
-
-def _assign(found: Clustering, new: Inputs) -> None:
-    confidence = None if found.confidence is None else found.memberships_of(new.vectors).max(axis=1)
-    table = load("api.analyses.clustering_result:clusters_table")(
-        new.keys, found.assign(new.vectors), confidence
-    )
-    emit_batches(table.to_reader())
 
 
 def _describe(found: Clustering) -> None:

@@ -5,10 +5,7 @@ from pathlib import Path
 
 import click
 
-from x2vec.cli.options import (
-    global_options,
-    open_store,
-)
+from x2vec.cli.options import global_options, open_store
 
 _STEPS = [
     ("Words, from WordNet's definitions", "train words demo-words {}/wordnet_glosses.txt.xz --epochs 10"),

@@ -5,18 +5,10 @@ from typing import Any
 import click
 
 from x2vec.cli.info import announce
-from x2vec.cli.options import (
-    PATH,
-    command,
-    given,
-    name_argument,
-    open_store,
-    settings_options,
-)
-from x2vec.cli.output import (
-    emit,
-)
+from x2vec.cli.options import PATH, command, name_argument, open_store, settings_options
+from x2vec.cli.output import emit
 from x2vec.core.errors import UsageError
+from x2vec.core.options import given
 from x2vec.data.tables.settings import TableSettings
 from x2vec.indexing.settings import IndexSettings
 

@@ -9,23 +9,18 @@ from x2vec.cli.options import (
     command,
     file_argument,
     files_argument,
+    flags,
     force_option,
-    given,
     global_options,
     name_argument,
     open_store,
     settings_options,
     where_option,
 )
-from x2vec.cli.output import (
-    emit_batches,
-    say,
-)
-from x2vec.data.documents.settings import SPELLING, DocumentSettings
-from x2vec.data.graphs.settings import GraphSettings
-from x2vec.data.images.settings import ArraySettings
-from x2vec.data.tables.settings import TableSettings
+from x2vec.cli.output import emit_batches, say
+from x2vec.core.options import given
 from x2vec.data.vectors.settings import ExportSettings, ImportSettings
+from x2vec.kinds.options import embed_options
 
 
 @command("import")
@@ -69,13 +64,7 @@ def export(name: str, file: str, **options: Any) -> None:
 @command()
 @name_argument
 @files_argument
-@settings_options(
-    TableSettings,
-    documents=DocumentSettings,
-    graph=GraphSettings,
-    images=ArraySettings,
-    skip=(*SPELLING, "tags", "directed"),
-)
+@flags(embed_options())
 def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Vectors for new rows, texts, nodes or images, through the stored model."""
     found = open_store()[name].embed(list(files), **given(options))

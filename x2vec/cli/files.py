@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from x2vec.core.errors import DataError, UsageError, quoted
+from x2vec.core.json_text import encoded
 from x2vec.core.text import cell, column_names, printable
 from x2vec.data.files import replacing
 
@@ -51,16 +52,10 @@ def opened(path: Path | None) -> Iterator[IO[bytes]]:
         raise DataError(f"Cannot write {path}: {(error.strerror or str(error)).lower()}.") from None
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Decimal):  # as SQL's sum of whole numbers is
-        return int(value) if value == int(value) else float(value)
-    return str(value)
-
-
-def json_text(document: Any, indent: int | None = None) -> str:
-    """Valid JSON, in which a value that is not finite is null and no character can drive a terminal."""
-    plain = json.loads(json.dumps(document, default=_plain), parse_constant=lambda _: None)
-    return json.dumps(plain, indent=indent)
+def json_text(document: object, indent: bool = False) -> str:
+    """In ASCII, so that no character can drive a terminal."""
+    text = encoded(document, indent).decode()
+    return re.sub(r"[^\n -~]+", lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def to_arrow(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pa.Table:
@@ -153,7 +148,6 @@ def _write_csv(reader: pa.RecordBatchReader, out: IO[bytes], delimiter: str) -> 
 
 
 def _write_json(reader: pa.RecordBatchReader, out: IO[bytes], lines: bool) -> None:
-
     rows = (json_text(row).encode() for batch in reader for row in batch.to_pylist())
     if lines:
         out.writelines(row + b"\n" for row in rows)

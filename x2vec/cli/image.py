@@ -1,29 +1,29 @@
 """Commands that draw images."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from x2vec.analysis.image_settings import RankSettings, SegmentSettings
+import x2vec
+from x2vec.analysis.image.settings import RankSettings, SegmentSettings
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.cli.options import (
     command,
     file_argument,
     file_option,
-    given,
     global_options,
     name_argument,
     open_store,
     settings_options,
     stacked,
 )
-from x2vec.cli.output import (
-    emit,
-    say,
-)
+from x2vec.cli.output import emit, say
 from x2vec.core.errors import UsageError, quoted
-from x2vec.core.lazy import load
+from x2vec.core.options import given
+
+Made = TypeVar("Made", "x2vec.LowRank", "x2vec.Segments")
 
 
 @global_options
@@ -49,15 +49,19 @@ _one_image = stacked(
 )
 
 
-def _made(function: str, file: str, plot: str | None, save: str | None, options: dict[str, Any]) -> Any:
-    single = load("api.analyses.single_image")
-    for path in [check(name) for check, name in ((checked_path, plot), (single.checked_png, save)) if name]:
+def _made(
+    make: Callable[..., Made], file: str, plot: str | None, save: str | None, options: dict[str, Any]
+) -> Made:
+    from x2vec.analysis.image.result import checked_png
+
+    for path in [check(name) for check, name in ((checked_path, plot), (checked_png, save)) if name]:
         if path.exists() and Path(file).exists() and path.samefile(file):
             raise UsageError(f"{quoted(path)} is the image itself. Name another file for the result.")
-    found = getattr(single, function)(file, **given(options))
-    for write, name in (found.plot, plot), (found.save, save):
-        if name:
-            say(f"Wrote {write(name)}.")
+    found = make(file, **given(options))
+    if plot:
+        say(f"Wrote {found.plot(plot)}.")
+    if save:
+        say(f"Wrote {found.save(save)}.")
     return found
 
 
@@ -66,7 +70,7 @@ def _made(function: str, file: str, plot: str | None, save: str | None, options:
 @settings_options(RankSettings)
 def svd(file: str, plot: str | None, save: str | None, **options: Any) -> None:
     """Approximate one image by its largest singular values."""
-    found = _made("image_svd", file, plot, save, options)
+    found = _made(x2vec.image_svd, file, plot, save, options)
     facts = found.summary()
     emit([facts], facts | {"singular_values": found.singular_values.tolist()})
 
@@ -76,7 +80,7 @@ def svd(file: str, plot: str | None, save: str | None, **options: Any) -> None:
 @settings_options(SegmentSettings)
 def segment(file: str, plot: str | None, save: str | None, **options: Any) -> None:
     """Split one image into regions by spectral clustering."""
-    emit(_made("segment_image", file, plot, save, options).rows())
+    emit(_made(x2vec.segment_image, file, plot, save, options).rows())
 
 
 for _command in components, svd, segment:

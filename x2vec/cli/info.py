@@ -6,17 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import x2vec
-from x2vec.cli.options import (
-    command,
-    name_argument,
-    open_store,
-)
-from x2vec.cli.output import (
-    emit,
-    print_table,
-    say,
-    wants_table,
-)
+from x2vec.cli.options import command, name_argument, open_store
+from x2vec.cli.output import emit, print_table, say, wants_table
 from x2vec.core.text import cell, printable
 
 _MOST_ROWS = 24

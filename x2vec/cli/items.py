@@ -5,27 +5,17 @@ from typing import Any
 
 import click
 
-from x2vec.cli.options import (
-    command,
-    given,
-    name_argument,
-    open_store,
-    settings_options,
-    show_option,
-    showing,
-)
+from x2vec.cli.options import command, name_argument, open_store, settings_options, show_option, showing
 from x2vec.cli.output import emit_hits, print_table, wants_table
-from x2vec.cli.query import k_option
-from x2vec.recommend.settings import RecommendSettings
+from x2vec.core.options import given
+from x2vec.space.options import Recommend
 
 
 @command()
 @name_argument
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
-@k_option
 @show_option
-@click.option("--text", metavar="TEXT", help="For documents: suggest tags for this new text.")
-@settings_options(RecommendSettings)
+@settings_options(Recommend)
 def recommend(name: str, keys: tuple[str, ...], show: tuple[str, ...], **options: Any) -> None:
     """What goes with a basket, or comes next in a session.
 
@@ -48,7 +38,7 @@ def _in_words(value: Any) -> str:
 
 
 def print_evaluation(rows: Sequence[Mapping[str, Any]]) -> None:
-    """A table for each kind of question, with each measure beside its confidence interval."""
+    """A table for each kind of test query, with each measure beside its confidence interval."""
 
     def shown(row: Mapping[str, Any], measure: str) -> str | None:
         value, margin = row[measure], row.get(f"{measure}_ci")
@@ -59,8 +49,8 @@ def print_evaluation(rows: Sequence[Mapping[str, Any]]) -> None:
     measures = "hit_rate", "lead", "ndcg", "long_tail_hit_rate", "coverage"
     for kind, title in ("one", "Given one item"), ("cart", "Given the whole cart or session"):
         own = [row for row in rows if row["given"] == kind]
-        print(f"{title} ({own[0]['questions']:,} questions):")
+        print(f"{title} ({own[0]['questions']:,} test queries):")
         print_table(
             [{"model": row["model"], **{m: shown(row, m) for m in measures}} for row in own], indent="  "
         )
-    print("lead is the hit rate less the best baseline's, on the same questions. ± is a 95% interval.")
+    print("lead is the hit rate less the best baseline's, on the same queries. ± is a 95% interval.")

@@ -4,16 +4,17 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 import click
 
 import x2vec
 from x2vec.cli.options import global_options
-from x2vec.core.errors import UsageError, X2VecError
-from x2vec.core.lazy import load
-from x2vec.core.terminal import show_progress
+from x2vec.core.errors import UsageError, X2VecError, closest, did_you_mean, quoted
+from x2vec.core.progress import show_progress
 from x2vec.core.text import printable
+from x2vec.registry import ANALYSES
 
 # Each command's module is imported only when it runs. By section, in the order of `--help`.
 COMMANDS = {
@@ -70,18 +71,23 @@ _TARGETS = {name: target for section in COMMANDS.values() for name, target in se
 
 class _Program(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_TARGETS)
+        return list(_TARGETS | ANALYSES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return load(f"cli.{_TARGETS[cmd_name]}") if cmd_name in _TARGETS else None
+        if cmd_name in _TARGETS:
+            return resolve_name(f"x2vec.cli.{_TARGETS[cmd_name]}")
+        if cmd_name in ANALYSES:
+            from x2vec.cli.analysis import analysis_command
+
+            return analysis_command(cmd_name)
+        return None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _TARGETS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from x2vec.core.errors import closest, did_you_mean, quoted
-
-            hint = did_you_mean(closest(args[0], _TARGETS)) or " See `x2vec --help`."
+        names = self.list_commands(ctx)
+        if args[0] not in names and not args[0].startswith("-") and not ctx.resilient_parsing:
+            hint = did_you_mean(closest(args[0], names)) or " See `x2vec --help`."
             raise UsageError(f"There is no command {quoted(args[0])}.{hint}")
         return super().resolve_command(ctx, args)
 
@@ -96,9 +102,10 @@ class _Program(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():
+            names = [*section, *(name for name in ANALYSES if title == "Analyse" and name not in _TARGETS)]
+            commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(title):
-                commands = {name: load(f"cli.{target}") for name, target in section.items()}
-                formatter.write_dl([(name, c.get_short_help_str(200)) for name, c in commands.items()])
+                formatter.write_dl([(name, c.get_short_help_str(200)) for name, c in commands.items() if c])
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -135,8 +142,10 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         if "--debug" in arguments:
             raise
-        if isinstance(error, X2VecError | OSError):
-            return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+        if isinstance(error, X2VecError):
+            return _fail(error.message, 2 if isinstance(error, UsageError) else 1)
+        if isinstance(error, OSError):
+            return _fail(str(error), 1)
         if isinstance(error, ModuleNotFoundError):
             return _fail(f"This needs {str(error.name).partition('.')[0]}, which is not installed.", 1)
         if isinstance(error, MemoryError):

@@ -6,35 +6,29 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from x2vec.analysis.maps.settings import MAP_METHODS, TABLE_ONLY, map_settings
+from x2vec.analysis.maps.settings import METHODS, is_page
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.cli.info import print_section
 from x2vec.cli.new_inputs import NewFiles, new_input_options
 from x2vec.cli.options import (
     command,
     file_option,
-    given,
+    flags,
+    method_option,
     name_argument,
     open_store,
-    settings_options,
 )
-from x2vec.cli.output import (
-    emit_batches,
-    emit_result,
-    say,
-    wants_table,
-)
+from x2vec.cli.output import emit_batches, emit_result, say, wants_table
 from x2vec.core.errors import UsageError
-from x2vec.core.lazy import load
-from x2vec.core.settings import flag
+from x2vec.core.options import flag, given
 
 if TYPE_CHECKING:
-    from x2vec.api.analyses.maps import Map, Placed
+    from x2vec.analysis.maps.result import Map, Placed
 
 
 @command("map")
 @name_argument
-@click.option("--method", type=click.Choice(list(MAP_METHODS)), help="pca is instant. Default: tsne.")
+@method_option(METHODS)
 @file_option("--plot", help="Draw the map to a .png, .svg, .pdf or explorable .html file.")
 @click.option("--color", metavar="COL", help="Colour the picture by a column, such as cluster.")
 @click.option(
@@ -45,15 +39,13 @@ if TYPE_CHECKING:
 @click.option("--stored", is_flag=True, help="Use the stored map instead of making one.")
 @click.option("--update", is_flag=True, help="Place keys added since into the stored map, and store that.")
 @file_option("--place", help="Show where the new inputs in a file belong on the stored map.")
-@settings_options(skip=TABLE_ONLY, **{method: load(entry.settings) for method, entry in MAP_METHODS.items()})
+@flags(METHODS.options())
 @new_input_options
 def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | None, **options: Any) -> None:
     """Lay a space out in two dimensions, and draw it.
 
-    The coordinates are stored as the columns map_x and map_y.
+    --method pca is instant. The coordinates are stored as the columns map_x and map_y.
     """
-    from x2vec.api.explorer import is_page  # it loads numpy, which --help does without
-
     show = options.pop("show")
     look = given({option: options.pop(option) for option in ("color", "labels", "title")})
     if show:
@@ -65,22 +57,21 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     if look and plot is None:
         raise UsageError(f"{flag(next(iter(look)))} is for the picture. Add --plot FILE.")
     # Whatever can be refused is refused before the long work.
-    method = options.pop("method", "tsne")
-    map_settings(method, options)
+    method = options.pop("method", METHODS.default)
+    METHODS.parse(method, options)
     if plot is not None:
         is_page(checked_path(plot, ".html"), show, has_picture_options="labels" in look or place is not None)
-    space, maps = open_store()[name], load("api.analyses.maps")
-    columns = [column for column in show if column != "*"] + ([look["color"]] if "color" in look else [])
-    for column in columns:
-        if column.lower() not in ("map_x", "map_y"):  # the map is about to make these
-            space._loaded.column(column)
-    new = None if place is None else files.read(space)
+    space, columns = open_store()[name], [*show, *filter(None, [look.get("color")])]
+    if existing := [column for column in columns if column.lower() not in ("*", "map_x", "map_y")]:
+        space.attributes([], existing)
 
     shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)
     placed: Placed | None = None
-    if new is not None:
-        placed = new.keys.to_pylist(), shown.place(new.vectors)
-        emit_batches(maps.points_table(new.keys, placed[1]).to_reader())
+    if place is not None:
+        table = shown.for_new(**files.arguments(space))
+        keys, *coordinates = table.to_pydict().values()
+        placed = keys, list(zip(*coordinates, strict=True))
+        emit_batches(table.to_reader())
     elif wants_table():
         _describe(shown, stores=update or not reuse)
     else:

@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from x2vec.api.kinds.registry import KINDS
-from x2vec.cli.options import given, settings_options, stacked
+from x2vec.cli.options import settings_options, stacked
 from x2vec.core.errors import UsageError
-from x2vec.core.lazy import load
-from x2vec.core.settings import flag
+from x2vec.core.options import flag, given
 from x2vec.data.images.settings import ArraySettings
 from x2vec.data.vectors.settings import ImportSettings
+from x2vec.kinds.base import kind_named
 
 if TYPE_CHECKING:
     import x2vec
-    from x2vec.api.kinds.features import Inputs
 
 new_input_options = stacked(
     click.option(
@@ -57,16 +55,12 @@ class NewFiles(NamedTuple):
         """`sources` or `vectors`, and the reading options, as the API takes them."""
         if not self.files:
             return {}
-        if self.texts and space.kind != "words":
+        kind = kind_named(space.kind)
+        embeds = "train" in kind.abilities and "embed" in kind.abilities
+        if self.texts and not (embeds and kind.holds_words):
             raise UsageError(f"--texts is for a space of words, and {space.name} is not one.")
-        embeds = space.kind in KINDS and hasattr(load(KINDS[space.kind].module), "embed")
-        if self.texts or (embeds and space.kind != "words" and not self.vectors):
+        if self.texts or (embeds and not kind.holds_words and not self.vectors):
             return {"sources": list(self.files), **self.reading}
         if len(self.files) > 1:
             raise UsageError("Give one file of vectors.")
         return {"vectors": self.files[0], **self.reading}
-
-    def read(self, space: x2vec.Snapshot) -> Inputs:
-        options = self.arguments(space)
-        sources, vectors = options.pop("sources", None), options.pop("vectors", None)
-        return load("api.kinds.features:new_inputs")(space._loaded, sources, vectors, options)

@@ -2,35 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 import click
 
 import x2vec
 from x2vec.cli.output import destination
 from x2vec.core.errors import X2VecError
-from x2vec.core.lazy import load
+from x2vec.core.options import Described, Offered, Query, flag, offered
+from x2vec.space.options import Filter, SimilarMany
 
 if TYPE_CHECKING:
-    from pydantic.fields import FieldInfo
-
-    from x2vec.core.settings import Settings
+    from x2vec.core.methods import Methods
 
 Decorator = Callable[[Any], Any]
 
-_METAVARS = {int: "N", float: "NUMBER", Path: "FILE"}
+# By an option's name, or else by its type.
+_METAVARS: dict[object, str] = {
+    "where": "EXPR",
+    "minus": "KEY",
+    "exclude": "KEY",
+    "compare": "COL",
+    "scheduler": "ADDRESS",
+    int: "N",
+    float: "NUMBER",
+    Path: "FILE",
+}
 
 # This makes the shell complete a path. Whoever opens it says what is wrong with it.
 PATH = click.Path(readable=False)
 
 
 def _space_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from x2vec.space.listing import store_folder
+
     try:
-        names = load("space.listing:store_folder")(context.meta.get("store")).names()
+        names = store_folder(context.meta.get("store")).names()
     except (X2VecError, OSError):
         return []
     return [name for name in names if name.startswith(start)]
@@ -86,14 +96,9 @@ optional_files_argument = click.argument("files", nargs=-1, metavar="[FILE]...",
 show_option = click.option(
     "--show", multiple=True, metavar="COL", help='Also show this column of each key, or all for "*".'
 )
-where_option = click.option("--where", metavar="EXPR", help='Only keys that pass this filter: "count > 100".')
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help='Run on this Dask cluster; "local" starts one on this machine.'
-)
 force_option = click.option(
     "--force", is_flag=True, help="Go ahead even if that loses what you have stored, or most rows or keys."
 )
-exact_option = click.option("--exact", is_flag=True, help="Compare with every key, without the index.")
 
 
 class _Reporting(click.Command):
@@ -117,81 +122,45 @@ def open_store() -> x2vec.Store:
     return x2vec.open(click.get_current_context().meta.get("store"))
 
 
-def _plain_types(annotation: Any) -> Iterator[Any]:
-    if get_origin(annotation) in (Union, UnionType):
-        for member in get_args(annotation):
-            yield from _plain_types(member)
-    elif get_origin(annotation) is Annotated:
-        yield from _plain_types(get_args(annotation)[0])
-    elif annotation is not NoneType:
-        yield annotation
+def flags(options: Mapping[str, Offered], converted: bool = False) -> Decorator:
+    """A flag for each option, which is None when not given.
 
-
-def _help(fields: Mapping[str, FieldInfo], everywhere: bool) -> str:
-    """A field's description, with its default for each method where they differ."""
-    by_default: dict[str, list[str]] = {}
-    for owner, field in fields.items():
-        plain = isinstance(field.default, int | float | str) and not isinstance(field.default, bool)
-        by_default.setdefault(str(field.default) if plain else "", []).append(owner)
-    text = next((field.description for field in fields.values() if field.description), "")
-    if not everywhere and all(fields):
-        text = f"[{', '.join(fields)}] {text}"
-    if len(by_default) == 1:
-        defaults = next(iter(by_default))
-    else:
-        defaults = "; ".join(
-            f"{value} for {', '.join(owners)}" for value, owners in by_default.items() if value
-        )
-    return f"{text} Default: {defaults}." if defaults else text
-
-
-def settings_options(
-    *shared: type[Settings], skip: tuple[str, ...] = (), **alternatives: type[Settings]
-) -> Decorator:
-    """An option for each field of the `shared` models, and of the `alternatives` (by method or kind).
-
-    Values stay text, and None when not given: the settings model validates them and knows the defaults.
+    Values stay text for a settings model to validate, unless they are `converted`, as a `Query` needs.
     """
-    from x2vec.core.settings import flag
+    return stacked(*(_flag(name, option, converted) for name, option in options.items()))
 
-    fields: dict[str, dict[str, FieldInfo]] = {}
-    for owner, model in (*(("", model) for model in shared), *alternatives.items()):
-        # A model's own fields say most about it, so they come before those that it inherits.
-        declared = [name for base in model.__mro__ for name in vars(base).get("__annotations__", ())]
-        for name in dict.fromkeys([*declared, *model.model_fields]):
-            if name in model.model_fields and name not in skip:
-                fields.setdefault(name, {})[owner] = model.model_fields[name]
-    options = []
-    for name, owners in fields.items():
-        kinds = [kind for each in owners.values() for kind in _plain_types(each.annotation)]
-        spelling, attributes = flag(name), dict[str, Any](metavar=_METAVARS.get(kinds[0], "TEXT"))
-        if all(kind is bool for kind in kinds):
-            spelling, attributes = (
-                f"{spelling}/--no-{spelling[2:]}"
-                if any(each.default for each in owners.values())
-                else spelling,
-                {"is_flag": True},
-            )
-        elif all(get_origin(kind) is Literal for kind in kinds):
-            choices = list(dict.fromkeys(str(choice) for kind in kinds for choice in get_args(kind)))
-            attributes = {
-                "metavar": f"[{'|'.join(choices)}]",
-                "shell_complete": partial(_choice_names, choices),
-            }
-        elif kinds[0] is Path:
-            attributes["type"] = PATH
-        elif get_origin(kinds[0]) in (tuple, list):
-            attributes |= {"multiple": True, "callback": lambda _, __, values: values or None}
-        text = _help(owners, len(owners) == len(alternatives))
-        options.append(click.option(spelling, name, default=None, help=text, **attributes))
-    return stacked(*options)
+
+def _flag(name: str, option: Offered, converted: bool) -> Decorator:
+    spelling, first = flag(name), option.types[0]
+    attributes: dict[str, Any] = {"metavar": _METAVARS.get(name) or _METAVARS.get(first, "TEXT")}
+    if option.types == [bool]:
+        attributes = {"is_flag": True}
+        if any(option.defaults):
+            spelling += f"/--no-{spelling[2:]}"
+    elif all(get_origin(each) is Literal for each in option.types):
+        choices = list(dict.fromkeys(str(choice) for each in option.types for choice in get_args(each)))
+        attributes = {"metavar": f"[{'|'.join(choices)}]", "shell_complete": partial(_choice_names, choices)}
+    elif first is Path:
+        attributes["type"] = PATH
+    elif get_origin(first) is tuple:
+        attributes |= {"multiple": True, "callback": lambda _, __, values: values or None}
+    elif converted:
+        attributes["type"] = first
+    return click.option(spelling, name, default=None, help=option.help, **attributes)
+
+
+def settings_options(*models: type[Described], skip: Collection[str] = ()) -> Decorator:
+    return flags(offered(*models, skip=skip), converted=issubclass(models[0], Query))
+
+
+def method_option(methods: Methods[Any]) -> Decorator:
+    return click.option("--method", type=click.Choice(list(methods)), help=f"Default: {methods.default}.")
+
+
+where_option = settings_options(Filter)
+scheduler_option = flags({"scheduler": offered(SimilarMany)["scheduler"]})
 
 
 def showing(space: x2vec.Snapshot, hits: x2vec.Hits, names: tuple[str, ...]) -> x2vec.Hits:
     """`hits` with the columns of --show."""
     return space.annotate(hits, *(() if "*" in names else names)) if names else hits
-
-
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were on the command line."""
-    return {name: value for name, value in options.items() if value is not None}

@@ -9,32 +9,24 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from x2vec.analysis.methods import parse_method
 from x2vec.analysis.outliers.settings import METHODS
 from x2vec.cli import files as writers
 from x2vec.cli.new_inputs import NewFiles, new_input_options
 from x2vec.cli.options import (
     command,
-    given,
+    flags,
+    method_option,
     name_argument,
     open_store,
     optional_files_argument,
-    settings_options,
     show_option,
     showing,
     where_option,
 )
-from x2vec.cli.output import (
-    destination,
-    emit,
-    emit_batches,
-    emit_result,
-    say,
-)
+from x2vec.cli.output import destination, emit, emit_batches, emit_result, say
 from x2vec.core.errors import DataError, UsageError
-from x2vec.core.lazy import load
+from x2vec.core.options import flag, given
 from x2vec.core.results import Hit
-from x2vec.core.settings import flag
 from x2vec.core.text import cell
 
 if TYPE_CHECKING:
@@ -44,14 +36,14 @@ if TYPE_CHECKING:
 @command()
 @name_argument
 @optional_files_argument
-@click.option("--method", type=click.Choice(list(METHODS)), help="Default: neighbours.")
+@method_option(METHODS)
 @click.option("-k", type=click.IntRange(1), help="Show the k most unusual. Default: 10, or all of a file.")
 @click.option("--all", "everything", is_flag=True, help="Show the score of every key, in their order.")
 @click.option("--flagged", is_flag=True, help="Show only what is above the threshold.")
 @click.option("--stored", is_flag=True, help="Use the stored scores instead of making them.")
 @where_option
 @show_option
-@settings_options(skip=(), **METHODS)
+@flags(METHODS.options())
 @new_input_options
 def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, **options: Any) -> None:
     """Rank a space's most unusual keys, or score new rows.
@@ -75,21 +67,16 @@ def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, 
         )
     if files and where:
         raise UsageError("--where filters a space's own keys. --rows filters new rows.")
-    if (
-        new.get("sources") == ["-"]
-        and not k
-        and load("api.analyses.outliers_stream:can_watch")(space._loaded)
-    ):
+    if new.get("sources") == ["-"] and not k and space.can_watch:
         del new["sources"]
         _watch(space, flagged, new)
         return
     if files or stored:
         found = space.score_outliers(**new) if files else space.stored_outliers()
     else:
-        method = options.pop("method", "neighbours")
-        parse_method(METHODS, method, options)
-        space._loaded.mask(where if where and "outlier" not in where.lower() else None)  # refuse it early
-        found = space.outliers(method, **options)
+        if where and "outlier" not in where.lower():
+            space.count(where)  # a wrong filter is refused before the long work
+        found = space.outliers(**options)
     most = max(len(found), 1) if flagged else 10
     k = k or (None if files or everything else most)
     if k is None:
@@ -110,7 +97,7 @@ def _watch(space: x2vec.Snapshot, flagged: bool, options: dict[str, Any]) -> Non
 
     def report(error: DataError) -> None:
         counts["faults"] += 1
-        say(f"Skipped: {error}")
+        say(f"Skipped: {error.message}")
 
     def batches() -> Iterator[pa.RecordBatch]:
         for found in space.watch_outliers(sys.stdin.buffer, report, **options):

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from x2vec.core import progress
+from x2vec.core.progress import show_progress
 from x2vec.core.results import Hit, Hits
-from x2vec.core.terminal import show_progress
 from x2vec.core.text import cell, column_names, filled_columns, is_numeric, printable
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Rows = Sequence[Mapping[str, Any]]
+    from x2vec import Analysis, Reconstruction
+
+Records = Sequence[Mapping[str, Any]]
 
 _WIDEST_CELL = 200
 
@@ -40,7 +42,7 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def print_table(rows: Rows, indent: str = "", header: bool = True, every_column: bool = False) -> None:
+def print_table(rows: Records, indent: str = "", header: bool = True, every_column: bool = False) -> None:
     """Aligned columns, numbers to the right. Without `every_column`, one with no values is left out."""
     names = column_names(rows) if every_column else filled_columns(rows)
     lines = [[printable(name) for name in names]] * header + [
@@ -60,7 +62,7 @@ def print_table(rows: Rows, indent: str = "", header: bool = True, every_column:
         print((indent + "  ".join(cells)).rstrip())
 
 
-def emit(rows: Rows, document: Any = None, columns: Sequence[str] = ()) -> None:
+def emit(rows: Records, document: Any = None, columns: Sequence[str] = ()) -> None:
     """Send `rows` where the user asked. JSON shows `document` instead, if there is one.
 
     `columns` names the columns of a CSV file, should there be no rows.
@@ -72,7 +74,7 @@ def emit(rows: Rows, document: Any = None, columns: Sequence[str] = ()) -> None:
         print_table(rows)
     elif kind == "json":
         with files.opened(path) as out:
-            out.write(files.json_text(rows if document is None else document, indent=2).encode() + b"\n")
+            out.write(files.json_text(rows if document is None else document, indent=True).encode() + b"\n")
     else:
         files.write_batches(files.to_arrow(rows, columns).to_reader(), kind, path)
 
@@ -91,7 +93,7 @@ def emit_batches(reader: pa.RecordBatchReader) -> None:
             files.write_batches(reader, kind, path)
 
 
-def emit_result(found: Any, **options: Any) -> None:
+def emit_result(found: Analysis | Reconstruction, **options: Any) -> None:
     """An analysis: its `to_dict` as JSON, and its `to_arrow` in every other format."""
     if destination()[0] == "json":
         emit([], found.to_dict(**options))

@@ -8,18 +8,15 @@ from x2vec.analysis.prediction.settings import METHODS
 from x2vec.cli.new_inputs import NewFiles, new_input_options
 from x2vec.cli.options import (
     command,
-    given,
+    flags,
+    method_option,
     name_argument,
     open_store,
     optional_files_argument,
-    settings_options,
 )
-from x2vec.cli.output import (
-    destination,
-    emit_result,
-    say,
-)
+from x2vec.cli.output import destination, emit_result, say
 from x2vec.core.errors import UsageError, quoted
+from x2vec.core.options import given
 from x2vec.core.text import cell
 
 
@@ -27,10 +24,9 @@ from x2vec.core.text import cell
 @name_argument
 @click.argument("column")
 @optional_files_argument
-@click.option("--method", type=click.Choice(list(METHODS)), help="Default: neighbours.")
-@click.option("--where", metavar="EXPR", help="Predict the keys that pass this filter, from the others.")
+@method_option(METHODS)
 @click.option("--save", is_flag=True, help="Store the predictions as the column predicted_COLUMN.")
-@settings_options(skip=(), **METHODS)
+@flags({name: option for name, option in METHODS.options().items() if name != "column"})
 @new_input_options
 def predict(name: str, column: str, files: tuple[str, ...], save: bool, **options: Any) -> None:
     """Fill in a column for the keys that lack it, or for new rows.

@@ -7,51 +7,34 @@ import click
 
 from x2vec.cli.options import (
     command,
-    exact_option,
     file_option,
     name_argument,
     open_store,
-    scheduler_option,
+    settings_options,
     show_option,
     showing,
-    where_option,
 )
-from x2vec.cli.output import (
-    emit,
-    emit_batches,
-    emit_hits,
-    wants_table,
-)
+from x2vec.cli.output import emit, emit_batches, emit_hits, wants_table
 from x2vec.core.errors import UsageError, quoted
-from x2vec.core.lazy import load
+from x2vec.core.options import flag, given
 from x2vec.core.text import cell
-
-k_option = click.option("-k", type=int, default=10, metavar="N", help="How many keys. Default: 10.")
+from x2vec.space.options import Analogy, Find, Similar, SimilarMany
 
 
 @command()
 @name_argument
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
-@click.option("-k", type=int, metavar="N", help="How many keys. Default: 10, or all that reach --threshold.")
-@click.option("--text", metavar="TEXT", help="Search words or documents by this free text.")
-@click.option("--minus", multiple=True, metavar="KEY", help="Lead away from this key.")
-@where_option
-@click.option("--threshold", type=float, metavar="NUMBER", help="Only keys that score at least this well.")
-@exact_option
+@settings_options(Similar, SimilarMany)
 @show_option
 @click.option("--all", "every_key", is_flag=True, help="Answer for every key of the space.")
 @file_option("--from", "source", help="Answer for each key or vector in this file.")
 @click.option("--encoding", metavar="NAME", help="The encoding of the --from file. Default: UTF-8.")
-@scheduler_option
 def similar(
     name: str,
     keys: tuple[str, ...],
-    text: str | None,
-    minus: tuple[str, ...],
     every_key: bool,
     source: str | None,
     encoding: str | None,
-    scheduler: str | None,
     show: tuple[str, ...],
     **options: Any,
 ) -> None:
@@ -59,25 +42,26 @@ def similar(
 
     Several KEYs are averaged. --all and --from stream a row for each answer, best with -o FILE.
     """
-    if bool(keys) + (text is not None) + every_key + (source is not None) != 1:
+    options = given(options)
+    if bool(keys) + ("text" in options) + every_key + (source is not None) != 1:
         raise UsageError(
             f"Give keys after the space {quoted(name)}, or one of --text, --all and --from FILE."
         )
-    if (minus or show) and not keys and text is None:
-        raise UsageError(
-            f"{'--minus' if minus else '--show'} is for a single query, not for --all or --from."
-        )
-    if scheduler is not None and not every_key and source is None:
-        raise UsageError("--scheduler is for --all or --from, not for a single query.")
+    is_single = bool(keys) or "text" in options
+    for option in options.keys() - (Similar if is_single else SimilarMany).options().keys():
+        raise UsageError(f"{flag(option)} is not for {'a single query' if is_single else '--all or --from'}.")
+    if show and not is_single:
+        raise UsageError("--show is not for --all or --from.")
     space = open_store()[name]
-    if keys or text is not None:
-        hits = space.similar(keys or None, text=text, minus=minus or None, **options)
-        emit_hits(showing(space, hits, show))
+    if is_single:
+        emit_hits(showing(space, space.similar(keys or None, **options), show))
         return
-    names, queries = (
-        (None, None) if source is None else load("api.query_file:read_queries")(space, Path(source), encoding)
-    )
-    emit_batches(space.similar_batches(queries, names=names, scheduler=scheduler, **options))
+    names, queries = None, None
+    if source is not None:
+        from x2vec.cli.query_file import read_queries
+
+        names, queries = read_queries(space, Path(source), encoding)
+    emit_batches(space.similar_batches(queries, names, **options))
 
 
 @command()
@@ -99,25 +83,20 @@ def similarity(name: str, first: str, second: str) -> None:
 @click.argument("a")
 @click.argument("b")
 @click.argument("c")
-@k_option
-@click.option(
-    "--rule", type=click.Choice(["add", "mul"]), default="add", help="3CosAdd (default) or 3CosMul."
-)
-@where_option
-@exact_option
+@settings_options(Analogy)
 @show_option
 def analogy(name: str, a: str, b: str, c: str, show: tuple[str, ...], **options: Any) -> None:
     """A is to B as C is to what?"""
     space = open_store()[name]
-    emit_hits(showing(space, space.analogy(a, b, c, **options), show))
+    emit_hits(showing(space, space.analogy(a, b, c, **given(options)), show))
 
 
 @command()
 @name_argument
 @click.argument("text")
-@click.option("-k", type=int, default=20, metavar="N", help="How many keys. Default: 20.")
+@settings_options(Find)
 @show_option
-def find(name: str, text: str, k: int, show: tuple[str, ...]) -> None:
+def find(name: str, text: str, show: tuple[str, ...], **options: Any) -> None:
     """Look up keys by part of a key or label."""
     space = open_store()[name]
-    emit_hits(showing(space, space.find(text, k), show))
+    emit_hits(showing(space, space.find(text, **given(options)), show))

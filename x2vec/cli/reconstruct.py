@@ -6,19 +6,8 @@ import click
 
 from x2vec.analysis.plots.figure import checked_path
 from x2vec.cli.new_inputs import NewFiles, new_input_options
-from x2vec.cli.options import (
-    PATH,
-    command,
-    file_option,
-    name_argument,
-    open_store,
-)
-from x2vec.cli.output import (
-    destination,
-    emit_batches,
-    emit_result,
-    say,
-)
+from x2vec.cli.options import PATH, command, file_option, name_argument, open_store
+from x2vec.cli.output import destination, emit_batches, emit_result, say
 from x2vec.core.text import cell
 
 _SHOWN = 20

@@ -5,16 +5,9 @@ from typing import Any
 
 import click
 
-from x2vec.cli.options import (
-    given,
-    global_options,
-    open_store,
-    settings_options,
-)
-from x2vec.cli.output import (
-    say,
-)
-from x2vec.core.lazy import load
+from x2vec.cli.options import global_options, open_store, settings_options
+from x2vec.cli.output import say
+from x2vec.core.options import given
 from x2vec.server.settings import ServeSettings
 
 
@@ -28,10 +21,11 @@ def serve(**options: Any) -> None:
     """
     settings = ServeSettings.parse({"token": os.environ.get("X2VEC_TOKEN") or None} | given(options))
     store = open_store()
+    from x2vec.server import run  # it loads FastAPI
 
     def announce(address: str) -> None:
         say(f"Serving {store.path}{'' if settings.write else ', read-only,'} until Ctrl-C at {address}")
         if not any(store):
             say("The store has no spaces yet. Try `x2vec demo`.")
 
-    load("server.run:serve")(store, settings, announce)
+    run.serve(store, settings, announce)

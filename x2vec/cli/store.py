@@ -3,21 +3,8 @@
 import click
 
 from x2vec.cli.info import announce
-from x2vec.cli.options import (
-    PATH,
-    command,
-    force_option,
-    name_argument,
-    open_store,
-    optional_name_argument,
-)
-from x2vec.cli.output import (
-    emit,
-    emit_batches,
-    print_table,
-    say,
-    wants_table,
-)
+from x2vec.cli.options import PATH, command, force_option, name_argument, open_store, optional_name_argument
+from x2vec.cli.output import emit, emit_batches, print_table, say, wants_table
 from x2vec.core.errors import StoreError
 
 

@@ -1,20 +1,20 @@
 """Commands that learn vectors."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from x2vec.api.kinds.registry import KINDS
 from x2vec.cli.info import announce
 from x2vec.cli.options import (
+    Decorator,
     command,
     files_argument,
+    flags,
     force_option,
-    given,
     global_options,
+    method_option,
     name_argument,
     open_store,
     scheduler_option,
@@ -22,79 +22,68 @@ from x2vec.cli.options import (
     stacked,
 )
 from x2vec.core.errors import UsageError, listed, quoted
-from x2vec.core.lazy import load
-from x2vec.embedding.registry import METHODS
+from x2vec.core.options import given
+from x2vec.embedding.settings import TuneSettings
+from x2vec.kinds.base import Kind, kind_named, kinds_able_to
+from x2vec.kinds.options import training_options, update_options
 
 
 class KindGroup(click.Group):
-    """A subcommand for each kind of data, built when it is asked for."""
+    """A subcommand for each kind that has the ability of this name, built when it is asked for."""
 
-    def __init__(self, name: str, build: Callable[[str], click.Command], kinds: list[str], text: str) -> None:
-        super().__init__(name, help=text)
-        self._build, self._kinds = build, kinds
+    def __init__(self, ability: str, build: Callable[[Kind], click.Command], text: str) -> None:
+        super().__init__(ability, help=text)
+        self._ability, self._build = ability, build
         global_options(self)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return self._kinds
+        return [kind.name for kind in kinds_able_to(self._ability)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self._kinds and not ctx.resilient_parsing:
-            raise UsageError(
-                f"{quoted(cmd_name)} is no kind of data. Use `x2vec {self.name} KIND NAME FILE...`, "
-                f"where KIND is one of {listed(self._kinds)}."
-            )
-        return self._build(cmd_name) if cmd_name in self._kinds else None
+        if cmd_name in (kinds := self.list_commands(ctx)):
+            return self._build(kind_named(cmd_name))
+        if ctx.resilient_parsing:
+            return None
+        raise UsageError(
+            f"{quoted(cmd_name)} is no kind of data. Use `x2vec {self.name} KIND NAME FILE...`, "
+            f"where KIND is one of {listed(kinds)}."
+        )
 
 
-def training_options(kind: str) -> Callable[[Any], Any]:
-    methods = METHODS[kind]
-    return stacked(
-        name_argument,
-        files_argument,
-        click.option("--method", type=click.Choice(list(methods)), help=f"Default: {next(iter(methods))}."),
-        settings_options(**{method: load(entry.settings) for method, entry in methods.items()}),
-        settings_options(*map(load, KINDS[kind].readers)),
-        scheduler_option,
-        force_option,
-    )
+def _training_arguments(kind: Kind) -> Decorator:
+    options = method_option(kind.training().methods), flags(training_options(kind))
+    return stacked(name_argument, files_argument, *options, scheduler_option, force_option)
 
 
-def _train(kind: str, name: str, files: tuple[str, ...], **options: Any) -> None:
-    announce(open_store().train(kind, name, list(map(Path, files)), **given(options)), trained=True)
+def _train_command(kind: Kind) -> click.Command:
+    @command(kind.name, help=kind.summary)
+    @_training_arguments(kind)
+    def run(name: str, files: tuple[str, ...], **options: Any) -> None:
+        announce(open_store().train(kind.name, name, list(map(Path, files)), **given(options)), trained=True)
+
+    return run
 
 
-def _train_command(kind: str) -> click.Command:
-    return command(kind, help=KINDS[kind].summary)(training_options(kind)(partial(_train, kind)))
+def _tune_command(kind: Kind) -> click.Command:
+    text = f"Search the settings for {kind.name} on held-out data, and train the winner."
+
+    @command(kind.name, help=f"{text} Given options stay fixed.")
+    @settings_options(TuneSettings, skip=() if kind.holds_words else ("benchmark",))
+    @_training_arguments(kind)
+    def run(name: str, files: tuple[str, ...], **options: Any) -> None:
+        announce(open_store().tune(kind.name, name, list(map(Path, files)), **given(options)), trained=True)
+
+    return run
 
 
-train = KindGroup("train", _train_command, list(KINDS), "Learn a space from files, index it and publish it.")
-
-
-def _tune(kind: str, name: str, files: tuple[str, ...], **options: Any) -> None:
-    announce(open_store().tune(kind, name, list(map(Path, files)), **given(options)), trained=True)
-
-
-def _tune_command(kind: str) -> click.Command:
-    search = settings_options(
-        load("embedding.settings:TuneSettings"), skip=() if kind == "words" else ("benchmark",)
-    )
-    text = f"Search the settings for {kind} on held-out data, and train the winner. Given options stay fixed."
-    return command(kind, help=text)(stacked(search, training_options(kind))(partial(_tune, kind)))
-
-
-tune = KindGroup(
-    "tune", _tune_command, ["words", "items"], "Search for the best settings, and train with them."
-)
+train = KindGroup("train", _train_command, "Learn a space from files, index it and publish it.")
+tune = KindGroup("tune", _tune_command, "Search for the best settings, and train with them.")
 
 
 @command()
 @name_argument
 @files_argument
-@settings_options(load("embedding.settings:UpdateSettings"))
-@settings_options(
-    skip=("pretokenized", "keep_case", "keep_punctuation", "phrases", "phrase_threshold", "per_line"),
-    **{kind: load(KINDS[kind].readers[0]) for kind in ("words", "items")},
-)
+@flags(update_options())
 @force_option
 def update(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Learn from new text or events, keeping the space's keys and orientation.

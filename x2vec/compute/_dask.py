@@ -44,7 +44,7 @@ def _call(shared: _Sealed, own: _Sealed) -> Any:
         return work(*arguments, *own.values)
 
 
-class Cluster:
+class DaskCluster:
     def __init__(self, scheduler: Any, threads: int | None) -> None:
         if not isinstance(scheduler, str | Client):
             raise UsageError(

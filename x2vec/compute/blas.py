@@ -1,32 +1,15 @@
 """Limiting the threads of BLAS and OpenMP, in a way that holds when limits overlap on several threads."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from x2vec.compute.forking import ForkSafeLock
-
-if TYPE_CHECKING:
-    from threadpoolctl import ThreadpoolController
+from x2vec.compute.libraries import loaded_libraries
 
 _lock = ForkSafeLock()
 _limits: list[int] = []
 _before: dict[str, tuple[Any, int]] = {}  # by path: each limited BLAS, and the threads that it had
-
-
-@lru_cache(1)
-def _libraries(imported_modules: int) -> Any:
-    """Finding them takes as long as a thousand queries, so it is done again only after an import."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def loaded_libraries() -> "ThreadpoolController":
-    """The BLAS and OpenMP libraries in this process."""
-    return _libraries(len(sys.modules))
 
 
 def _apply() -> None:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from x2vec.compute.libraries import loaded_libraries
+
 _OMP_PAUSE_SOFT = 1
 
 
@@ -67,8 +69,6 @@ def _stop_openmp_threads() -> None:
     """GNU OpenMP would wait in the child for this thread's pool. Once stopped, it is started anew on use."""
     if "faiss" not in sys.modules and "sklearn" not in sys.modules:
         return
-    from x2vec.compute.blas import loaded_libraries
-
     for library in loaded_libraries().select(prefix="libgomp").lib_controllers:
         library.dynlib.omp_pause_resource_all(_OMP_PAUSE_SOFT)
 

@@ -1,8 +1,11 @@
 """Sparse products and the truncated SVD."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
+from x2vec.compute.blas import blas_threads
 from x2vec.compute.jit import kernel
 from x2vec.compute.lanes import LANES, accumulate, fma, load, padded_rows, padded_width, splat, zeros
 from x2vec.compute.sparse import transposed
@@ -43,6 +46,31 @@ def multiply(matrix: sparse.csr_array, dense: np.ndarray, threads: int | None = 
 
     list(in_threads(work, row_spans(matrix.indptr, 500_000), threads))
     return out[:, : dense.shape[1]]
+
+
+def conjugate_gradients(
+    system: Callable[[np.ndarray], np.ndarray],
+    targets: np.ndarray,
+    tolerance: float,
+    steps: int,
+    diagonal: np.ndarray | None = None,
+    task: progress.Task | None = None,
+) -> np.ndarray:
+    """Solve `system(x) = targets` for all columns as one unknown. The system's `diagonal` preconditions."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    def operator(apply: Callable[[np.ndarray], np.ndarray]) -> LinearOperator:
+        return LinearOperator(
+            (targets.size,) * 2, lambda x: apply(x.reshape(targets.shape)), dtype=targets.dtype
+        )
+
+    jacobi = None if diagonal is None else operator(lambda x: x / diagonal[:, None])
+    advance = None if task is None else lambda _: task.advance()
+    with blas_threads(1):  # BLAS's threads would spin against those of `multiply`
+        solution, _ = cg(
+            operator(system), targets.ravel(), rtol=tolerance, maxiter=steps, M=jacobi, callback=advance
+        )
+    return solution.reshape(targets.shape)
 
 
 def _tall_svd(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

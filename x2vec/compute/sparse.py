@@ -10,7 +10,7 @@ from x2vec.compute.spill import Spool, budget
 from x2vec.compute.threads import in_threads, row_spans, thread_count
 
 # A run of CSR rows: the entries in each row, their int32 columns, and their values.
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
+CsrParts = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _ARRAYS = 10  # of entries, that may be in use at once
 
@@ -20,13 +20,13 @@ def run_entries(threads: int | None) -> int:
     return int(np.clip(budget() / (400 * thread_count(threads)), 2**12, 2**21))
 
 
-def rows_of(matrix: sparse.csr_array, span: slice = slice(None)) -> Rows:
+def rows_of(matrix: sparse.csr_array, span: slice = slice(None)) -> CsrParts:
     start, stop, _ = span.indices(matrix.shape[0])
     entries = slice(matrix.indptr[start], matrix.indptr[stop])
     return np.diff(matrix.indptr[start : stop + 1]), matrix.indices[entries], matrix.data[entries]
 
 
-def _joined(runs: Iterable[Rows], dtype: type, index: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _joined(runs: Iterable[CsrParts], dtype: type, index: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """int64 `indptr`, `indices` and `data`."""
     indptr, indices, data = (Spool(budget() / _ARRAYS) for _ in range(3))
     indptr.write(np.zeros(1, np.int64))
@@ -39,7 +39,7 @@ def _joined(runs: Iterable[Rows], dtype: type, index: type) -> tuple[np.ndarray,
     return indptr.array(np.int64), indices.array(index), data.array(dtype)
 
 
-def stack(runs: Iterable[Rows], shape: tuple[int, int], most: int) -> sparse.csr_array:
+def stack(runs: Iterable[CsrParts], shape: tuple[int, int], most: int) -> sparse.csr_array:
     """The float32 matrix of consecutive `runs`, which hold at `most` so many entries."""
     index = np.int32 if most < 2**31 else np.int64  # SciPy would copy any other type into memory
     indptr, indices, data = _joined(runs, np.float32, index)
@@ -94,7 +94,7 @@ def _add_rows(
 
 
 def add_up(
-    terms: Iterable[Rows], shape: tuple[int, int], dtype: type, threads: int | None = None
+    terms: Iterable[CsrParts], shape: tuple[int, int], dtype: type, threads: int | None = None
 ) -> sparse.csr_array:
     """The float32 sum of matrices whose runs of rows come one after another, with values of `dtype`.
 
@@ -106,7 +106,7 @@ def add_up(
     totals = bounds.sum(axis=0)
     totals -= totals[0]
 
-    def work(rows: slice) -> Rows:
+    def work(rows: slice) -> CsrParts:
         most = min(totals[rows.stop] - totals[rows.start], (rows.stop - rows.start) * shape[1])
         out = np.empty(rows.stop - rows.start, np.int64), np.empty(most, np.int32), np.empty(most)
         own = bounds[:, rows.start : rows.stop + 1].copy()
@@ -123,9 +123,9 @@ def transposed(matrix: sparse.csr_array, threads: int | None = None) -> sparse.c
     if matrix.nnz <= band:
         return sparse.csr_array(matrix.T)
 
-    def turned(rows: slice) -> Rows:
+    def turned(rows: slice) -> CsrParts:
         lengths, columns, values = rows_of(sparse.csr_array(matrix[rows].T))
         return lengths, columns + rows.start, values
 
-    bands: Iterator[Rows] = in_threads(turned, row_spans(matrix.indptr, band), threads)
+    bands: Iterator[CsrParts] = in_threads(turned, row_spans(matrix.indptr, band), threads)
     return add_up(bands, matrix.shape[::-1], np.float32, threads)

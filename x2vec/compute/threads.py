@@ -7,14 +7,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from pathlib import Path
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _default: ContextVar[int] = ContextVar("threads", default=0)
@@ -42,6 +43,16 @@ def thread_count(threads: int | None = None) -> int:
     return cores
 
 
+class Pool(ThreadPoolExecutor):
+    """Its workers have their caller's context: the limits on memory and threads, and the reporter."""
+
+    def submit(
+        self, work: Callable[Arguments, Result], /, *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Future[Result]:
+        context = copy_context()
+        return super().submit(lambda: context.run(work, *arguments, **named))
+
+
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
@@ -50,7 +61,7 @@ def in_threads(
     An error waits for the running items alone, and Ctrl-C not even for those. Each should be brief.
     """
     threads = thread_count(threads)
-    pool = ThreadPoolExecutor(threads)
+    pool = Pool(threads)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:

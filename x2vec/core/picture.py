@@ -1,11 +1,11 @@
 """Pictures that go to a notebook where no file is named."""
 
-import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import wraps
 from pathlib import Path
-from typing import Any
+
+from x2vec.core.types import PathLike
 
 
 @dataclass(frozen=True)
@@ -16,18 +16,9 @@ class Picture:
         return self.png, {"width": 760}
 
 
-def or_shown(plot: Callable[..., Path]) -> Callable[..., Path | Picture]:
-    """Let a method that draws to `path` be called without one, to return the picture itself."""
-
-    @wraps(plot)
-    def draw(
-        self: Any, path: str | os.PathLike[str] | None = None, *more: Any, **look: Any
-    ) -> Path | Picture:
-        if path is not None:
-            return plot(self, path, *more, **look)
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:
-            return Picture(plot(self, Path(folder, "picture.png"), *more, **look).read_bytes())
-
-    return draw
+def drawn(path: PathLike | None, draw: Callable[[PathLike], Path]) -> Path | Picture:
+    """`draw(path)`; or without a path, the picture itself."""
+    if path is not None:
+        return draw(path)
+    with tempfile.TemporaryDirectory() as folder:
+        return Picture(draw(Path(folder, "picture.png")).read_bytes())

@@ -4,85 +4,81 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import NamedTuple
 
-from x2vec.core.lazy import load
+from x2vec.core import notebook
+from x2vec.core.errors import whole_characters
+from x2vec.core.tasks import Task
+from x2vec.core.terminal import Terminal
 from x2vec.core.text import in_notebook
 
-
-class Task:
-    """One stage of a job. `advance` may be called from any thread."""
-
-    def advance(self, amount: float = 1) -> None:
-        """Count `amount` more units as done."""
-
-    def note(self, text: str) -> None:
-        """Record a milestone, such as an epoch's loss."""
+Show = Callable[[Task], AbstractContextManager[object]]
 
 
-class Reporter:
-    """The default listener: progress only in a notebook, and notices go to the `x2vec` logger."""
-
-    def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
-        if in_notebook():
-            return load("core.notebook:DEFAULT").task(title, total, unit)
-        return nullcontext(Task())
-
-    def notice(self, text: str) -> None:
-        logging.getLogger("x2vec").warning("%s", text)
+class Reporter(NamedTuple):
+    show: Show  # is entered for as long as a task runs
+    tell: Callable[[str], None]  # is given each notice
 
 
-_reporter = ContextVar("reporter", default=Reporter())  # noqa: B039 (it holds no state)
-_records: ContextVar[tuple[list[str], ...]] = ContextVar("records", default=())
+DEFAULT = Reporter(
+    lambda task: notebook.show(task) if in_notebook() else nullcontext(),
+    lambda text: logging.getLogger("x2vec").warning("%s", text),
+)
+_reporter = ContextVar("reporter", default=DEFAULT)
 
 
-def task(title: str, total: float | None = None, unit: str = "") -> AbstractContextManager[Task]:
+@contextmanager
+def task(title: str, total: float | None = None, unit: str = "") -> Iterator[Task]:
     """Open a stage of `total` units, or of unknown length."""
-    return _reporter.get().task(title, total, unit)
+    stage = Task(title, total, unit)
+    with _reporter.get().show(stage):
+        yield stage
 
 
 def notice(text: str) -> None:
     """Tell the user of an adjustment or a finding, in one sentence."""
-    for record in _records.get():
-        record.append(text)
-    _reporter.get().notice(text)
+    _reporter.get().tell(whole_characters(text))
 
 
 @contextmanager
-def reporting(reporter: Reporter, record: bool = True) -> Iterator[None]:
-    """Send the progress and notices of the enclosed work to `reporter`; without `record`, only to it."""
-    token, records = _reporter.set(reporter), _records.set(_records.get() if record else ())
+def reporting(show: Show | None = None, tell: Callable[[str], None] | None = None) -> Iterator[None]:
+    """Send the enclosed work's tasks, its notices or both elsewhere."""
+    outer = _reporter.get()
+    token = _reporter.set(Reporter(show or outer.show, tell or outer.tell))
     try:
         yield
     finally:
         _reporter.reset(token)
-        _records.reset(records)
 
 
-class _Silent(Reporter, Task):
-    def __init__(self, check: Callable[[], None]) -> None:
-        self._check = check
+def silent(on_advance: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
+    """Hide the enclosed work's progress and notices. `on_advance` may end that work by raising."""
 
-    def task(self, title: str, total: float | None, unit: str) -> AbstractContextManager[Task]:
-        return nullcontext(self)
+    def show(stage: Task) -> AbstractContextManager[None]:
+        stage.on_advance = on_advance
+        return nullcontext()
 
-    def notice(self, text: str) -> None:
-        pass
-
-    def advance(self, amount: float = 1) -> None:
-        self._check()
-
-
-def silent(check: Callable[[], None] = lambda: None) -> AbstractContextManager[None]:
-    """Hide the enclosed work's progress and notices. `check` runs at each advance, and may end it."""
-    return reporting(_Silent(check), record=False)
+    return reporting(show, lambda text: None)
 
 
 @contextmanager
 def recorded_notices() -> Iterator[list[str]]:
     """Collect the notices of the enclosed work, which are still reported."""
     record: list[str] = []
-    token = _records.set((*_records.get(), record))
-    try:
+    outer = _reporter.get()
+
+    def tell(text: str) -> None:
+        record.append(text)
+        outer.tell(text)
+
+    with reporting(tell=tell):
         yield record
-    finally:
-        _records.reset(token)
+
+
+@contextmanager
+def show_progress(bars: bool = True) -> Iterator[None]:
+    """Show progress bars and notices on standard error for the enclosed calls, as the CLI does."""
+    terminal = Terminal(bars)
+    show = notebook.show if bars and in_notebook() else terminal.show
+    with reporting(show, terminal.tell), terminal.display:  # an error can leave a generator's stage open
+        yield

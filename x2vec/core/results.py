@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from x2vec.core.tabular import SHOWN_ROWS, Preview, Rows, Tabular
+from x2vec.core.tabular import SHOWN_ROWS, Preview, Report, Tabular
 
 if TYPE_CHECKING:
     import numpy as np
@@ -65,7 +65,7 @@ class Hits(list[Hit], Tabular):
         """`key`, `score`, `label` and the `details`."""
         import pyarrow as pa
 
-        table = Rows(self.rows()).to_arrow() if self else pa.table({name: [] for name in Hit._fields})
+        table = Report(self.rows()).to_arrow() if self else pa.table({name: [] for name in Hit._fields})
         own = map(pa.field, Hit._fields, (pa.large_string(), pa.float64(), pa.large_string()))
         return table.cast(pa.schema([*own, *list(table.schema)[3:]]))
 

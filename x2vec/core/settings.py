@@ -1,16 +1,12 @@
 """The base of every settings model. Flags, stored settings and the reference derive from its fields."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from x2vec.core.errors import UsageError, closest, did_you_mean, quoted
-
-
-def flag(field: str) -> str:
-    """The command-line spelling of an option."""
-    return f"-{field}" if len(field) == 1 else "--" + field.replace("_", "-")
+from x2vec.core.errors import UsageError, quoted
+from x2vec.core.options import Option, flag, given, refuse_unknown
 
 
 class Settings(BaseModel):
@@ -19,10 +15,22 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def parse(cls, options: Mapping[str, Any]) -> Self:
+    def options(cls) -> dict[str, Option]:
+        """A model's own fields say most about it, so they come before those that it inherits."""
+        declared = [name for base in cls.__mro__ for name in vars(base).get("__annotations__", ())]
+        fields = {
+            name: cls.model_fields[name]
+            for name in (*declared, *cls.model_fields)
+            if name in cls.model_fields
+        }
+        return {name: Option(f.annotation, f.default, f.description or "") for name, f in fields.items()}
+
+    @classmethod
+    def parse(cls, options: Mapping[str, object]) -> Self:
         """Validate `options`, or raise a one-line `UsageError`."""
+        refuse_unknown(options, cls.model_fields)
         try:
-            return cls(**options)
+            return cls(**given(options))
         except ValidationError as error:
             problem = error.errors()[0]
             reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
@@ -34,14 +42,7 @@ class Settings(BaseModel):
             reason = reason.replace("Input should", "it should")
             raise UsageError(f"{name} cannot be {quoted(problem['input'])}: {reason}.") from None
 
-
-def split_options(options: Mapping[str, Any], *models: type[Settings]) -> list[Any]:
-    """Parse one flat set of options into each of `models`. An option that none has is an error.
-
-    `None` stands for an option that was not given.
-    """
-    known = {name for model in models for name in model.model_fields}
-    for name in options.keys() - known:
-        raise UsageError(f"There is no option {quoted(name)}.{did_you_mean(closest(name, known))}")
-    given = {name: value for name, value in options.items() if value is not None}
-    return [model.parse({n: v for n, v in given.items() if n in model.model_fields}) for model in models]
+    @classmethod
+    def take(cls, options: dict[str, object]) -> Self:
+        """`parse` those of `options` that belong to this model, and remove them."""
+        return cls.parse({name: options.pop(name) for name in cls.model_fields if name in options})

@@ -85,7 +85,7 @@ class Tabular:
         return html_output(f"{_STYLE}<b>{heading}</b>{html_table(rows)}{''.join(notes)}")
 
 
-class Rows(list[dict[str, Any]], Tabular):
+class Report(list[dict[str, Any]], Tabular):
     """A short report, as a list of dicts."""
 
     def to_arrow(self) -> pa.Table:

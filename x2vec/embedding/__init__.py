@@ -1,1 +1,1 @@
-"""Methods that turn arrays into vectors: one module each, with its kernels in a private file."""
+"""Methods that turn arrays into vectors: a module each, with its kernels in a private file."""

@@ -1,58 +1,73 @@
-"""Which methods exist for each kind of space. A new method is one module and one entry here."""
+"""The methods for each shape of data. A new method is one module and one entry here."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from x2vec.core.errors import UsageError, listed, quoted
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Protocol
+
+from x2vec.core.methods import Method, Methods
+from x2vec.core.types import RowBlocks
+from x2vec.embedding.counts.settings import ItemSvdSettings, SvdSettings
+from x2vec.embedding.features import settings as features
+from x2vec.embedding.predictive import settings as predictive
+from x2vec.embedding.texts.settings import AverageSettings, TfidfSettings
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    Model = Mapping[str, np.ndarray]
 
 
-class Method(NamedTuple):
-    settings: str  # a `Settings` class, for `core.lazy.load`
-    fit: str  # fit(data, settings) -> Embedding
-    spreads: bool = False  # whether it can use a cluster
+class FeatureMethod(Protocol):
+    """Each has `fit(features, settings, names) -> Embedding` and `embed`. The others are abilities."""
+
+    def embed(self, model: Model, features: RowBlocks) -> np.ndarray: ...
+    def reconstruct(self, model: Model, vectors: np.ndarray) -> np.ndarray: ...
+    def residuals(self, model: Model, features: RowBlocks, vectors: np.ndarray | None) -> np.ndarray: ...
 
 
-# The first method of a kind is its default.
-METHODS: dict[str, dict[str, Method]] = {
-    "words": {
-        "skipgram": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:skipgram", True),
-        "cbow": Method("embedding.settings:Word2VecSettings", "embedding.word2vec:cbow", True),
-        "svd": Method("embedding.settings:SvdSettings", "embedding.svd:fit", True),
-        "subword": Method("embedding.subword_settings:SubwordSettings", "embedding.subword:fit", True),
-    },
-    "items": {
-        "basket": Method("embedding.basket_settings:BasketSettings", "embedding.basket:fit"),
-        "skipgram": Method(
-            "embedding.basket_settings:ItemSkipgramSettings", "embedding.word2vec:skipgram", True
+_WORD2VEC, _DASK = "x2vec.embedding.predictive.word2vec", ("dask",)
+
+WORD_METHODS = Methods[object](
+    {
+        "skipgram": Method(predictive.Word2VecSettings, _WORD2VEC, ("dask", "update"), "skipgram"),
+        "cbow": Method(predictive.Word2VecSettings, _WORD2VEC, ("dask", "update"), "cbow"),
+        "svd": Method(SvdSettings, "x2vec.embedding.counts.svd", ("dask", "update")),
+        "subword": Method(predictive.SubwordSettings, "x2vec.embedding.predictive.subword", _DASK),
+    }
+)
+ITEM_METHODS = Methods[object](
+    {
+        "basket": Method(predictive.BasketSettings, "x2vec.embedding.predictive.basket"),
+        "skipgram": Method(predictive.ItemSkipgramSettings, _WORD2VEC, _DASK, "skipgram"),
+        "svd": Method(ItemSvdSettings, "x2vec.embedding.counts.incidence", _DASK),
+    }
+)
+DOCUMENT_METHODS = Methods[object](
+    {
+        "average": Method(AverageSettings, "x2vec.embedding.texts.average", _DASK),
+        "tfidf": Method(TfidfSettings, "x2vec.embedding.texts.tfidf"),
+    }
+)
+GRAPH_METHODS = Methods[object](
+    {
+        "node2vec": Method(predictive.Node2VecSettings, "x2vec.embedding.predictive.walks", _DASK),
+        "deepwalk": Method(predictive.DeepWalkSettings, "x2vec.embedding.predictive.walks", _DASK),
+    }
+)
+TABLE_METHODS = Methods[FeatureMethod](
+    {
+        "pca": Method(
+            features.PcaSettings, "x2vec.embedding.features.pca", ("dask", "reconstruct", "residuals")
         ),
-        "svd": Method("embedding.basket_settings:ItemSvdSettings", "embedding.incidence:fit", True),
-    },
-    "table": {
-        "pca": Method("embedding.settings:PcaSettings", "embedding.pca:fit", True),
-        "kernel-pca": Method("embedding.manifold_settings:KernelPcaSettings", "embedding.kernel_pca:fit"),
-        "mds": Method("embedding.manifold_settings:MdsSettings", "embedding.mds:fit"),
-        "isomap": Method("embedding.manifold_settings:IsomapSettings", "embedding.isomap:fit"),
-        "lle": Method("embedding.manifold_settings:LleSettings", "embedding.lle:fit"),
-        "autoencoder": Method("embedding.manifold_settings:AutoencoderSettings", "embedding.autoencoder:fit"),
-    },
-    "documents": {
-        "average": Method("embedding.documents_settings:AverageSettings", "embedding.documents:fit", True),
-        "tfidf": Method("embedding.documents_settings:TfidfSettings", "embedding.tfidf:fit"),
-    },
-    "graph": {
-        "node2vec": Method("embedding.walks_settings:Node2VecSettings", "embedding.walks:fit", True),
-        "deepwalk": Method("embedding.walks_settings:DeepWalkSettings", "embedding.walks:fit", True),
-    },
-}
-# Images and windows are feature matrices too. The options of MDS are about tables of dissimilarities.
-METHODS["images"] = METHODS["series"] = {name: m for name, m in METHODS["table"].items() if name != "mds"}
-
-
-def method_name(kind: str, method: str | None) -> str:
-    """`method` if the kind has it, or the kind's default for `None`."""
-    if method is None:
-        return next(iter(METHODS[kind]))
-    if method not in METHODS[kind]:
-        raise UsageError(
-            f"--method cannot be {quoted(method)} for {kind}. Choose from {listed(METHODS[kind])}."
-        )
-    return method
+        "kernel-pca": Method(features.KernelPcaSettings, "x2vec.embedding.features.kernel_pca"),
+        "mds": Method(features.MdsSettings, "x2vec.embedding.features.mds"),
+        "isomap": Method(features.IsomapSettings, "x2vec.embedding.features.isomap"),
+        "lle": Method(features.LleSettings, "x2vec.embedding.features.lle"),
+        "autoencoder": Method(
+            features.AutoencoderSettings, "x2vec.embedding.features.autoencoder", ("reconstruct",)
+        ),
+    }
+)
+# For images and windows. The options of MDS are about tables of dissimilarities.
+ARRAY_METHODS = Methods({name: method for name, method in TABLE_METHODS.items() if name != "mds"})

@@ -12,3 +12,4 @@ class Embedding:
     model: dict[str, np.ndarray] = field(default_factory=dict)  # arrays that later calls need
     report: dict[str, Any] = field(default_factory=dict)  # findings for `info`; plain JSON values
     resolved: dict[str, Any] = field(default_factory=dict)  # settings chosen from the data, as used
+    rotating: tuple[str, ...] = ()  # the model's arrays that share the vectors' axes, and so turn with them

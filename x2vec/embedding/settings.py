@@ -1,9 +1,9 @@
-"""The options of each method. Light: `--help` loads this module."""
+"""The options that methods share. Light: `--help` loads this module."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from x2vec.core import durations
 from x2vec.core.limits import MAX_DIM
@@ -11,7 +11,7 @@ from x2vec.core.settings import Settings
 from x2vec.core.sizes import size_in_bytes
 
 Dim = Annotated[int, Field(ge=1, le=MAX_DIM, description="Length of the vectors.")]
-Window = Annotated[int, Field(ge=1, le=10_000, description="How far to each side a key's neighbours reach.")]
+Window = Annotated[int, Field(ge=1, le=10_000, description="How many keys to each side are its context.")]
 Threads = Annotated[
     int | None, Field(ge=1, le=1024, description="Threads to use. Default: all usable cores.")
 ]
@@ -50,44 +50,13 @@ class SequenceSettings(MethodSettings):
     min_count: int = Field(5, ge=1, description="Leave out keys that occur fewer times.")
 
 
-class Word2VecSettings(SequenceSettings):
-    window: Window = 5
-    negative: int = Field(5, ge=1, le=1000, description="Noise keys that each example is set against.")
-    epochs: int | None = Field(None, ge=1, description="Passes over the data. Default: more for less data.")
-    subsample: float | None = Field(
-        None,
-        ge=0,
-        le=1,
-        description="Thin out keys more frequent than this share; 0 keeps all. Default: lower for more data.",
-    )
-    learning_rate: LearningRate = 0.05
-    noise_exponent: float = Field(
-        0.75, ge=-2, le=2, description="Noise keys are drawn in proportion to their count to this power."
-    )
-
-
-class SvdSettings(SequenceSettings):
-    window: Window = 5
-    weighting: Literal["ppmi", "log", "raw"] = Field(
-        "ppmi", description="What is factorised: positive mutual information, log(1 + count), or counts."
-    )
-    smoothing: float = Field(0.75, gt=0, le=1, description="Power of the context counts in PPMI.")
-    power: float = Field(0.5, ge=0, le=1, description="Vectors are scaled by singular values to this power.")
-    memory: Memory = None
-
-
-class PcaSettings(MethodSettings):
-    dim: Dim | None = Field(None, description="Length of the vectors.")
-    variance: float | None = Field(
-        None, gt=0, le=1, description="Instead of --dim: keep the components that explain this share."
+class ItemSettings(SequenceSettings):
+    mix: bool = Field(
+        False,
+        description="Sharpen recommendations with item-item weights and a re-ranker fitted on held-out "
+        "sales. Default: on for basket.",
     )
     memory: Memory = None
-
-    @model_validator(mode="after")
-    def _one_size(self) -> Self:
-        if self.dim is not None and self.variance is not None:
-            raise ValueError("Give --dim or --variance, not both")
-        return self
 
 
 class TuneSettings(Settings):

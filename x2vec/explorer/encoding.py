@@ -10,14 +10,9 @@ import pyarrow.compute as pc
 
 from x2vec.compute.arrow import contiguous, from_texts, to_numpy
 from x2vec.compute.threads import spans
+from x2vec.core.json_text import encoded
 
-_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_PASSTHROUGH_DATETIME
 _EXACT_IN_JAVASCRIPT = 2**53
-
-
-def encoded(content: Any) -> bytes:
-    """JSON as the CLI writes it: a value that is not finite is null, and one that JSON lacks is text."""
-    return orjson.dumps(content, default=str, option=_OPTIONS)
 
 
 def packed(array: np.ndarray) -> str:

@@ -85,9 +85,10 @@ def build_index(
         if len(tuned) < len(trials):
             continue
         tuned.setdefault("near", tuned["far"])
-        if auto and engine.cost(tuned["near"].effort) > points.cost():
+        if auto and engine.cost(tuned["near"].parameters) > points.cost():
             return exact
-        info |= {name: {**t.effort._asdict(), "recall": round(t.recall, 4)} for name, t in tuned.items()}
+        for name, ((nprobe, candidates), recall) in tuned.items():
+            info[name] = {"reach": nprobe, "candidates": candidates, "recall": round(recall, 4)}
         name = next(name for name, known in ENGINES.items() if type(engine) is known)
         recall = round(min(result.recall for result in tuned.values()), 4)
         return Index(points, {"kind": kind, "engine": name, "recall": recall, **info}, engine)

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from x2vec.indexing.index import Effort
 from x2vec.indexing.library import address, faiss, faiss_threads
+from x2vec.indexing.parameters import SearchParameters
 from x2vec.indexing.points import Points
 
 
@@ -35,7 +35,7 @@ class Engine:
 
     def __init__(self, index: Any) -> None:
         self.index = index
-        self._parameters = lru_cache(64)(self.parameters)
+        self._faiss_parameters = lru_cache(64)(self.faiss_parameters)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.index,)
@@ -48,34 +48,34 @@ class Engine:
     def can_filter(self) -> bool:
         return False
 
-    def parameters(self, reach: int) -> Any:
+    def faiss_parameters(self, nprobe: int) -> Any:
         return None
 
-    def needed_reach(self, flat_queries: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
-        """The reach at which each query comes to each of its (m, c) rows, if that is known unsearched."""
+    def needed_nprobe(self, flat_queries: np.ndarray, rows: np.ndarray) -> np.ndarray | None:
+        """The nprobe at which each query finds each of its (m, c) rows, if that is known unsearched."""
         return None
 
-    def reaches(self, least: int) -> list[int]:
-        """The reaches worth trying, rising."""
+    def nprobes(self, least: int) -> list[int]:
+        """The values of nprobe worth trying, rising."""
         return [1]
 
-    def cost(self, effort: Effort) -> float:
+    def cost(self, parameters: SearchParameters) -> float:
         raise NotImplementedError
 
     def candidates(
-        self, flat_queries: np.ndarray, effort: Effort, bitmap: np.ndarray | None = None
+        self, flat_queries: np.ndarray, parameters: SearchParameters, bitmap: np.ndarray | None = None
     ) -> np.ndarray:
-        """(m, effort.candidates) rows, the likeliest first, and -1 where it finds too few."""
-        parameters = self._parameters(effort.reach)
+        """(m, parameters.candidates) rows, the likeliest first, and -1 where it finds too few."""
+        chosen = self._faiss_parameters(parameters.nprobe)
         if bitmap is not None:
             selector = faiss.IDSelectorBitmap(len(bitmap), address(bitmap))
-            parameters = self.parameters(effort.reach)
-            parameters.sel = selector
-        shape = len(flat_queries), effort.candidates
+            chosen = self.faiss_parameters(parameters.nprobe)
+            chosen.sel = selector
+        shape = len(flat_queries), parameters.candidates
         distances, rows = np.empty(shape, np.float32), np.empty(shape, np.int64)
         # Callers bring their own threads. OpenMP's would slow a single query, and hang a forked child.
         with faiss_threads(1):
-            self._search(flat_queries, distances, rows, parameters)
+            self._search(flat_queries, distances, rows, chosen)
         return rows
 
     def _search(self, queries: np.ndarray, distances: np.ndarray, rows: np.ndarray, parameters: Any) -> None:

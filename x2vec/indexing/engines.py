@@ -8,9 +8,9 @@ import numpy as np
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.indexing.engine import Engine, ladder, sample, scoring_cost
-from x2vec.indexing.index import Effort
 from x2vec.indexing.ivf import FastScan, Ivf
 from x2vec.indexing.library import faiss, faiss_threads
+from x2vec.indexing.parameters import SearchParameters
 from x2vec.indexing.points import Points
 
 
@@ -34,9 +34,9 @@ class Lsh(Engine):
         index.train(sample(points, 4096))
         return cls(_filled(index, points, threads, 65_536))
 
-    def cost(self, effort: Effort) -> float:
+    def cost(self, parameters: SearchParameters) -> float:
         index = self.index
-        return index.ntotal * index.nbits * 3e-6 + effort.candidates * 4 * scoring_cost(index.d)
+        return index.ntotal * index.nbits * 3e-6 + parameters.candidates * 4 * scoring_cost(index.d)
 
 
 class Hnsw(Engine):
@@ -48,14 +48,14 @@ class Hnsw(Engine):
         index.hnsw.efConstruction = 100
         return cls(_filled(index, points, threads, 4096))
 
-    def parameters(self, reach: int) -> Any:
-        return faiss.SearchParametersHNSW(efSearch=reach)
+    def faiss_parameters(self, nprobe: int) -> Any:
+        return faiss.SearchParametersHNSW(efSearch=nprobe)
 
-    def reaches(self, least: int) -> list[int]:
+    def nprobes(self, least: int) -> list[int]:
         return ladder(16, 2048, 1.3)
 
-    def cost(self, effort: Effort) -> float:
-        return effort.reach * 15 * scoring_cost(self.index.d)
+    def cost(self, parameters: SearchParameters) -> float:
+        return parameters.nprobe * 15 * scoring_cost(self.index.d)
 
 
 class KdTree(Engine):
@@ -68,13 +68,13 @@ class KdTree(Engine):
         blocks = in_threads(points.flattened, spans(len(points), 65_536), threads)
         return cls(KDTree(np.concatenate(list(blocks)), balanced_tree=False))
 
-    def cost(self, effort: Effort) -> float:
+    def cost(self, parameters: SearchParameters) -> float:
         return 1.0
 
     def candidates(
-        self, flat_queries: np.ndarray, effort: Effort, bitmap: np.ndarray | None = None
+        self, flat_queries: np.ndarray, parameters: SearchParameters, bitmap: np.ndarray | None = None
     ) -> np.ndarray:
-        rows = self.index.query(flat_queries, effort.candidates)[1].reshape(len(flat_queries), -1)
+        rows = self.index.query(flat_queries, parameters.candidates)[1].reshape(len(flat_queries), -1)
         return np.where(rows < self.index.n, rows, -1)
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from x2vec.indexing.parameters import SearchParameters
 from x2vec.indexing.points import Found, Points
 from x2vec.indexing.selecting import STEADY_BATCH, pick
 
@@ -22,11 +23,6 @@ DEPTH = {False: K + 1, True: K + 3}  # rows that a near and a far query need for
 _LOOSE_FILTER = 0.3
 # A filter's rows are copied out and searched exactly while they hold no more floats than this.
 _SMALL_SUBSET = 2**24
-
-
-class Effort(NamedTuple):
-    reach: int  # how much of the index is visited: IVF's lists, or HNSW's beam
-    candidates: int  # how many rows are scored exactly
 
 
 class Allowed:
@@ -63,7 +59,7 @@ class Index:
         self, points: Points, info: dict[str, Any] | None = None, engine: Engine | None = None
     ) -> None:
         self.points, self.info, self.engine = points, info or {"kind": "flat"}, engine
-        self._efforts: dict[tuple[int, bool], Effort] = {}
+        self._tuned: dict[tuple[int, bool], SearchParameters] = {}
 
     @classmethod
     def load(cls, points: Points, info: dict[str, Any], path: Path | None) -> Self:
@@ -96,7 +92,7 @@ class Index:
     ) -> Found:
         """The min(k, allowed rows) nearest rows for each prepared query.
 
-        `far` is false for queries that are stored vectors, which need less effort for the same recall.
+        `far` is false for queries that are stored vectors, which need a smaller nprobe for the same recall.
         """
         total = len(self.points.vectors)
         k = min(k, total if allowed is None else allowed.count)
@@ -104,16 +100,16 @@ class Index:
             return np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
         if exact or self.engine is None or k > max(total // 50, 2 * K):
             return self._exact(queries, k, allowed)
-        effort = self._effort(k, far)
-        if len(queries) > STEADY_BATCH and self._exact_is_cheaper(len(queries), effort, allowed):
+        parameters = self._parameters(k, far)
+        if len(queries) > STEADY_BATCH and self._exact_is_cheaper(len(queries), parameters, allowed):
             return self._exact(queries, k, allowed)
         if allowed is None:
-            return self._mended(self._approximate(queries, k, effort), queries, None)
+            return self._mended(self._approximate(queries, k, parameters), queries, None)
         if allowed.count < _LOOSE_FILTER * total:
             return self._restricted(queries, k, allowed)
         # Rows that pass among the nearest `depth` are found as surely as those `depth` are.
         depth = min(math.ceil(k * (total / allowed.count) ** 1.7) + 1, total)
-        rows, scores = self._approximate(queries, depth, self._effort(depth, far))
+        rows, scores = self._approximate(queries, depth, self._parameters(depth, far))
         fails = ~allowed.mask[rows] | (rows < 0)
         order = fails.argsort(axis=1, kind="stable")[:, :k]
         rows, scores, short = pick(rows, order), pick(scores, order), pick(fails, order)[:, -1]
@@ -121,12 +117,16 @@ class Index:
             rows[short], scores[short] = self._restricted(queries[short], k, allowed)
         return rows, scores
 
-    def _exact_is_cheaper(self, count: int, effort: Effort, allowed: Allowed | None) -> bool:
+    def _exact_is_cheaper(self, count: int, parameters: SearchParameters, allowed: Allowed | None) -> bool:
         """Queries share a pass over the vectors, which can beat an index that must visit much of itself."""
         assert self.engine is not None
         share = 1.0 if allowed is None else allowed.count / len(self.points)
-        cost = self.engine.cost(effort) if share >= _LOOSE_FILTER else self.worst_cost(allowed)
+        cost = self.engine.cost(parameters) if share >= _LOOSE_FILTER else self.worst_cost(allowed)
         return self.points.cost(count) * share < cost
+
+    def usual_cost(self) -> float:
+        """Of one unfiltered query, in the units of `Engine.cost`."""
+        return self.points.cost() if self.engine is None else self.engine.cost(self._parameters(K, far=True))
 
     def worst_cost(self, allowed: Allowed | None) -> float:
         """Of a filtered query that must look at every allowed row, in the units of `Engine.cost`."""
@@ -134,17 +134,17 @@ class Index:
             return self.points.cost() * allowed.count / max(len(self.points), 1)
         if self.engine is None or not self.engine.can_filter:
             return self.points.cost()
-        return self.engine.cost(Effort(len(self.points), 0))
+        return self.engine.cost(SearchParameters(len(self.points), 0))
 
     def _exact(self, queries: np.ndarray, k: int, allowed: Allowed | None) -> Found:
         return self.points.nearest(queries, k) if allowed is None else allowed.nearest(queries, k)
 
     def _approximate(
-        self, queries: np.ndarray, k: int, effort: Effort, bitmap: np.ndarray | None = None
+        self, queries: np.ndarray, k: int, parameters: SearchParameters, bitmap: np.ndarray | None = None
     ) -> Found:
         assert self.engine is not None
         return self.points.rank(
-            queries, self.engine.candidates(self.points.flattened_queries(queries), effort, bitmap), k
+            queries, self.engine.candidates(self.points.flattened_queries(queries), parameters, bitmap), k
         )
 
     def _restricted(self, queries: np.ndarray, k: int, allowed: Allowed) -> Found:
@@ -152,8 +152,8 @@ class Index:
         assert self.engine is not None
         if allowed.is_small or not self.engine.can_filter:
             return allowed.nearest(queries, k)
-        effort = self._effort(3 * k, far=True)._replace(reach=len(self.points))
-        return self._mended(self._approximate(queries, k, effort, allowed.bitmap), queries, allowed)
+        parameters = self._parameters(3 * k, far=True)._replace(nprobe=len(self.points))
+        return self._mended(self._approximate(queries, k, parameters, allowed.bitmap), queries, allowed)
 
     def _mended(self, found: Found, queries: np.ndarray, allowed: Allowed | None) -> Found:
         """A query for which the engine found too few rows is searched exactly."""
@@ -163,11 +163,12 @@ class Index:
             rows[short], scores[short] = self._exact(queries[short], rows.shape[1], allowed)
         return found
 
-    def _effort(self, k: int, far: bool) -> Effort:
-        """The tuned effort, raised for a k above the one it was tuned for."""
-        if (effort := self._efforts.get((k, far))) is None:
+    def _parameters(self, k: int, far: bool) -> SearchParameters:
+        """The tuned parameters, raised for a k above the one it was tuned for."""
+        if (parameters := self._tuned.get((k, far))) is None:
+            # The store's name for nprobe is `reach`.
             tuned, growth = self.info["far" if far else "near"], max(k / DEPTH[far], 1)
             candidates = max(math.ceil(tuned["candidates"] * growth), k)
-            reach = tuned["reach"] * growth ** (1 if self.info["kind"] == "hnsw" else 0.6)
-            effort = self._efforts[k, far] = Effort(math.ceil(reach), candidates)
-        return effort
+            nprobe = tuned["reach"] * growth ** (1 if self.info["kind"] == "hnsw" else 0.6)
+            parameters = self._tuned[k, far] = SearchParameters(math.ceil(nprobe), candidates)
+        return parameters

@@ -11,8 +11,8 @@ from x2vec.core import progress
 from x2vec.core.metric import Metric, lengths
 from x2vec.indexing.codes import Coder
 from x2vec.indexing.engine import Engine, ladder, sample, scoring_cost
-from x2vec.indexing.index import Effort
 from x2vec.indexing.library import BATCH_CELLS, address, as_batch, faiss, faiss_threads
+from x2vec.indexing.parameters import SearchParameters
 from x2vec.indexing.points import Points
 from x2vec.indexing.selecting import STEADY_BATCH, largest, pick
 
@@ -24,7 +24,7 @@ _CODER_SAMPLE = 4096
 
 class Lists(NamedTuple):
     centroids: np.ndarray  # (lists, flat_dim) float32
-    homes: np.ndarray  # (n,) int64: the list of each row
+    assignments: np.ndarray  # (n,) int64: the list of each row
 
 
 def _distinct(vectors: np.ndarray) -> np.ndarray:
@@ -45,22 +45,22 @@ def make_lists(points: Points, threads: int) -> Lists:
             found = kmeans.index.assign(as_batch(points.flattened(span), count), 1)
         return found[: span.stop - span.start, 0]
 
-    centroids, homes = drawn[-count:], []
+    centroids, assignments = drawn[-count:], []
     with progress.task("Indexing", len(points), "vectors") as task:
         with faiss_threads(threads):
             for size in _SAMPLES:
                 kmeans.train(as_batch(drawn[: size * count], count), init_centroids=centroids)
                 centroids = np.asarray(kmeans.centroids)
         for found in in_threads(nearest, spans(len(points), max(BATCH_CELLS // dim + 1, 4096)), threads):
-            homes.append(found)
+            assignments.append(found)
             task.advance(len(found))
-    return Lists(centroids, np.concatenate(homes))
+    return Lists(centroids, np.concatenate(assignments))
 
 
 class Ivf(Engine):
     """The lists hold whole vectors."""
 
-    _homes: np.ndarray  # known only to the engine that was built, and not to one that is loaded
+    _assignments: np.ndarray  # known only to the engine that was built, and not to one that is loaded
 
     @classmethod
     def build(cls, points: Points, threads: int, lists: Lists | None = None) -> Self:
@@ -68,16 +68,16 @@ class Ivf(Engine):
         quantizer = faiss.IndexFlatL2(points.flat_dim)
         quantizer.add(lists.centroids)
         with faiss_threads(1):
-            engine = cls(cls._filled(quantizer, points, lists.homes, threads))
-        engine._homes = lists.homes
+            engine = cls(cls._filled(quantizer, points, lists.assignments, threads))
+        engine._assignments = lists.assignments
         return engine
 
     @staticmethod
-    def _filled(quantizer: Any, points: Points, homes: np.ndarray, threads: int) -> Any:
+    def _filled(quantizer: Any, points: Points, assignments: np.ndarray, threads: int) -> Any:
         index = faiss.IndexIVFFlat(quantizer, quantizer.d, quantizer.ntotal)
         for span in spans(len(points), _BLOCK_CELLS // quantizer.d + 1):
             block = points.flattened(span)
-            index.add_core(len(block), address(block), None, address(homes[span]))
+            index.add_core(len(block), address(block), None, address(assignments[span]))
         return index
 
     @property
@@ -85,21 +85,15 @@ class Ivf(Engine):
         """Codes for products suit long vectors, of which a filter may pass none."""
         return self.index.metric_type == faiss.METRIC_L2
 
-    def parameters(self, reach: int) -> Any:
-        return faiss.SearchParametersIVF(nprobe=min(reach, self.index.nlist))
+    def faiss_parameters(self, nprobe: int) -> Any:
+        return faiss.SearchParametersIVF(nprobe=min(nprobe, self.index.nlist))
 
     @cached_property
     def _centroids(self) -> np.ndarray:
         return self.index.quantizer.reconstruct_n(0, self.index.nlist)
 
-    @cached_property
-    def _numbering(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The lists' numbers, and masks for the bits that hold one and for the others."""
-        low = (1 << self.index.nlist.bit_length()) - 1
-        return np.arange(self.index.nlist, dtype=np.int32), np.array(low, np.int32), np.array(~low, np.int32)
-
     def _nearest_lists(self, queries: np.ndarray, count: int) -> np.ndarray:
-        """(m, count) lists, nearest first. FAISS would keep a heap, which takes a third of a whole search."""
+        """(m, count) lists, nearest first."""
         (lists, dim), centroids = self._centroids.shape, address(self._centroids)
         distances = np.empty((len(queries), lists), np.float32)
         if len(queries) <= STEADY_BATCH:  # a matrix product would round differently
@@ -107,12 +101,8 @@ class Ivf(Engine):
                 faiss.fvec_L2sqr_ny(address(distances[at]), address(queries[at]), centroids, dim, lists)
         else:
             faiss.pairwise_L2sqr(dim, len(queries), address(queries), lists, centroids, address(distances))
-        # Positive floats sort as their bits do. With the list's number in the lowest, a SIMD sort is enough.
-        keys, (numbers, low, high) = distances.view(np.int32), self._numbering
-        keys &= high
-        keys |= numbers
-        keys.sort()
-        return (keys[:, :count] & low).astype(np.int64)
+        nearest = largest(-distances, count)
+        return pick(nearest, pick(distances, nearest).argsort(axis=1))
 
     def _step(self, count: int) -> int:
         """How many of `count` queries to give FAISS at once."""
@@ -128,22 +118,22 @@ class Ivf(Engine):
         asked = len(queries), address(queries), rows.shape[1], address(lists), address(unused)
         self.index.search_preassigned_c(*asked, address(distances), address(rows), False, parameters)
 
-    def needed_reach(self, flat_queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def needed_nprobe(self, flat_queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
         with faiss_threads(1):
             order = self._nearest_lists(flat_queries, self.index.nlist)
         places = np.empty(order.shape, np.int32)
-        np.put_along_axis(places, order, self._numbering[0] + 1, axis=1)
-        return pick(places, self._homes[rows])
+        np.put_along_axis(places, order, np.arange(1, self.index.nlist + 1), axis=1)
+        return pick(places, self._assignments[rows])
 
-    def reaches(self, least: int) -> list[int]:
+    def nprobes(self, least: int) -> list[int]:
         return ladder(least, self.index.nlist, 1.2)
 
-    def cost(self, effort: Effort) -> float:
+    def cost(self, parameters: SearchParameters) -> float:
         index = self.index
-        reach = min(effort.reach, index.nlist)
-        visited = reach / index.nlist * index.ntotal
-        choosing = index.nlist * (0.002 + 0.00003 * index.d) + 0.05 * reach
-        return choosing + visited * self._code_cost() + effort.candidates * scoring_cost(index.d)
+        nprobe = min(parameters.nprobe, index.nlist)
+        visited = nprobe / index.nlist * index.ntotal
+        choosing = index.nlist * (0.002 + 0.00003 * index.d) + 0.05 * nprobe
+        return choosing + visited * self._code_cost() + parameters.candidates * scoring_cost(index.d)
 
     def _code_cost(self) -> float:
         return 0.002 + 0.00007 * self.index.d
@@ -155,7 +145,7 @@ class FastScan(Ivf):
     most_candidates = 150
 
     @staticmethod
-    def _filled(quantizer: Any, points: Points, homes: np.ndarray, threads: int) -> Any:
+    def _filled(quantizer: Any, points: Points, assignments: np.ndarray, threads: int) -> Any:
         dim, drawn, measure = quantizer.d, sample(points, _CODER_SAMPLE), faiss.METRIC_L2
         if points.metric is Metric.DOT:
             # The answers are long vectors, so the codes are fitted to those. Products leave out the lifted
@@ -167,7 +157,7 @@ class FastScan(Ivf):
         plain.by_residual, plain.is_trained = False, True
         faiss.copy_array_to_vector(coder.levels.ravel(), plain.pq.centroids)
         # FAISS takes each code behind the number of its list, in as few bytes as hold the largest.
-        numbers = homes.astype("<u4").view(np.uint8).reshape(-1, 4)[:, : plain.coarse_code_size()]
+        numbers = assignments.astype("<u4").view(np.uint8).reshape(-1, 4)[:, : plain.coarse_code_size()]
 
         def coded(span: slice) -> np.ndarray:
             return np.hstack([numbers[span], coder.packed(points.flattened(span))])

@@ -1,4 +1,4 @@
-"""Finding the least effort that reaches a recall, and measuring it on queries that played no part."""
+"""Finding the cheapest search parameters that give a recall, and measuring it on other queries."""
 
 import math
 from bisect import bisect_left
@@ -9,7 +9,8 @@ import numpy as np
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import in_threads, spans
 from x2vec.indexing.engine import Engine, ladder
-from x2vec.indexing.index import DEPTH, Effort, K
+from x2vec.indexing.index import DEPTH, K
+from x2vec.indexing.parameters import SearchParameters
 from x2vec.indexing.points import Points
 
 QUERIES = 400  # in a trial
@@ -54,18 +55,20 @@ def sample_trials(
     return Trial(*(array[:half] for array in whole)), Trial(*(array[half:] for array in whole))
 
 
-def recalls(engine: Engine, points: Points, trial: Trial, effort: Effort, threads: int) -> np.ndarray:
+def recalls(
+    engine: Engine, points: Points, trial: Trial, parameters: SearchParameters, threads: int
+) -> np.ndarray:
     """(m, candidates): the queries' recall@10 if only so many candidates were scored. Ties count as found."""
 
-    flat, reaches = points.flattened_queries(trial.queries), np.full(len(trial.queries), effort.reach)
-    if not engine.most_candidates and (needed := engine.needed_reach(flat, trial.rows)) is not None:
-        reaches = np.minimum(needed.max(axis=1), reaches)  # in an exact order, farther lists change nothing
-    order = reaches.argsort(kind="stable")
+    flat, nprobes = points.flattened_queries(trial.queries), np.full(len(trial.queries), parameters.nprobe)
+    if not engine.most_candidates and (needed := engine.needed_nprobe(flat, trial.rows)) is not None:
+        nprobes = np.minimum(needed.max(axis=1), nprobes)  # in an exact order, farther lists change nothing
+    order = nprobes.argsort(kind="stable")
 
     def work(span: slice) -> np.ndarray:
         asked = order[span]
         queries, bar = trial.queries[asked], trial.scores[asked, -1:] * points.metric.sign
-        rows = engine.candidates(flat[asked], effort._replace(reach=int(reaches[asked[-1]])))
+        rows = engine.candidates(flat[asked], parameters._replace(nprobe=int(nprobes[asked[-1]])))
         good = (rows >= 0) & (points.scores(queries, rows) * points.metric.sign >= bar - 1e-6 * abs(bar))
         return np.clip(1 - (trial.rows.shape[1] - good.cumsum(axis=1)) / K, 0, 1)
 
@@ -73,7 +76,7 @@ def recalls(engine: Engine, points: Points, trial: Trial, effort: Effort, thread
 
 
 class Tuned(NamedTuple):
-    effort: Effort
+    parameters: SearchParameters
     recall: float  # measured apart from the tuning
 
 
@@ -82,39 +85,43 @@ def _assured(found: np.ndarray, margin: float = _MARGIN) -> np.ndarray:
     return found.mean(axis=0) - margin * found.std(axis=0) / math.sqrt(len(found))
 
 
-def _least_reach(needed: np.ndarray, target: float) -> int:
-    """The reach that comes to enough of the (m, depth) answers, with a tenth of the misses to spare."""
+def _least_nprobe(needed: np.ndarray, target: float) -> int:
+    """The nprobe that finds enough of the (m, depth) answers, with a tenth of the misses to spare."""
 
-    def assured(reach: int) -> float:
-        return float(_assured(np.maximum(1 - (needed > reach).sum(axis=1) / K, 0)))
+    def assured(nprobe: int) -> float:
+        return float(_assured(np.maximum(1 - (needed > nprobe).sum(axis=1) / K, 0)))
 
     return bisect_left(range(needed.max()), 1 - 0.9 * (1 - target), 1, key=assured)
 
 
-def _cheapest(engine: Engine, points: Points, trial: Trial, target: float, threads: int) -> Effort | None:
+def _cheapest(
+    engine: Engine, points: Points, trial: Trial, target: float, threads: int
+) -> SearchParameters | None:
     depth = trial.rows.shape[1]
-    needed = engine.needed_reach(points.flattened_queries(trial.queries), trial.rows)
-    least = 1 if needed is None else _least_reach(needed, target)
-    if needed is not None and not engine.most_candidates:  # it finds whatever it comes to
-        return Effort(least, depth)
+    needed = engine.needed_nprobe(points.flattened_queries(trial.queries), trial.rows)
+    least = 1 if needed is None else _least_nprobe(needed, target)
+    if needed is not None and not engine.most_candidates:  # it finds all that its lists hold
+        return SearchParameters(least, depth)
     widest = max(min(engine.most_candidates, len(points)), depth)
-    best: Effort | None = None
+    best: SearchParameters | None = None
     earlier = -1.0
-    for reach in engine.reaches(least):
-        if best and engine.cost(Effort(reach, (depth + best.candidates) // 2)) >= engine.cost(best):
+    for nprobe in engine.nprobes(least):
+        if best and engine.cost(SearchParameters(nprobe, (depth + best.candidates) // 2)) >= engine.cost(
+            best
+        ):
             break
-        # Candidates are dear, and few are usually enough. More than the best effort's would never pay.
+        # Scoring candidates is costly, so start with few. More than the best so far would never pay.
         for width in ladder(min(_FIRST_WIDTH, widest), widest, 4):
-            assured = _assured(recalls(engine, points, trial, Effort(reach, width), threads))
+            assured = _assured(recalls(engine, points, trial, SearchParameters(nprobe, width), threads))
             if assured[-1] >= target:
                 break
         if assured[-1] >= target:
-            effort = Effort(reach, max(int((assured >= target).argmax()) + 1, depth))
-            if best and engine.cost(effort) >= engine.cost(best):
+            parameters = SearchParameters(nprobe, max(int((assured >= target).argmax()) + 1, depth))
+            if best and engine.cost(parameters) >= engine.cost(best):
                 break
-            best, widest = effort, effort.candidates
+            best, widest = parameters, parameters.candidates
         elif best or (engine.most_candidates and assured[-1] - earlier < (target - assured[-1]) / 4):
-            break  # the codes are too coarse: more reach has stopped helping
+            break  # the codes are too coarse: a larger nprobe has stopped helping
         earlier = assured[-1]
     return best
 
@@ -122,15 +129,15 @@ def _cheapest(engine: Engine, points: Points, trial: Trial, target: float, threa
 def tune(
     engine: Engine, points: Points, trials: tuple[Trial, Trial], target: float, threads: int
 ) -> Tuned | None:
-    """The cheapest effort that reaches `target`, or None if none does."""
+    """The cheapest parameters that give the recall `target`, or None if none do."""
     tuning, held_out = trials
     best = _cheapest(engine, points, tuning, target, threads)
     if best is None:
         return None
     for growth in (1, 1.15, 1.4, 1.8, 2.4):
         wider = math.ceil(best.candidates * growth) if engine.most_candidates else best.candidates
-        effort = Effort(math.ceil(best.reach * growth), wider)
-        found = recalls(engine, points, held_out, effort, threads)[:, -1]
+        parameters = SearchParameters(math.ceil(best.nprobe * growth), wider)
+        found = recalls(engine, points, held_out, parameters, threads)[:, -1]
         if _assured(found, _HELD_OUT_MARGIN) >= target:
-            return Tuned(effort, float(found.mean()))
+            return Tuned(parameters, float(found.mean()))
     return None

@@ -48,7 +48,7 @@ class Vectors(Answer):
     notices: list[str] = []
 
 
-class Rows(Answer):
+class Attributes(Answer):
     rows: list[dict[str, Any]]
 
 
@@ -74,7 +74,7 @@ class Page(Answer):
 
     method: str
     stored: bool = Field(description="Whether the result is in the store, or only in the server's memory.")
-    report: dict[str, Any]
+    report: dict[str, Any] = {}
     total: int = Field(description="How many keys pass the filter, on all pages.")
     keys: list[str]
 
@@ -97,3 +97,4 @@ class Job(BaseModel):
     stage: str
     fraction: float | None = Field(description="How much of the stage is done, if that is known.")
     error: str | None
+    result: dict[str, Any] | None = Field(description="Once it is done: the result, without its keys.")

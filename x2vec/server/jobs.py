@@ -1,10 +1,11 @@
-"""Maps and clusterings in the background: one at a time, in a process of its own.
+"""Analyses in the background: one at a time, in a process of its own.
 
 There it takes no time from the server's interpreter, can be stopped at any point, and gives its memory back.
 The process stays a while for the next job, as its start takes longer than most small jobs do.
 """
 
 import gc
+import math
 import multiprocessing
 import os
 import signal
@@ -12,47 +13,41 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.managers import BaseManager
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
-from x2vec.api.served import Held, analyse
-from x2vec.api.store import Store
+from x2vec.analysis.base import analysis_named
 from x2vec.core import progress
 from x2vec.server.replies import explain, log
+from x2vec.server.results import Unstored, unstored
+from x2vec.space.listing import store_folder
+from x2vec.space.loaded import Loaded
+from x2vec.storage.folder import SpaceFolder
 
 _SPAWNING = multiprocessing.get_context("spawn")  # a fork would copy the locks of running threads
 _IDLE_SECONDS = 60.0
 
 
-class _Stage(progress.Task):
-    def __init__(self, sender: "_Sender", title: str, total: float | None) -> None:
-        self._sender, self._title, self._total = sender, title, total
-        self._done, self._sent = 0.0, 0.0
+@contextmanager
+def _sending_progress(pipe: Connection, lock: threading.Lock, task: progress.Task) -> Iterator[None]:
+    sent = -math.inf
 
-    def advance(self, amount: float = 1) -> None:
-        with self._sender.lock:
-            self._done += amount
-            if amount == 0 or time.monotonic() - self._sent > 0.1:
-                self._sent = time.monotonic()
-                fraction = min(self._done / self._total, 1) if self._total else None
-                self._sender.pipe.send({"stage": self._title, "fraction": fraction})
+    def send() -> None:
+        nonlocal sent
+        with lock:
+            if time.monotonic() - sent > 0.1:
+                sent = time.monotonic()
+                pipe.send(
+                    {"stage": task.title, "fraction": min(task.done / task.total, 1) if task.total else None}
+                )
 
-
-class _Sender(progress.Reporter):
-    def __init__(self, pipe: Connection) -> None:
-        self.pipe, self.lock = pipe, threading.Lock()
-
-    @contextmanager
-    def task(self, title: str, total: float | None, unit: str) -> Iterator[progress.Task]:
-        stage = _Stage(self, title, total)
-        stage.advance(0)
-        yield stage
-
-    def notice(self, text: str) -> None:
-        """The result keeps its own."""
+    task.on_advance = send
+    send()
+    yield
 
 
 def _serve(pipe: Connection, store: Path, write: bool) -> None:
@@ -68,11 +63,14 @@ def _serve(pipe: Connection, store: Path, write: bool) -> None:
 
 def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str, Any], write: bool) -> None:
     try:
-        with progress.reporting(_Sender(pipe)):
-            held = analyse(
-                Store(store, verify=True)[job["space"]], job["analysis"], job["method"], options, write
-            )
-        pipe.send({"state": "done", "fraction": 1.0, "held": held})
+        # The result keeps its own notices.
+        with progress.reporting(partial(_sending_progress, pipe, threading.Lock()), lambda notice: None):
+            loaded = Loaded.open(SpaceFolder(store_folder(store, verify=True), job["space"]))
+            made = analysis_named(job["analysis"]).run(loaded, job["method"], options)
+            if write:
+                made = made.published_in(made.publish(loaded.version.folder))
+        kept = None if write else unstored(loaded, made)
+        pipe.send({"state": "done", "fraction": 1.0, "result": made.describe(), "kept": kept})
     except Exception as error:
         status, message = explain(error)
         if status == 500:
@@ -81,14 +79,14 @@ def _work(pipe: Connection, store: Path, job: dict[str, Any], options: dict[str,
 
 
 class Jobs:
-    """With `write`, results are published. Otherwise each space's last map and clusters are held here."""
+    """With `write`, results are published. Otherwise the last of each analysis and space is kept here."""
 
     def __init__(self, store: Path, write: bool) -> None:
         self._store, self._write = store, write
         self._job: dict[str, Any] | None = None
         self._worker: tuple[BaseProcess, Connection] | None = None
         self._idle: threading.Timer | None = None
-        self._held: dict[tuple[str, str], Held] = {}
+        self._kept: dict[tuple[str, str], Unstored] = {}
         self._lock = threading.Lock()
 
     def start(self, space: str, analysis: str, method: str, options: dict[str, Any]) -> dict[str, Any] | None:
@@ -98,7 +96,7 @@ class Jobs:
                 return None
             number = 1 if self._job is None else self._job["id"] + 1
             job: dict[str, Any] = {"id": number, "space": space, "analysis": analysis, "method": method}
-            job |= {"state": "running", "stage": "Starting", "fraction": None, "error": None}
+            job |= {"state": "running", "stage": "Starting", "fraction": None, "error": None, "result": None}
             if self._idle is not None:
                 self._idle.cancel()
             if self._worker is None or not self._worker[0].is_alive():
@@ -126,8 +124,8 @@ class Jobs:
                 if job["state"] == "running":
                     job.update(state="failed", error="The job was killed, perhaps for want of memory.")
             return
-        if held := news.pop("held", None):
-            self._held[job["space"], job["analysis"]] = held
+        if kept := news.pop("kept", None):
+            self._kept[job["space"], job["analysis"]] = kept
         with self._lock:
             job.update(news)
             self._idle = threading.Timer(_IDLE_SECONDS, self._retire, (job,))
@@ -156,8 +154,8 @@ class Jobs:
                 self._stop()
         return self.status()
 
-    def held(self, space: str, analysis: str) -> Held | None:
-        return self._held.get((space, analysis))
+    def kept(self, space: str, analysis: str) -> Unstored | None:
+        return self._kept.get((space, analysis))
 
 
 class JobsManager(BaseManager):

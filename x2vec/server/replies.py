@@ -1,8 +1,7 @@
 """JSON answers, and the status and wording of every error."""
 
-import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -10,8 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from x2vec.core.errors import DataError, NotFoundError, UsageError, X2VecError, quoted
-from x2vec.explorer.encoding import encoded
+from x2vec.core.errors import DataError, NotFoundError, UsageError, X2VecError, quoted, whole_characters
+from x2vec.core.json_text import encoded
+from x2vec.core.options import advice_on_option
 
 log = logging.getLogger("x2vec.server")
 
@@ -26,8 +26,7 @@ class Json(Response):
 
 
 def problem(status: int, message: str, headers: Mapping[str, str] | None = None, **more: Any) -> Response:
-    # The standard encoder, since a message may quote a lone surrogate, which orjson refuses.
-    body = json.dumps({"error": message, "suggestions": [], **more})
+    body = encoded({"error": whole_characters(message), "suggestions": [], **more})
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     return Response(body, status, {**challenge, **(headers or {})}, "application/json")
 
@@ -45,7 +44,7 @@ def explain(error: BaseException) -> tuple[int, str]:
     return 500, "x2vec failed. The server's log says where."
 
 
-def _invalid(errors: Sequence[Mapping[str, Any]]) -> str:
+def _invalid(errors: Sequence[Mapping[str, Any]], known: Collection[str]) -> str:
     # Where either of two shapes will do, each has its error. The one that got further was meant.
     first = max(errors, key=lambda error: (error["type"] == "value_error", len(error["loc"])))
     kind, reason = first["type"], first["msg"].removeprefix("Value error, ").rstrip(".")
@@ -55,12 +54,19 @@ def _invalid(errors: Sequence[Mapping[str, Any]]) -> str:
     if name is None:
         return f"{reason}." if kind == "value_error" else "The body should be a JSON object."
     if kind == "extra_forbidden":
-        return f"There is no option {quoted(name)}."
+        return f"There is no option {quoted(name)}.{advice_on_option(name, known)}"
     if kind == "missing":
         return f"{name} is required."
     if kind == "too_long":
         return f"{name} has more than the limit of {first['ctx']['max_length']:,} entries."
     return f"{name} cannot be {quoted(first['input'])}: {reason.replace('Input should', 'it should')}."
+
+
+def _option_names(request: Request) -> list[str]:
+    """Those of the route's schema, whether it comes as the query or as the body."""
+    dependant = request.scope["route"].dependant
+    schemas = [field.field_info.annotation for field in (*dependant.query_params, *dependant.body_params)]
+    return [name for schema in schemas for name in getattr(schema, "model_fields", ())]
 
 
 async def _on_error(request: Request, error: Exception) -> Response:
@@ -69,7 +75,7 @@ async def _on_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(error.status_code, f"{error.detail.rstrip('.')}.", error.headers, **more)
     if isinstance(error, RequestValidationError):
-        return problem(422, _invalid(error.errors()), **more)
+        return problem(422, _invalid(error.errors(), _option_names(request)), **more)
     return problem(*explain(error), suggestions=getattr(error, "suggestions", []), **more)
 
 

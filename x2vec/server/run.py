@@ -54,7 +54,7 @@ def _listen(host: str, port: int) -> socket.socket:
 def serve(store: Store, settings: ServeSettings, announce: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM, and finish the requests under way. `announce` gets the address."""
     with ExitStack() as stack:
-        stack.enter_context(progress.reporting(progress.Reporter()))
+        stack.enter_context(progress.reporting(*progress.DEFAULT))
         listener = stack.enter_context(_listen(settings.host, settings.port))
         if settings.workers == 1:
             jobs = Jobs(store.path, settings.write)

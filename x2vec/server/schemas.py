@@ -3,20 +3,31 @@
 The Python API takes a path wherever it takes text as a source. Nothing here lets text through as a source.
 """
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+    model_validator,
+)
 
-from x2vec.api.served import abilities
 from x2vec.api.snapshot import Snapshot
-from x2vec.api.together import is_quick_filter
 from x2vec.core import progress
-from x2vec.core.errors import UsageError
+from x2vec.core.errors import UsageError, with_keywords
 from x2vec.core.limits import MAX_DIM
-from x2vec.recommend.settings import RecommendSettings
+from x2vec.core.options import Offered, offered
+from x2vec.server.served import Served
 from x2vec.server.settings import MAX_BATCH, MAX_CELLS, MAX_HITS, MAX_K
-from x2vec.space.queries import DEFAULT_K
+from x2vec.space import options as queries
+from x2vec.space.options import DEFAULT_K
 
 _QUICK_SIZE = 100  # the most keys, and the largest k, of a question that is answered on the event loop
 _QUICK_NUMBERS = 20_000
@@ -40,10 +51,8 @@ Vectors = Annotated[list[Vector], Field(min_length=1, max_length=MAX_BATCH), Aft
 Cell = bool | int | float | Text | None
 Records = Annotated[list[dict[Text, Cell]], Field(min_length=1, max_length=MAX_BATCH)]
 # The lower bound is left to the API, so that its message is the one that Python and the CLI give.
-K = Annotated[int, Field(le=MAX_K, json_schema_extra={"minimum": 1}, description="How many keys.")]
-Where = Annotated[Text | None, Field(description='Only keys that pass this filter: "count > 100".')]
-Exact = Annotated[bool, Field(description="Compare with every key, without the index.")]
-Threshold = Annotated[float | None, Field(description="Only keys that score at least this well.")]
+K = Annotated[int, Field(le=MAX_K, json_schema_extra={"minimum": 1})]
+_LIMITED: dict[object, object] = {str: Text, tuple[str, ...]: Keys}
 
 
 def checked_records(rows: Sequence[Any]) -> Any:
@@ -55,13 +64,44 @@ def checked_records(rows: Sequence[Any]) -> Any:
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    option_names: ClassVar[tuple[str, ...]] = ()
+
+    def options(self) -> dict[str, Any]:
+        """Those of `with_options` that were given."""
+        return {name: value for name in self.option_names if (value := getattr(self, name)) not in (None, [])}
+
+
+Schema = TypeVar("Schema", bound=Options)
+
+
+def with_options(options: Mapping[str, Offered]) -> Callable[[type[Schema]], type[Schema]]:
+    """Give a schema a field for each of `options`, within the server's limits. None may name a file."""
+    fields: dict[str, Any] = {}
+    for name, option in options.items():
+        if Path not in option.types:
+            types = [K if (name, each) == ("k", int) else _LIMITED.get(each, each) for each in option.types]
+            annotation: Any = reduce(or_, types)
+            # A query string repeats a list's name, which FastAPI sees only in a plain list.
+            annotation, default = (Keys, list[str]()) if annotation is Keys else (annotation | None, None)
+            fields[name] = annotation, Field(default, description=with_keywords(option.help))
+
+    def extend(schema: type[Schema]) -> type[Schema]:
+        extended = create_model(schema.__name__, __base__=schema, **fields)
+        extended.option_names = tuple(fields)
+        return extended
+
+    return extend
 
 
 class Question(Options):
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    @property
+    def names_a_customer(self) -> bool:
+        return "user" in self.options()
+
+    def answer(self, space: Served) -> dict[str, Any]:
         raise NotImplementedError
 
-    def is_plain(self, space: Snapshot) -> bool:
+    def is_plain(self, space: Served) -> bool:
         """Whether this costs about as little as the simplest question of its kind."""
         return False
 
@@ -90,139 +130,112 @@ def _all_known(space: Snapshot, keys: list[str]) -> bool:
     return len(keys) <= _QUICK_SIZE and all(map(space.__contains__, keys))
 
 
+@with_options(offered(queries.Similar))
 class Similar(AboutKeys):
     vector: list[float] = Field(
         default_factory=list, max_length=MAX_DIM, description="Search from this, in place of keys."
     )
-    text: Text | None = Field(None, description="Search from free text: for words and documents.")
-    k: K | None = None
-    minus: Keys = Field(default_factory=list, description="Lead away from these keys.")
-    where: Where = None
-    exact: Exact = False
-    threshold: Threshold = None
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    def answer(self, space: Served) -> dict[str, Any]:
         if self.vector and self.asked:
             raise UsageError("Give keys or a vector, not both.")
-        query = self.vector or self.asked
-        unbounded = self.k is None and self.threshold is not None
-        hits = space.similar(
-            query if query or self.text is None else None,
-            MAX_K + 1 if unbounded else self.k,
-            text=self.text,
-            minus=self.minus or None,
-            where=self.where,
-            exact=self.exact,
-            threshold=self.threshold,
-        )
+        query, options = self.vector or self.asked, self.options()
+        if "threshold" in options:
+            options.setdefault("k", MAX_K + 1)
+        hits = space.similar(query if query or "text" not in options else None, **options)
         if len(hits) > MAX_K:
             del hits[MAX_K:]
             hits.notices.append(f"More keys reach the threshold than the limit of {MAX_K:,}.")
         return hits.to_dict()
 
-    def is_plain(self, space: Snapshot) -> bool:
-        simple = (
-            self.threshold is None
-            and self.text is None
-            and not self.exact
-            and is_quick_filter(space, self.where)
-        )
-        return simple and (self.k or 0) <= _QUICK_SIZE and _all_known(space, self.asked + self.minus)
+    def is_plain(self, space: Served) -> bool:
+        options = self.options()
+        keys = self.asked + options.pop("minus", [])
+        return _is_quick_search(space, options) and _all_known(space, keys)
 
 
+def _is_quick_search(space: Served, options: Mapping[str, Any]) -> bool:
+    is_indexed = space.searches_quickly and not options.get("exact") and options.get("rule", "add") == "add"
+    is_brief = options.get("k", 0) <= _QUICK_SIZE and "threshold" not in options and "text" not in options
+    return is_indexed and is_brief and space.is_quick_filter(options.get("where"))
+
+
+@with_options(offered(queries.SimilarMany, skip=("threads", "scheduler")))
 class SimilarMany(AboutKeys):
     vectors: Vectors | None = Field(None, description="Search from each of these, in place of keys.")
-    k: K = DEFAULT_K
-    where: Where = None
-    exact: Exact = False
-    threshold: Threshold = None
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    def answer(self, space: Served) -> dict[str, Any]:
         if bool(self.vectors) == bool(self.asked):
             raise UsageError("Give keys or vectors: one of the two.")
-        queries = self.vectors or self.asked
-        if len(queries) * self.k > MAX_HITS:
+        asked, options = self.vectors or self.asked, self.options()
+        if len(asked) * options.setdefault("k", DEFAULT_K) > MAX_HITS:
             raise UsageError(f"The number of queries times k is more than the limit of {MAX_HITS:,}.")
-        found = space.similar_many(
-            queries, self.k, where=self.where, exact=self.exact, threshold=self.threshold, threads=1
-        )
+        found = space.similar_many(asked, threads=1, **options)
         return stamped(space, keys=found.keys.tolist(), scores=found.scores.tolist())
 
 
+@with_options(offered(queries.Analogy))
 class Analogy(Question):
     a: Text
     b: Text
     c: Text
-    k: K = DEFAULT_K
-    rule: Literal["add", "mul"] = Field("add", description="3CosAdd, or 3CosMul, which is always exact.")
-    where: Where = None
-    exact: Exact = False
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
-        return space.analogy(
-            self.a, self.b, self.c, self.k, rule=self.rule, where=self.where, exact=self.exact
-        ).to_dict()
+    def answer(self, space: Served) -> dict[str, Any]:
+        return space.analogy(self.a, self.b, self.c, **self.options()).to_dict()
 
-    def is_plain(self, space: Snapshot) -> bool:
-        simple = self.rule == "add" and not self.exact and is_quick_filter(space, self.where)
-        return simple and self.k <= _QUICK_SIZE and _all_known(space, [self.a, self.b, self.c])
+    def is_plain(self, space: Served) -> bool:
+        return _is_quick_search(space, self.options()) and _all_known(space, [self.a, self.b, self.c])
 
 
-def _help(option: str) -> str | None:
-    return RecommendSettings.model_fields[option].description
-
-
+@with_options(offered(queries.Recommend))
 class Recommend(AboutKeys):
-    text: Text | None = Field(None, description="For documents: suggest tags for this new text.")
-    k: K = DEFAULT_K
-    where: Text | None = Field(None, description=_help("where"))
-    exclude: Keys = Field(default_factory=list, description=_help("exclude"))
-    user: Text | None = Field(None, description=f"{_help('user')} Needs the token.")
-    repeats: bool = Field(False, description=_help("repeats"))
-    explain: bool = Field(False, description=_help("explain"))
+    def answer(self, space: Served) -> dict[str, Any]:
+        return space.recommend(self.asked, **self.options()).to_dict()
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
-        given = self.model_fields_set - {"key", "keys", "k"}
-        options = {name: value for name in given if (value := getattr(self, name)) is not None}
-        return space.recommend(self.asked, self.k, **options).to_dict()
-
-    def is_plain(self, space: Snapshot) -> bool:
-        simple = self.user is None and not self.explain and is_quick_filter(space, self.where)
-        return simple and max(self.k, len(self.asked), len(self.exclude)) <= _QUICK_SIZE
+    def is_plain(self, space: Served) -> bool:
+        options = queries.Recommend.parse(self.options())
+        is_small = max(options.k, len(self.asked), len(options.exclude)) <= _QUICK_SIZE
+        needs_history = options.user is not None or options.explain
+        return (
+            space.recommends_quickly
+            and is_small
+            and not needs_history
+            and space.is_quick_filter(options.where)
+        )
 
 
 class Similarity(Question):
     first: Text
     second: Text
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    def answer(self, space: Served) -> dict[str, Any]:
         score = space.similarity(self.first, self.second)
         return stamped(space, first=self.first, second=self.second, metric=space.metric, score=score)
 
-    def is_plain(self, space: Snapshot) -> bool:
+    def is_plain(self, space: Served) -> bool:
         return _all_known(space, [self.first, self.second])
 
 
+@with_options(offered(queries.Find))
 class Find(Question):
     text: Text = Field(description="Part of a key or label, in any case.")
-    k: K = 20
 
-    def answer(self, space: Snapshot) -> dict[str, Any]:
-        return space.find(self.text, self.k).to_dict()
+    def answer(self, space: Served) -> dict[str, Any]:
+        return space.find(self.text, **self.options()).to_dict()
 
 
 class KeyVectors(AboutKeys):
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    def answer(self, space: Served) -> dict[str, Any]:
         if not self.asked:
             raise UsageError("Give at least one key.")
         return stamped(space, keys=self.asked, vectors=space[self.asked])
 
-    def is_plain(self, space: Snapshot) -> bool:
+    def is_plain(self, space: Served) -> bool:
         return len(self.asked) * space.dim <= _QUICK_NUMBERS and _all_known(space, self.asked)
 
 
 class Attributes(AboutKeys):
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    def answer(self, space: Served) -> dict[str, Any]:
         if not self.asked:
             raise UsageError("Give at least one key.")
         return stamped(space, rows=space.attributes(self.asked).to_pylist())
@@ -238,13 +251,13 @@ class AboutNew(Question):
 
     def checked_rows(self, space: Snapshot) -> Any:
         """Records and numbers, which no reader can take for paths."""
-        if "text" in abilities(space):
+        if "text" in space.abilities:
             raise UsageError(f"{space.name} was not trained on rows. Give texts.")
         return checked_records(self.rows or [])
 
 
 class Embed(AboutNew):
-    def answer(self, space: Snapshot) -> dict[str, Any]:
+    def answer(self, space: Served) -> dict[str, Any]:
         if (self.rows is None) == (self.texts is None):
             raise UsageError("Give rows or texts: one of the two.")
         with progress.recorded_notices() as notices:

@@ -3,16 +3,18 @@
 Only records, numbers and embedded texts are passed on, so nothing in a request can be taken for a path.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
+from x2vec.analysis.base import Analysis
+from x2vec.analysis.prediction.settings import METHODS
 from x2vec.api.snapshot import Snapshot
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
 from x2vec.server.answers import Answer
-from x2vec.server.schemas import AboutNew, Text, Vectors
+from x2vec.server.schemas import AboutNew, Text, Vectors, with_options
 
 
 class _Scoring(AboutNew):
@@ -27,7 +29,7 @@ class _Scoring(AboutNew):
             return {"vectors": np.array(self.vectors)}
         return {"sources": self.checked_rows(space)}
 
-    def result(self, space: Snapshot, new: dict[str, Any]) -> Any:
+    def result(self, space: Snapshot, new: dict[str, Any]) -> Analysis:
         raise NotImplementedError
 
     def answer(self, space: Snapshot) -> dict[str, Any]:
@@ -38,17 +40,19 @@ class _Scoring(AboutNew):
 
 
 class Outliers(_Scoring):
-    def result(self, space: Snapshot, new: dict[str, Any]) -> Any:
+    def result(self, space: Snapshot, new: dict[str, Any]) -> Analysis:
         return space.score_outliers(**new)
 
 
+# Each other choice of settings would be fitted anew, on the request's thread.
+@with_options({"values": METHODS.options()["values"]})
 class Predict(_Scoring):
     column: Text
-    method: Literal["neighbours", "ridge", "logistic"] = "neighbours"
-    values: Literal["categories", "numbers"] | None = None
+    method: Text = Field(METHODS.default, json_schema_extra={"enum": list(METHODS)})
 
-    def result(self, space: Snapshot, new: dict[str, Any]) -> Any:
-        return space.predict(self.column, **new, method=self.method, values=self.values)
+    def result(self, space: Snapshot, new: dict[str, Any]) -> Analysis:
+        options: dict[str, Any] = {"method": self.method, **new, **self.options()}
+        return space.predict(self.column, **options)
 
 
 class Scored(Answer):

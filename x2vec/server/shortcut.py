@@ -9,24 +9,24 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs
 
+from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from x2vec.api.snapshot import Snapshot
-from x2vec.api.together import similar_together
 from x2vec.core.errors import X2VecError
+from x2vec.core.json_text import encoded
 from x2vec.core.results import Hits
-from x2vec.explorer.encoding import encoded
 from x2vec.server.schemas import Analogy, KeyVectors, Question, Recommend, Similar, Similarity
+from x2vec.server.served import Served
 from x2vec.server.spaces import Spaces
-from x2vec.space.queries import checked_k
+from x2vec.space.options import checked_k
 
-# By the last part of the path: the question, and the one whose measured cost stands for it, if it searches.
-_ROUTES: dict[str, tuple[type[Question], type[Question] | None]] = {
-    "similar": (Similar, Similar),
-    "analogy": (Analogy, Similar),
-    "recommend": (Recommend, Recommend),
-    "similarity": (Similarity, None),
-    "vectors": (KeyVectors, None),
+# By the last part of the path.
+_ROUTES: dict[str, type[Question]] = {
+    "similar": Similar,
+    "analogy": Analogy,
+    "recommend": Recommend,
+    "similarity": Similarity,
+    "vectors": KeyVectors,
 }
 _LARGEST_BODY = 2**16
 
@@ -43,9 +43,9 @@ def _parsed(scope: Scope, kind: type[Question]) -> Question | None:
 class Shortcut:
     def __init__(self, app: ASGIApp, spaces: Spaces) -> None:
         self._app, self._ready = app, spaces.ready
-        self._gathering: dict[tuple[Snapshot, int, str | None], tuple[list[str], list[Hits]]] = {}
+        self._gathering: dict[tuple[Served, int, str | None], tuple[list[str], list[Hits]]] = {}
 
-    async def _together(self, space: Snapshot, key: str, k: int, where: str | None) -> Hits:
+    async def _together(self, space: Served, key: str, k: int, where: str | None) -> Hits:
         """Requests that arrived in the same turn of the event loop share a search. None waits for more."""
         keys, answers = self._gathering.setdefault((space, k, where), ([], []))
         keys.append(key)
@@ -53,26 +53,33 @@ class Shortcut:
         await asyncio.sleep(0)
         if not answers:
             self._gathering.pop((space, k, where), None)
-            answers += similar_together(space, keys, k, where)
+            answers += space.similar_together(keys, k, where)
         return answers[place]
 
-    async def _answer(self, scope: Scope, name: str, route: str) -> dict[str, Any] | None:
-        (space, quick), (kind, measured) = self._ready[name], _ROUTES[route]
-        if measured and measured not in quick:
+    async def _answer(self, scope: Scope, space: Served, route: str) -> dict[str, Any] | None:
+        question = _parsed(scope, _ROUTES[route])
+        if question is None or not question.is_plain(space):
             return None
-        if not (question := _parsed(scope, kind)) or not question.is_plain(space):
-            return None
-        if type(question) is Similar and len(question.asked) == 1 and not (question.minus or question.vector):
-            hits = await self._together(space, question.asked[0], checked_k(question.k) or 1, question.where)
+        options = question.options()
+        if (
+            isinstance(question, Similar)
+            and len(question.asked) == 1
+            and not (question.vector or "minus" in options)
+        ):
+            hits = await self._together(
+                space, question.asked[0], checked_k(options.get("k")), options.get("where")
+            )
             return hits.to_dict()
         return question.answer(space)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         answer = None
         match scope.get("path", "").split("/"):
-            case "", "spaces", name, route if route in _ROUTES and name in self._ready:
-                with suppress(ValueError, KeyError, X2VecError):
-                    answer = await self._answer(scope, name, route)
+            case "", "spaces", name, route if (
+                route in _ROUTES and (space := self._ready.get(name)) is not None
+            ):
+                with suppress(ValidationError, UnicodeDecodeError, X2VecError):  # the route words the error
+                    answer = await self._answer(scope, space, route)
         if answer is None:
             return await self._app(scope, receive, send)
         scope["shortcut"], body = f"/spaces/{{name}}/{route}", encoded(answer)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from x2vec.core import progress
 from x2vec.core.errors import DamagedError, DataError, NotFoundError, UsageError, quoted
-from x2vec.core.lazy import load
 from x2vec.space import parts
+from x2vec.space.kind_rules import rules_of
 from x2vec.space.losses import Losses
 from x2vec.storage.checksums import damage, is_sound
 from x2vec.storage.folder import SpaceFolder, StoreFolder
@@ -56,7 +56,7 @@ def backup(
         except (DamagedError, DataError) as error:
             failures.append(error)
     if failures:
-        raise type(failures[0])(" ".join(map(str, failures)))
+        raise type(failures[0])(" ".join(failure.message for failure in failures))
     return rows
 
 
@@ -138,7 +138,7 @@ class _Copier:
     def copy(self, manifest: Manifest) -> Manifest:
         """Bring all that a version needs into the target, and return its manifest there."""
         wanted = dict(manifest.parts)
-        if self._without_events and manifest.kind == "items":
+        if self._without_events and rules_of(manifest.kind).keeps_events:
             model = self._model_without_events(manifest, wanted.pop("model"))
             # A filter on the input, or a notice about it, may name a customer.
             settings = manifest.settings | {"rows": None}
@@ -166,7 +166,7 @@ class _Copier:
 
     def _model_without_events(self, manifest: Manifest, whole: Part) -> Part:
         if whole.file not in self.models or not is_sound(self._writer.folder, self.models[whole.file]):
-            model = load("api.kinds.item_history:without_events")(Version(self._source, manifest).model)
+            model = rules_of(manifest.kind).without_events(Version(self._source, manifest).model)
             self.models[whole.file] = parts.model_part(self._writer, model)
             self._count(self.models[whole.file])
         return self.models[whole.file]

@@ -2,45 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sized
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from x2vec.compute import cluster
+from x2vec.compute import workers
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import spans, thread_count
 from x2vec.core import progress
-from x2vec.core.lazy import load
+from x2vec.core.options import several
 from x2vec.core.results import Neighbours
 from x2vec.indexing.points import Found
 from x2vec.indexing.selecting import STEADY_BATCH
-from x2vec.query.search import Searcher, Selection
-from x2vec.query.similar import nearest
 from x2vec.space.loaded import Loaded
-from x2vec.space.queries import as_vectors, checked_k, several
+from x2vec.space.nearest import nearest
+from x2vec.space.options import SimilarMany
+from x2vec.space.queries import as_vectors
+from x2vec.space.searcher import Searcher, Selection
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-def similar_blocks(
-    loaded: Loaded,
-    queries: Any,
-    k: int | None = None,
-    where: str | None = None,
-    exact: bool = False,
-    threshold: float | None = None,
-    threads: int | None = None,
-    scheduler: Any = None,
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Blocks of (query numbers, rows, scores). `queries` is keys, a matrix, or None for every key.
+Block = tuple[np.ndarray, np.ndarray, np.ndarray]  # the numbers of some queries, their rows and their scores
 
-    A key's number is its row; a vector's is its place in the matrix.
-    """
-    k, selection, matrix = checked_k(k, threshold), loaded.selection(where), None
+
+def similar_blocks(loaded: Loaded, queries: object, options: SimilarMany) -> Iterator[Block]:
+    """`queries` is keys, a matrix, or None for every key. A key's number is its row; a vector's its place."""
+    k, exact, threads, matrix = options.k, options.exact, options.threads, None
+    selection = loaded.selection(options.where)
     if threads is not None:
-        threads = load("embedding.settings:Limits").parse({"threads": threads}).threads
+        from x2vec.embedding.settings import Limits
+
+        threads = Limits.parse({"threads": threads}).threads
     if queries is None:
         numbers = loaded.live_rows
     elif _is_matrix(queries):
@@ -57,12 +52,12 @@ def similar_blocks(
     step = min(512 if is_exact else 2048, len(numbers) // sharing + 1, 2**20 // (k or 512) + 1)
     cuts = spans(len(numbers), step)
     asked = (numbers[span] if matrix is None else matrix[span] for span in cuts)
-    search = loaded.searcher, selection, k, threshold, exact, 1 if sharing > 1 else threads
-    connection = cluster.connect(scheduler, threads)
+    search = loaded.searcher, selection, k, options.threshold, exact, 1 if sharing > 1 else threads
+    connection = workers.connect(options.scheduler, threads)
 
-    def blocks() -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def blocks() -> Iterator[Block]:
         with connection as remote, progress.task("Searching", len(numbers), "queries") as task:
-            answers = cluster.spread(_answer, asked, sharing, search, 1 if is_exact else 8, remote)
+            answers = workers.distribute(_answer, asked, sharing, search, 1 if is_exact else 8, remote)
             for span, found in zip(cuts, answers, strict=True):
                 task.advance(span.stop - span.start)
                 yield numbers[span], *found
@@ -87,14 +82,16 @@ def _answer(
         return nearest(searcher, prepared, own, k, threshold, selection, far, exact)
 
 
-def _is_matrix(queries: Any) -> bool:
+def _is_matrix(queries: object) -> bool:
     if isinstance(queries, list | tuple):
         return len(queries) > 0 and np.ndim(queries[0]) == 1
     return getattr(queries, "ndim", 1) == 2
 
 
-def similar_many(loaded: Loaded, queries: Any, **options: Any) -> Neighbours:
-    blocks = list(similar_blocks(loaded, queries, **options))
+def similar_many(loaded: Loaded, queries: object, options: SimilarMany) -> Neighbours:
+    if queries is not None and not _is_matrix(queries):
+        queries = several(queries)  # it may be an iterator
+    blocks = list(similar_blocks(loaded, queries, options))
     shape = (
         sum(len(numbers) for numbers, _, _ in blocks),
         max((rows.shape[1] for _, rows, _ in blocks), default=0),
@@ -104,11 +101,14 @@ def similar_many(loaded: Loaded, queries: Any, **options: Any) -> Neighbours:
         place = slice(at, at + len(rows)), slice(rows.shape[1])
         all_rows[place], all_scores[place], at = rows, scores, at + len(rows)
     all_scores[all_rows < 0] = np.nan
-    return Neighbours(loaded.keys_at(all_rows), all_scores)
+    found = Neighbours(loaded.keys_at(all_rows), all_scores)
+    if not _is_matrix(queries):
+        found.queries = loaded.keys if queries is None else several(queries)
+    return found
 
 
 def similar_batches(
-    loaded: Loaded, queries: Any, names: list[str] | None, **options: Any
+    loaded: Loaded, queries: object, names: list[str] | None, options: SimilarMany
 ) -> pa.RecordBatchReader:
     """The answers as a stream of rows: query, rank, key, score, and label if the space has labels."""
     import pyarrow as pa
@@ -123,9 +123,9 @@ def similar_batches(
         columns = [pa.nulls(len(s), text) if s.labels is None else s.labels.arrow for s in segments]
         labels, fields["label"] = contiguous(pa.chunked_array(columns)), text
 
-    asking = keys if not _is_matrix(queries) else from_texts(names or list(map(str, range(len(queries)))))
-
-    blocks = similar_blocks(loaded, queries, **options)
+    asking, blocks = keys, similar_blocks(loaded, queries, options)
+    if _is_matrix(queries) and isinstance(queries, Sized):
+        asking = from_texts(names or list(map(str, range(len(queries)))))
 
     def batches() -> Iterator[pa.RecordBatch]:
         for numbers, rows, scores in blocks:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from x2vec.core.options import several
 from x2vec.core.results import Hits
 from x2vec.space.loaded import Loaded
-from x2vec.space.queries import several
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_HELD_CELLS, _HELD_BYTES = 2**21, 2**24  # the bytes are as stored
+_MOST_CELLS, _MOST_BYTES = 2**21, 2**24  # the bytes are as stored
 
 
 def plain_rows(table: pa.Table) -> list[dict[str, Any]]:
@@ -27,29 +27,33 @@ def plain_rows(table: pa.Table) -> list[dict[str, Any]]:
     return pa.table(columns, table.column_names).to_pylist()
 
 
-def _held(loaded: Loaded) -> pa.Table | None:
+class _CachedColumns:
     """All the columns, if they are small and have been asked for before: a query takes a millisecond."""
-    if "columns" not in loaded.cache:
-        loaded.cache["columns"] = None
-    elif loaded.cache["columns"] is None:
+
+    def __init__(self, loaded: Loaded) -> None:
         version, part = loaded.version, loaded.manifest.parts.get("attributes")
-        if version.row_count * len(version.columns) <= _HELD_CELLS and (
-            part is None or part.size <= _HELD_BYTES
-        ):
-            loaded.cache["columns"] = version.table(list(version.columns)).combine_chunks()
-    return loaded.cache["columns"]
+        has_few_cells = version.row_count * len(version.columns) <= _MOST_CELLS
+        self._is_small = has_few_cells and (part is None or part.size <= _MOST_BYTES)
+        self._version, self._was_asked = version, False
+        self._table: pa.Table | None = None
+
+    def table(self) -> pa.Table | None:
+        if self._table is None and self._is_small and self._was_asked:
+            self._table = self._version.table(list(self._version.columns)).combine_chunks()
+        self._was_asked = True
+        return self._table
 
 
-def of_keys(loaded: Loaded, keys: Iterable[str] | None, names: Iterable[str] | None = None) -> pa.Table:
+def of_keys(loaded: Loaded, keys: object, names: Iterable[str] | None = None) -> pa.Table:
     """The named columns, or all, in the order of `keys`."""
     from x2vec.compute.arrow import from_numpy
 
-    names = list(loaded.version.columns if names is None else names)
+    names = list(loaded.version.columns if names is None else map(loaded.column, several(names)))
     if keys is None:
         return loaded.version.table(names)
     wanted = [loaded.row(key) for key in several(keys)]
-    if (held := _held(loaded)) is not None:
-        return held.select(names).take(from_numpy(loaded.live_rows.searchsorted(wanted)))
+    if (cached := loaded.derived(_CachedColumns).table()) is not None:
+        return cached.select(names).take(from_numpy(loaded.live_rows.searchsorted(wanted)))
     rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
     return loaded.version.table(names, rows.tolist()).take(from_numpy(order))
 

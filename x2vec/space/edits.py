@@ -1,8 +1,7 @@
 """Changing a space without retraining. Each edit starts from the current version, under the writer lock."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +9,13 @@ import pyarrow.compute as pc
 
 from x2vec.compute import digests
 from x2vec.compute.arrow import from_numpy, from_texts, take
-from x2vec.core.errors import DataError
+from x2vec.core.errors import DataError, UsageError
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.indexing.settings import IndexSettings
 from x2vec.space import parts
 from x2vec.space.column_types import fitted_columns
 from x2vec.space.format_1 import upgraded
+from x2vec.space.kind_rules import rules_of
 from x2vec.space.loaded import Loaded
 from x2vec.space.numbered_rows import are_row_numbers
 from x2vec.space.own_columns import split_own
@@ -177,9 +177,11 @@ def reindex(writer: Writer, current: Loaded, settings: IndexSettings) -> Manifes
     )
 
 
-def set_options(_: Writer, current: Loaded, options: Mapping[str, Any]) -> Manifest:
-    """Change what the user has set on a space; None unsets."""
-    merged = {**current.manifest.options, **options}
-    return replace(
-        current.manifest, options={name: value for name, value in merged.items() if value is not None}
-    )
+def set_filter(_: Writer, current: Loaded, where: str | None) -> Manifest:
+    options = {name: value for name, value in current.manifest.options.items() if name != "where"}
+    if where is not None:
+        if not rules_of(current.manifest.kind).keeps_events:
+            raise UsageError(f"A default filter is for recommendations, and {current.name} holds no items.")
+        current.mask(where)
+        options["where"] = where
+    return replace(current.manifest, options=options)

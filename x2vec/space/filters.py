@@ -8,7 +8,7 @@ import numpy as np
 
 from x2vec.compute.forking import ForkSafeLock
 from x2vec.core.errors import UsageError
-from x2vec.query.search import Searcher, Selection
+from x2vec.space.searcher import Searcher, Selection
 from x2vec.storage.version import Version
 
 _MOST_FILTERS, _MOST_BYTES = 256, 2**28
@@ -29,22 +29,18 @@ class Filters:
     def __init__(self, version: Version, searcher: Searcher) -> None:
         self._version, self._searcher = version, searcher
         self.known: dict[str, Passing] = {}
-        # Threads that bring the same new filter share its work, and a slow one holds up few others.
-        self._lock, self._computing = ForkSafeLock(), [ForkSafeLock() for _ in range(64)]
+        self._lock = ForkSafeLock()
 
     def __getitem__(self, where: str) -> Passing:
         if not isinstance(where, str):
             raise UsageError(f"A filter is text, such as price > 10, not a {type(where).__name__}.")
-        if found := self.known.get(where):
-            return found
-        with self._computing[hash(where) % len(self._computing)]:
-            return self.known.get(where) or self._remembered(where)
+        return self.known.get(where) or self._remembered(where)
 
     def _remembered(self, where: str) -> Passing:
         mask = self._version.matching(where)
         found = Passing(mask, self._searcher.select(mask))
         with self._lock:
-            newest = [(where, found), *self.known.items()][:_MOST_FILTERS]
+            newest = list(({where: found} | self.known).items())[:_MOST_FILTERS]
             totals = list(accumulate(passing.bytes for _, passing in newest))
             self.known = dict(newest[: max(bisect(totals, _MOST_BYTES), 1)])
         return found

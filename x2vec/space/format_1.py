@@ -2,6 +2,7 @@
 
 They are read off the difference between a version and the first one of its training. A version is written in
 the current format by the first change that builds on it; until then it is read as it lies.
+Kinds are named here as format 1 had them, whatever their classes have become since.
 """
 
 from contextlib import suppress

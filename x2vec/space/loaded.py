@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from x2vec.core.errors import DataError, NotFoundError, UsageError, did_you_mean, listed, quoted
+from x2vec.core.errors import DataError, NotFoundError, UsageError, counted, did_you_mean, listed, quoted
 from x2vec.core.metric import Metric
 from x2vec.core.results import Hit, Hits, Keys
 from x2vec.indexing.index import Index
 from x2vec.indexing.points import Points
-from x2vec.query.search import Searcher, Selection
 from x2vec.space.filters import Filters
+from x2vec.space.kind_rules import rules_of
+from x2vec.space.searcher import Searcher, Selection
 from x2vec.storage.checksums import reading_parts
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.version import Version, open_version
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Derived = TypeVar("Derived")
 
 _KEY_TYPES = (str, int, np.integer)
 _as_hit = partial(tuple.__new__, Hit)  # `Hit._make`, without a Python call
@@ -46,7 +48,7 @@ class Loaded:
             }
         self.searcher = Searcher(indexes, version.alive)
         self.filters = Filters(version, self.searcher)
-        self.cache: dict[str, Any] = {}  # for what a kind's module derives from this version
+        self._derived: dict[object, object] = {}
         self._decoded = 0
         self._without_lookup: Loaded | None = None
 
@@ -65,11 +67,14 @@ class Loaded:
 
     def model_index(self, name: str) -> Index:
         """The index, by dot product, over the model array that training named in `Trained.searchable`."""
-        role = f"index-{name}"
-        if role not in self.cache:
-            stored = self._model_indexes[role]
-            self.cache[role] = Index(Points(self.version.model[name], Metric.DOT), stored.info, stored.engine)
-        return self.cache[role]
+        stored = self._model_indexes[f"index-{name}"]
+        return Index(Points(self.version.model[name], Metric.DOT), stored.info, stored.engine)
+
+    def derived(self, make: Callable[[Loaded], Derived]) -> Derived:
+        """`make(self)`, which is kept for as long as this version is."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return cast(Derived, self._derived[make])
 
     # Keys and rows
 
@@ -82,6 +87,9 @@ class Loaded:
         if delta is not None and row >= len(base):
             base, row = delta, row - len(base)
         return None if base.labels is None else base.labels[row] or None
+
+    def display_name(self, row: int) -> str:
+        return self.label(row) or self.key(row)
 
     @property
     def has_labels(self) -> bool:
@@ -111,7 +119,7 @@ class Loaded:
         found = (None if key is None else self.row_of_key(key) for key in keys)
         return np.array([-1 if row is None else row for row in found], np.int64)
 
-    def lookup(self, key: str | int | np.integer) -> int | None:
+    def lookup(self, key: object) -> int | None:
         """The row of a key, of a unique label, or of a word as the corpus would have spelt it."""
         if type(key) is not str:
             if not isinstance(key, _KEY_TYPES):
@@ -128,14 +136,9 @@ class Loaded:
         return rows[0] if rows else self.row_of_key(self.normalized(key))
 
     def normalized(self, key: str) -> str:
-        """A word as the corpus would have spelt it; any other key with its accents composed."""
-        if self.manifest.kind != "words":
-            return unicodedata.normalize("NFC", key)
-        from x2vec.data.text.tokens import normalize_key
+        return rules_of(self.manifest.kind).normalized(key, self.manifest)
 
-        return normalize_key(key, self.manifest.settings)
-
-    def row(self, key: str | int) -> int:
+    def row(self, key: object) -> int:
         """`lookup`, or an error that says why the key is not there."""
         if (row := self.lookup(key)) is None:
             raise self.unknown(str(key))
@@ -149,21 +152,13 @@ class Loaded:
             count = self.version.rare_count([key, self.normalized(key)])
             least = self.manifest.settings.get("min_count", 1)
             if count:
-                reason = (
-                    f": it is too rare, seen {count:,} time{'s' * (count > 1)} where --min-count was {least}"
-                )
+                reason = f": it is too rare, seen {counted(count, 'time')} where --min-count was {least}"
             elif self.manifest.version == self.manifest.training:
                 reason = ": it was never seen in training"
             else:
                 reason = ": it was never seen in training, or has been removed"
-        advice = did_you_mean(close)
-        if self.manifest.kind == "words" and len(key.split()) > 1:
-            advice += self._advice_on_phrase(key)
+        advice = did_you_mean(close) + rules_of(self.manifest.kind).advice_on_unknown(key, self.manifest)
         return NotFoundError(f"{quoted(key)} is not in {self.name}{reason}.{advice}", close)
-
-    def _advice_on_phrase(self, key: str) -> str:
-        learn = "" if self.manifest.settings.get("phrases") else ", or train with --phrases"
-        return f" For several words, use `similar --text`{learn}."
 
     @cached_property
     def live_rows(self) -> np.ndarray:
@@ -238,6 +233,11 @@ class Loaded:
     def mask(self, where: str | None) -> np.ndarray | None:
         """For each row, whether it is alive and passes the filter; None if all do. Do not write to it."""
         return self.version.alive if where is None else self.filters[where].mask
+
+    def passing(self, where: str | None) -> np.ndarray:
+        """`mask` for the live keys alone, in the order of `keys`."""
+        mask = self.mask(where)
+        return np.ones(self.manifest.size, bool) if mask is None else mask[self.live_rows]
 
     def selection(self, where: str | None) -> Selection:
         return self.searcher.everything if where is None else self.filters[where].selection

@@ -4,10 +4,6 @@ from x2vec.core import progress
 from x2vec.core.errors import DataError
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class Losses:
     """Collects what one change cannot carry over, so that a refusal names all of it."""
 

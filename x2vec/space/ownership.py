@@ -14,10 +14,10 @@ import pyarrow as pa
 from x2vec.compute import digests
 from x2vec.compute.arrow import from_numpy, places_in, take, to_numpy
 from x2vec.core import progress
-from x2vec.core.errors import DamagedError, listed
+from x2vec.core.errors import DamagedError, counted, listed
 from x2vec.space.column_types import fitted
 from x2vec.space.format_1 import edits_of
-from x2vec.space.losses import Losses, counted
+from x2vec.space.losses import Losses
 from x2vec.space.numbered_rows import Renumbering, is_waiting, renumbering
 from x2vec.space.parts import with_parts
 from x2vec.space.trained import KeyedColumns, Trained

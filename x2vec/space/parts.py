@@ -2,8 +2,6 @@
 
 import threading
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,6 +11,7 @@ import pyarrow as pa
 
 from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.spill import budget
+from x2vec.compute.threads import Pool
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import build_index
 from x2vec.indexing.points import Points
@@ -109,13 +108,12 @@ def with_contents(
     databases = {role: {role: table} for role, table in contents.tables().items()} | dict(others or {})
     stop = threading.Event()
     # The files are written, and wait for the disk, while the index is built.
-    pool = ThreadPoolExecutor(2)
+    pool = Pool(2)
     try:
         pending = {
-            role: pool.submit(copy_context().run, database_part, writer, role, tables, stop)
-            for role, tables in databases.items()
+            role: pool.submit(database_part, writer, role, tables, stop) for role, tables in databases.items()
         }
-        recorded = pool.submit(copy_context().run, edits_part, writer, edits)
+        recorded = pool.submit(edits_part, writer, edits)
         arrays = lookup_arrays(contents.keys, contents.labels, contents.vectors, metric)
         pending["lookup"] = pool.submit(lookup_part, writer, arrays)
         manifest = with_index(

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from x2vec.compute.arrow import places_in
-from x2vec.core.errors import DamagedError, DataError, UsageError, quoted
-from x2vec.core.lazy import load
+from x2vec.core.errors import DamagedError, DataError, UsageError, counted, quoted
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import KDTREE_MAX_DIM
 from x2vec.indexing.settings import IndexSettings
 from x2vec.space import parts
+from x2vec.space.kind_rules import rules_of
 from x2vec.space.loaded import Loaded
-from x2vec.space.losses import Losses, counted
+from x2vec.space.losses import Losses
 from x2vec.space.numbered_rows import DIGESTS, digests_of
 from x2vec.space.ownership import Owned, carry_over
 from x2vec.space.trained import Trained
@@ -35,7 +35,7 @@ def publish(
 
     A command that has --force passes its `losses`. `upkeep` changes no answer, and retires no version.
     """
-    manifest = load("api.kinds.item_erasure:erased")(writer, manifest)
+    manifest = rules_of(manifest.kind).erased(writer, manifest)
     loaded = Loaded(Version(writer.folder, writer.as_next(manifest, action)))
     if not upkeep and (fault := _filter_fault(loaded)):
         where, advice = (
@@ -60,7 +60,7 @@ def _filter_fault(loaded: Loaded) -> str | None:
     try:
         loaded.mask(loaded.manifest.options.get("where"))
     except UsageError as error:
-        return str(error)
+        return error.message
     return None
 
 
@@ -106,7 +106,7 @@ def publish_training(
         owned = Owned(manifest, Edits.none(), None)
     else:
         owned = Owned.read(folder, current, losses)
-        trained = replace(trained, aligned=trained.aligned and current.kind == kind)
+        trained = replace(trained, aligned=rules_of(kind).is_aligned and current.kind == kind)
     if rows := sum(
         n for update, n in owned.manifest.updates.items() if update not in trained.covered_updates
     ):

@@ -8,12 +8,12 @@ import numpy as np
 
 from x2vec.compute.arrow import from_numpy, places_in
 from x2vec.core import progress
-from x2vec.core.errors import DamagedError, NotFoundError, listed, quoted
-from x2vec.core.lazy import load
+from x2vec.core.errors import DamagedError, NotFoundError, counted, listed, quoted
 from x2vec.space import parts
 from x2vec.space.format_1 import edits_of, upgraded
+from x2vec.space.kind_rules import rules_of
 from x2vec.space.loaded import Loaded
-from x2vec.space.losses import Losses, counted
+from x2vec.space.losses import Losses
 from x2vec.space.numbered_rows import DIGESTS, are_row_numbers
 from x2vec.space.ownership import Owned, carry_over
 from x2vec.space.publishing import kept_index, publish
@@ -128,7 +128,7 @@ def _with_current_edits(writer: Writer, target: Manifest, losses: Losses) -> Man
         contents,
         target.metric,
         model=earlier.model,
-        aligned=is_same_kind and target.kind in ("words", "items", "graph", "documents"),
+        aligned=is_same_kind and rules_of(target.kind).is_aligned,
         numbered=DIGESTS in earlier.model or are_row_numbers(contents.keys),
     )
     contents, edits = carry_over(owned, trained, losses, is_newer=False)
@@ -137,7 +137,7 @@ def _with_current_edits(writer: Writer, target: Manifest, losses: Losses) -> Man
 
     manifest = replace(target, options=current.options, origin=current.origin)
     if updates := current.updates.keys() - target.updates.keys():
-        manifest = load("api.kinds.item_sent:with_later_updates")(
+        manifest = rules_of(current.kind).with_later_updates(
             writer, manifest, earlier, current, updates, losses
         )
     index = kept_index(current, target.dim, losses)

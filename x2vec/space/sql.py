@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from functools import partial
 from itertools import count
 
 import duckdb
 import pyarrow as pa
 
+from x2vec.compute.threads import Pool
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError
 from x2vec.sql.connection import connect, identifier, seal
@@ -48,7 +49,7 @@ def sql(store: StoreFolder, query: str) -> pa.Table:
                 try:
                     opened[folder] = open_version(folder, None, partial(_add_view, connection, folder))
                 except (NotFoundError, StoreError) as error:  # the other spaces can still be queried
-                    progress.notice(str(error))
+                    progress.notice(error.message)
             seal(connection)
             table = _interruptible(connection, query)
         except duckdb.OutOfMemoryException as error:
@@ -68,7 +69,7 @@ def _may_be_damage(error: duckdb.Error) -> bool:
 
 def _interruptible(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
     """On a thread of its own, since DuckDB hears no Ctrl-C while it fills an Arrow table."""
-    with ThreadPoolExecutor(1) as pool:
+    with Pool(1) as pool:
         running = pool.submit(lambda: connection.sql(query).to_arrow_table())
         try:
             return running.result()

@@ -5,11 +5,10 @@ from contextlib import nullcontext
 from typing import Any
 
 from x2vec.core import progress
-from x2vec.core.errors import StoreError, UsageError, listed
+from x2vec.core.errors import StoreError, UsageError, counted, listed
 from x2vec.space import edits, parts
 from x2vec.space.format_1 import upgraded
 from x2vec.space.loaded import Loaded
-from x2vec.space.losses import counted
 from x2vec.space.publishing import publish
 from x2vec.sql.connection import identifier
 from x2vec.storage.checksums import damage, damaged_roles, distrust_checksums
@@ -56,12 +55,12 @@ def check(folder: SpaceFolder) -> list[dict[str, Any]]:
         try:
             Forgotten.read(folder)
         except StoreError as error:
-            record(None, "damaged", str(error))
+            record(None, "damaged", error.message)
         for version in versions:
             try:
                 manifest = folder.manifest(version)
             except StoreError as error:
-                record(version, "damaged", str(error))
+                record(version, "damaged", error.message)
                 continue
             roles = damaged_roles(folder, manifest)
             if lost := [role for role in roles if not is_derived(role)]:
@@ -99,6 +98,13 @@ def _repeated_keys(version: Version) -> list[str]:
     key = identifier(version.view.names["key"])
     found = version.fetch(f"SELECT {key} FROM ({version.view.sql}) GROUP BY ALL HAVING count(*) > 1 LIMIT 4")
     return list(found.column(0).to_pylist())
+
+
+def drop(folder: SpaceFolder) -> None:
+    with writing(folder) as writer:
+        if not folder.versions() and not folder.strays():
+            raise folder.missing()
+        writer.drop()
 
 
 def folder_bytes(folder: SpaceFolder) -> int:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import weakref
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,6 +57,24 @@ class StoreFolder:
 
     def names(self) -> list[str]:
         return [folder.name for folder in self.folders() if folder.versions()]
+
+
+class TemporaryStoreFolder(StoreFolder):
+    """It is deleted once nothing uses it, or as the process that made it ends."""
+
+    def __init__(self, verify: bool = False) -> None:
+        import tempfile
+
+        super().__init__(Path(tempfile.mkdtemp(prefix="x2vec-")), verify)
+        weakref.finalize(self, _delete_if_own, self.path, os.getpid())
+
+    def __deepcopy__(self, memo: object) -> "TemporaryStoreFolder":
+        return self
+
+
+def _delete_if_own(path: Path, process: int) -> None:
+    if os.getpid() == process:  # and not a forked child
+        shutil.rmtree(path, ignore_errors=True)
 
 
 class SpaceFolder:
@@ -121,5 +141,5 @@ class SpaceFolder:
             except StoreError as error:
                 if not skip_damaged:
                     raise
-                progress.notice(str(error))
+                progress.notice(error.message)
         return kept

@@ -13,7 +13,7 @@ from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.json_files import read_json, write_json
 
 _FILE = "forgotten.json"
-_FLOATED = re.compile(r"^(-?\d+)[.,]0$")  # an export with gaps writes the id 17850 as 17850.0
+_FLOATED = re.compile(r"^(-?\d+)[.,]0$")  # an export with missing ids writes the id 17850 as 17850.0
 
 
 @dataclass(frozen=True)

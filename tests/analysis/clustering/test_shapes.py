@@ -7,9 +7,9 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 
-from x2vec.analysis.clustering import registry
 from x2vec.analysis.clustering.graphs import similarity_graph
 from x2vec.analysis.clustering.laplacian import lowest
+from x2vec.analysis.clustering.settings import METHODS
 from x2vec.compute import memory
 from x2vec.core import progress
 from x2vec.core.errors import DataError
@@ -30,10 +30,8 @@ def chainlink():
 
 def score(data, method, **options):
     points, truth = data
-    settings = registry.parse(method, {"k": len(set(truth)), "distance": "euclidean", **options})
-    return adjusted_rand_score(
-        truth, registry.implementation(method).fit(points.astype("f4"), settings).labels
-    )
+    settings = METHODS.parse(method, {"k": len(set(truth)), "distance": "euclidean", **options})
+    return adjusted_rand_score(truth, METHODS[method].fit(points.astype("f4"), settings).labels)
 
 
 @pytest.mark.parametrize("shape", [spiral, chainlink])
@@ -61,7 +59,7 @@ def test_the_eigengap_finds_k(graph):
 @pytest.mark.parametrize("flat", [True, False])
 def test_sparse_eigenvectors_match_dense_ones_on_a_graph_in_parts(normalized, flat):
     points = make_blobs(700, 3, centers=3, random_state=1)[0].astype(np.float32)
-    graph = similarity_graph(points, registry.parse("spectral", {}))[0]
+    graph = similarity_graph(points, METHODS.parse("spectral", {}))[0]
     count, parts = connected_components(graph)
     values, vectors = lowest(graph, parts, 8, normalized, flat)
     degrees = np.diag(graph.sum(axis=1))
@@ -89,5 +87,5 @@ def test_kernel_kmeans_separates_concentric_rings():
 @pytest.mark.parametrize("options", [{"graph": "gaussian"}, {"graph": "epsilon", "epsilon": 9}])
 def test_a_graph_that_does_not_fit_is_refused_with_an_alternative(options, monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 1e6)
-    with pytest.raises(DataError, match="--graph knn"):
+    with pytest.raises(DataError, match="`graph` knn"):
         score(chainlink(), "spectral", **options)

@@ -3,16 +3,22 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression
 
-from x2vec.analysis.outliers.overlap import Spans
 from x2vec.analysis.prediction import logistic
 from x2vec.analysis.prediction.linear import standardiser
 from x2vec.analysis.prediction.settings import LinearSettings
 from x2vec.analysis.prediction.validation import Labelled
+from x2vec.kinds.extents import Extents
 
 
 def fitted(points, values, penalty):
-    data = Labelled(points.astype(np.float32), values, Spans(np.arange(len(points)), 1))
-    return logistic.fit(data, {"penalty": penalty}, LinearSettings())(data.points)
+    data = Labelled(points.astype(np.float32), values, Extents(np.arange(len(points)), 1))
+    return logistic.fit(
+        data,
+        {"penalty": penalty},
+        LinearSettings(
+            column="c",
+        ),
+    )(data.points)
 
 
 @pytest.mark.parametrize(("categories", "penalty"), [(2, 30), (5, 30), (5, 0.1)])

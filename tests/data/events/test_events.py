@@ -96,12 +96,12 @@ def test_lines_overlap_by_runs_and_not_by_chance():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"item": "i"}, "--basket"),
+        ({"item": "i"}, "`basket`"),
         ({"item": "i", "basket": "g", "session": "g"}, "one of"),
         ({"item": "i", "basket": "I"}, "another column"),
-        ({"item": "i", "session": "g", "gap": "30m"}, "--gap needs --time"),
+        ({"item": "i", "session": "g", "gap": "30m"}, "`gap` needs `time`"),
         ({"item": "i", "session": "g", "time": "t", "gap": "30"}, "unit"),
-        ({"per_line": True, "user": "u"}, "--per-line"),
+        ({"per_line": True, "user": "u"}, "`per_line`"),
     ],
 )
 def test_options_that_cannot_work_are_named(options, message):

@@ -90,7 +90,7 @@ def test_files_that_write_ids_differently_agree(cramped, tmp_path):
     [
         (["13/01/2024"] * 600 + ["01/13/2024"] * 600, {}, "ambiguous|not a date"),
         (["2024-01-01"] * 1001 + ["soon"] + ["2024-01-01"] * 198, {}, '"soon" in row 1,002'),
-        (["2024-01-01"] * 1200, {"rows": "sku = 'b'"}, "1,200 failing --rows"),
+        (["2024-01-01"] * 1200, {"rows": "sku = 'b'"}, "1,200 failing `rows`"),
     ],
 )
 def test_a_fault_in_any_slice_is_named(cramped, when, options, message):

@@ -102,7 +102,7 @@ def test_choosing_columns():
 
 def test_a_stray_word_does_not_make_categories():
     columns = {"doors": ["2", "4", "3", "2", "many"]}
-    with pytest.raises(DataError, match=r'"many" in row 5.*--missing.*--categorical'):
+    with pytest.raises(DataError, match=r'"many" in row 5.*`missing`.*`categorical`'):
         fit(columns)
     assert fit(columns, categorical="doors").matrix.shape == (5, 4)
     assert fit_features(table_of(columns, missing="many"), FeatureSettings()).matrix.shape == (5, 1)

@@ -77,7 +77,7 @@ def test_other_sources(read, tmp_path):
 
 def test_a_first_line_that_could_be_either_needs_an_option(read):
     text = "fan,star\nann,bob\nbob,cy\n"
-    with pytest.raises(DataError, match="--header-row 1 or --no-header"):
+    with pytest.raises(DataError, match="`header_row` 1 or `header=False`"):
         read(text)
     assert len(read(text, header=False).keys) == 5
     assert len(read(text, header_row=1).keys) == 3
@@ -97,7 +97,7 @@ def test_a_first_line_that_could_be_either_needs_an_option(read):
         (",2\n2,3\n3,1\n", "blank on line 1"),
         ("1 2 1\n2 3 -1\n", "line 2 .* negative"),
         ("1,2,1\n2,3,\n", "line 2 .* missing"),
-        ("1 2 likes\n2 3 likes\n", "not a weight.*--unweighted"),
+        ("1 2 likes\n2 3 likes\n", "not a weight.*`unweighted`"),
     ],
 )
 def test_bad_input_names_its_cause(read, text, message):

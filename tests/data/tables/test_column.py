@@ -45,7 +45,7 @@ def test_numbers(values, expected):
         ("1|2|5 million", '"5 million"'),
         ("1 kg|5 g", '"1 kg"'),
         ("1.5|2.5|1,5", '"1,5"'),
-        ("7|1,234", '"1,234" in row 2.*--decimal'),
+        ("7|1,234", '"1,234" in row 2.*`decimal`'),
     ],
 )
 def test_what_is_no_number(values, message):
@@ -61,7 +61,7 @@ def test_options_settle_numbers(tmp_path):
     path.write_text("a;b\n1.234;2,5\n")
     assert read_table(path, TableSettings(), ["a"]).numbers("a") == 1234
     path.write_text("a;b\n1.234;2\n")
-    with pytest.raises(DataError, match="--decimal"):
+    with pytest.raises(DataError, match="`decimal`"):
         read_table(path, TableSettings()).numbers("a")
 
 
@@ -110,12 +110,12 @@ def test_order_of_day_and_month(values, date_format, first):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        ("01/01/2024|01/02/2024", '"01/02/2024" in row 2.*--date-format dmy or mdy'),
+        ("01/01/2024|01/02/2024", '"01/02/2024" in row 2.*`date_format` dmy or mdy'),
         ("24/01/31", "dmy or ymd"),
         ("13/01/2024|01/13/2024", "row"),
         ("2024-01-01|2023-02-29", '"2023-02-29" in row 2'),
         ("2024-01-01|soon", '"soon" in row 2'),
-        ("45322", "--date-format excel"),
+        ("45322", "`date_format` excel"),
     ],
 )
 def test_what_is_no_time(values, message):

@@ -76,7 +76,7 @@ def test_compression_and_encoding(read):
     assert read(gzip.compress(CLEAN.encode()), name="t.CSV.gz").typed().to_pydict() == EXPECTED
     latin = "name,n\ncafé,1\n".encode("cp1252")
     assert read(latin, encoding="cp1252").text("name").to_pylist() == ["café"]
-    with pytest.raises(DataError, match="--encoding"):
+    with pytest.raises(DataError, match="`encoding`"):
         read(latin)
 
 
@@ -104,10 +104,10 @@ def test_apostrophes_and_inch_marks_join_no_rows(read):
         ("a,b\n", "no rows"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "Line 4 .* 3 fields"),
         ("a,b\n1,2\n3,4\n5", "Line 4 .* 1 field,"),
-        ('a,b\n1,"x\n2,"y\n3,z\n', "Line 2 .* --no-quotes"),
+        ('a,b\n1,"x\n2,"y\n3,z\n', "Line 2 .* `quotes=False`"),
         ('a,b\n1,x\n2,"y\n', "Line 3 .* quote"),
-        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "--no-header"),
-        ("1,2\n1,3\n", "--no-header"),
+        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "`header=False`"),
+        ("1,2\n1,3\n", "`header=False`"),
         (",".join(f"c{n}" for n in range(100_001)), "limit is 100,000"),
     ],
     ids=lambda text: text[:20],
@@ -145,7 +145,7 @@ def test_rows_filter(read):
     assert (table.names, table.rows_read, table.row_numbers.tolist()) == (["name"], 3, [0, 2])
     with pytest.raises(DataError, match='"about 3" on line 3'):
         read("a,b\n1,x\nabout 3,y\n", rows="a > 0")
-    with pytest.raises(DataError, match="--date-format"):
+    with pytest.raises(DataError, match="`date_format`"):
         read("a,b\n01/02/2024,x\n", rows="a > '2024-01-15'")
     with pytest.raises(DataError, match="None of the 3 rows"):
         read(CLEAN, rows="price > 1e9")

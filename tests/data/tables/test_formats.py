@@ -89,7 +89,7 @@ def test_several_sheets_need_a_choice(tmp_path):
     book = write_workbook(path)
     book.active.append(["notes"])
     book.save(path)
-    with pytest.raises(DataError, match="--sheet: Sheet, Sales"):
+    with pytest.raises(DataError, match="`sheet`: Sheet, Sales"):
         read_table(path, TableSettings())
     assert len(read_table(path, TableSettings(sheet="sales"))) == 3
 
@@ -99,7 +99,7 @@ def test_a_number_left_as_text_in_a_workbook_is_not_guessed(tmp_path):
     for row in [["mass", "ratio"], ["3.750", 1.234], [3800, 2]]:
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
-    with pytest.raises(DataError, match="--decimal"):
+    with pytest.raises(DataError, match="`decimal`"):
         read_table(tmp_path / "t.xlsx", TableSettings()).numbers("mass")
     settled = read_table(tmp_path / "t.xlsx", TableSettings(decimal=",")).typed()
     assert settled.to_pydict() == {"mass": [3750, 3800], "ratio": [1.234, 2]}

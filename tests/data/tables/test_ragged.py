@@ -26,7 +26,7 @@ def test_ragged_rows(tmp_path, delimiter):
     path = tmp_path / "baskets.csv"
     path.write_text('milk\r\n"a# b", 007 ,,NA\n\n,,\nmilk,7,'.replace(",", delimiter).replace("#", ","))
     assert read_ragged(path, TableSettings()).to_pylist() == [["milk"], ["a, b", "007", "NA"], ["milk", "7"]]
-    with pytest.raises(UsageError, match="--per-line"):
+    with pytest.raises(UsageError, match="`per_line`"):
         read_ragged(path, TableSettings(rows="a > 1"))
 
 

@@ -113,7 +113,7 @@ def test_files_as_people_save_them(tmp_path, text, name, keys):
         ("a 1 2\nb nan 4\n", "v.txt", '"b", has NaN'),
         ("a 1 2\nb 1e39 4\n", "v.txt", "infinite"),
         ("2 2\na 1 2\n\nb 3\n", "v.txt", "line 4: .* ragged"),
-        ("2 2\na 1 2\nb 3 4 5\n", "v.txt", "line 3: .* ragged.*--numbers-in-keys"),
+        ("2 2\na 1 2\nb 3 4 5\n", "v.txt", "line 3: .* ragged.*`numbers_in_keys`"),
         ("a 0.1 0.2\nb 0.3 0.4 0.5\n", "v.txt", "line 2: .* ragged"),
         ("2 2\na 1 2\nb x 4\n", "v.txt", 'line 3: .*"x" is not one'),
         ("3 2\na 1 2\n", "v.txt", "truncated"),
@@ -124,8 +124,8 @@ def test_files_as_people_save_them(tmp_path, text, name, keys):
         (b"400000000 60000\na " + FLOATS, "v.bin", "truncated"),
         (b"2 2\na " + FLOATS + b"\nb " + FLOATS[:5], "v.bin", "truncated"),
         (b"1 2\na " + FLOATS + b"\nb " + FLOATS, "v.bin", "goes on"),
-        (b"1 2\n\xe9 " + FLOATS, "v.bin", "--encoding"),
-        (b"\xe9 1 2\n", "v.txt", "--encoding"),
+        (b"1 2\n\xe9 " + FLOATS, "v.bin", "`encoding`"),
+        (b"\xe9 1 2\n", "v.txt", "`encoding`"),
         ("k" * 70_000 + " 1 2\n", "v.txt", "longer than the limit"),
         (npy(ROWS)[:-3], "v.npy", "truncated"),
         (npy(ROWS, np.savez)[:-30], "v.npz", "truncated"),
@@ -135,11 +135,11 @@ def test_files_as_people_save_them(tmp_path, text, name, keys):
         (pickle.dumps({"a": [1]}), "v.bin", "pickle"),
         (pickle.dumps({"a": [1]}, 0), "v.kv", "pickle"),
         ("key,v1,v2\na,1,2\nb,oops,4\n", "v.csv", '"oops" on line 3'),
-        ("key,v1,v2\na,1,2\nb,,4\n", "v.csv", "gap"),
+        ("key,v1,v2\na,1,2\nb,,4\n", "v.csv", "missing value"),
         ("key,v1,v2\na,1,2\n,3,4\n", "v.csv", "no key"),
         ('{"key": "a", "vector": [1, 2]}\n{"key": "b", "vector": [1]}\n', "v.jsonl", "ragged: row 2"),
         ('{"key": "a", "vector": [1, 2]}\n{"key": "b", "vector": [1', "v.jsonl", "Line 2"),
-        ('{"key": "a", "u": [1, 2], "v": [1]}\n', "v.jsonl", "--vector"),
+        ('{"key": "a", "u": [1, 2], "v": [1]}\n', "v.jsonl", "`vector`"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
@@ -156,7 +156,7 @@ def test_options(tmp_path):
     assert read(saved(tmp_path, npy(ROWS), "v.npy"), keys=saved(tmp_path, "a\r\nb")) == (["a", "b"], ROWS)
     table = saved(tmp_path, "n,sku,ax,ay\n1,a,0.5,1.5\n2,b,2.5,-3.5\n", "v.dat")
     assert read(table, file_format="csv", key="SKU", vector="a?", rows="n > 1") == (["b"], ROWS[1:])
-    with pytest.raises(UsageError, match="--key does not apply"):
+    with pytest.raises(UsageError, match="`key` does not apply"):
         read(path, key="word")
 
 

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from x2vec.core.errors import DataError, UsageError
-from x2vec.data.vectors.convert import to_arrow, to_gensim
 from x2vec.data.vectors.read import read_vectors
 from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
@@ -113,7 +112,7 @@ def test_spaces_are_refused_or_replaced(tmp_path):
     path = tmp_path / "v.bin"
     assert round_trip(path, vector_set(["new york"]), replace_spaces="_").keys.to_pylist() == ["new_york"]
     before = path.read_bytes()
-    with pytest.raises(DataError, match=r'"a b".*--replace-spaces'):
+    with pytest.raises(DataError, match=r'"a b".*`replace_spaces`'):
         round_trip(path, vector_set(["a b"]))
     with pytest.raises(DataError, match='two keys "a_b"'):
         round_trip(path, vector_set(["a b", "a_b"]), replace_spaces="_")
@@ -121,7 +120,7 @@ def test_spaces_are_refused_or_replaced(tmp_path):
 
 
 def test_bad_destinations(tmp_path):
-    with pytest.raises(UsageError, match="--file-format"):
+    with pytest.raises(UsageError, match="`file_format`"):
         round_trip(tmp_path / "v.model", vector_set(["a"]))
     with pytest.raises(DataError, match="Cannot write"):
         round_trip(tmp_path / "missing/v.txt", vector_set(["a"]))
@@ -129,10 +128,10 @@ def test_bad_destinations(tmp_path):
 
 def test_gensim_and_arrow_objects():
     written = vector_set(["new york", "b", "c"], metric="dot")
-    keyed = to_gensim(written)
+    keyed = written.to_gensim()
     assert keyed["new york"].tolist() == written.vectors[0].tolist()
     assert {key for key, _ in keyed.most_similar("b")} == {"new york", "c"}
-    found = read_vectors(to_arrow(written), ImportSettings())
+    found = read_vectors(written.to_arrow(), ImportSettings())
     assert (found.keys, found.vectors.tolist(), found.metric) == (
         written.keys,
         written.vectors.tolist(),

@@ -1,6 +1,6 @@
-"""Kernels that compare a panel of points with rows.
+"""Kernels that compare a packed of points with rows.
 
-A panel holds groups of 64 points, negated and transposed, so that a register holds one coordinate of 16.
+A packed holds groups of 64 points, negated and transposed, so that a register holds one coordinate of 16.
 Costs come from differences, never from `x.x - 2 x.y + y.y`, and so keep their digits wherever points lie.
 """
 
@@ -15,13 +15,13 @@ QUARTERS = (0, 16, 32, 48)
 
 
 @kernel
-def pack(points: np.ndarray, picks: np.ndarray, first: int, last: int, panel: np.ndarray) -> None:
-    """Fill groups of the (groups, dim, 64) panel. The last pick stands in for the missing ones."""
+def pack(points: np.ndarray, picks: np.ndarray, first: int, last: int, packed: np.ndarray) -> None:
+    """Fill groups of the (groups, dim, 64) packed. The last pick stands in for the missing ones."""
     for group in range(first, last):
         for lane in range(GROUP):
             row = points[picks[min(group * GROUP + lane, len(picks) - 1)]]
             for d in range(len(row)):
-                panel[group, d, lane] = -row[d]
+                packed[group, d, lane] = -row[d]
 
 
 @kernel
@@ -58,20 +58,20 @@ def tile(group: np.ndarray, rows: np.ndarray, manhattan: bool, out: np.ndarray) 
 
 @kernel
 def all_costs(
-    panel: np.ndarray, first: int, last: int, rows: np.ndarray, manhattan: bool, out: np.ndarray
+    packed: np.ndarray, first: int, last: int, rows: np.ndarray, manhattan: bool, out: np.ndarray
 ) -> None:
     costs = np.empty((ROWS, GROUP), np.float32)
     for group in range(first, last):
         for start in range(0, len(rows), ROWS):
             block = rows[start : start + ROWS]
-            tile(panel[group], block, manhattan, costs)
+            tile(packed[group], block, manhattan, costs)
             for row in range(len(block)):
                 store(out[start + row], QUARTERS, group * GROUP, load(costs, QUARTERS, row * GROUP))
 
 
 @kernel
 def best_two(
-    panel: np.ndarray,
+    packed: np.ndarray,
     first: int,
     last: int,
     rows: np.ndarray,
@@ -86,7 +86,7 @@ def best_two(
         label, best, second = labels[group], bests[group], seconds[group]
         for start in range(0, len(rows), ROWS):
             block = rows[start : start + ROWS]
-            tile(panel[group], block, manhattan, costs)
+            tile(packed[group], block, manhattan, costs)
             for row in range(len(block)):
                 number = np.int32(start + row)
                 for lane in range(len(best)):
@@ -138,7 +138,7 @@ def own_costs(
 
 @kernel
 def separations(
-    panel: np.ndarray,
+    packed: np.ndarray,
     first: int,
     last: int,
     rows: np.ndarray,
@@ -148,7 +148,7 @@ def separations(
     root: bool,
     out: np.ndarray,
 ) -> None:
-    """For rows sorted by cluster, and panel points of the clusters `own`, fill the (groups, 4, 64) `out`.
+    """For rows sorted by cluster, and packed points of the clusters `own`, fill the (groups, 4, 64) `out`.
 
     It gets the sum of distances within the own cluster, the lowest mean distance to another one, and the
     farthest distance within and the nearest outside. Distances are costs, or their roots.
@@ -163,7 +163,7 @@ def separations(
                 sums[lane], farthest[lane], nearest[lane] = 0, 0, np.inf
             for start in range(0, len(members), ROWS):
                 block = members[start : start + ROWS]
-                tile(panel[group], block, manhattan, costs)
+                tile(packed[group], block, manhattan, costs)
                 for row in range(len(block)):
                     for lane in range(width if root else 0):
                         costs[row, lane] = np.sqrt(costs[row, lane])

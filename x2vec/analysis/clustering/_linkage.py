@@ -14,7 +14,7 @@ _AHEAD = 32
 
 @kernel
 def nearest_outside(
-    panel: np.ndarray,
+    packed: np.ndarray,
     weights: np.ndarray,
     owners: np.ndarray,
     targets: np.ndarray,
@@ -29,7 +29,7 @@ def nearest_outside(
 ) -> None:
     """For each query, the target of another owner with the least `cost / (its weight + the query's)`.
 
-    `targets` (groups, 64) names the panel's points, and `queries` the `rounded` ones, as rows of `exact`.
+    `targets` (groups, 64) names the packed's points, and `queries` the `rounded` ones, as rows of `exact`.
     Float32 only screens: the choice is made in float64. Ties go to the least XOR of the two row numbers,
     which both sides see alike, so that equidistant points pair off instead of all choosing one.
     """
@@ -40,12 +40,12 @@ def nearest_outside(
         for value in exact[queries[at]]:
             size += abs(value) * 2e-7 if manhattan else value * value * _LENGTHS
         slack[at], costs[queries[at]] = size + 1e-37, np.inf
-    for group in range(len(panel)):
+    for group in range(len(packed)):
         for lane in range(len(rough)):
             rough[lane] = weights[group, lane]
         for start in range(0, len(queries), ROWS):
             block = rounded[start : start + ROWS]
-            tile(panel[group], block, manhattan, screened)
+            tile(packed[group], block, manhattan, screened)
             for row in range(len(block)):
                 query, owner, spare = queries[start + row], query_owners[start + row], slack[start + row]
                 bound, weight = np.float32(costs[query] * _SHARE), np.float32(query_weights[start + row])

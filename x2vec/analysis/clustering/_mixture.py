@@ -12,7 +12,7 @@ _NEGLIGIBLE = -18.0
 
 @kernel
 def expect(
-    panel: np.ndarray,
+    packed: np.ndarray,
     first: int,
     last: int,
     means: np.ndarray,
@@ -27,10 +27,10 @@ def expect(
     and what it lacks. `whitening` holds each lower triangular W, its rows padded to a multiple of four; or
     each diagonal, as (k, 1, dim); or one W for all.
     """
-    k, dim = len(means), panel.shape[1]
+    k, dim = len(means), packed.shape[1]
     steps, squares = np.empty((dim, GROUP), np.float32), np.empty((k, GROUP), np.float32)
     for group in range(first, last):
-        points = panel[group]
+        points = packed[group]
         for j in range(k):
             w, total = whitening[min(j, len(whitening) - 1)], zeros(QUARTERS)
             for d in range(dim):

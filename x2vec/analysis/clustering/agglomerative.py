@@ -3,7 +3,7 @@
 import numpy as np
 
 from x2vec.analysis.clustering import linkage
-from x2vec.analysis.clustering.distances import Panel, spread
+from x2vec.analysis.clustering.distances import PackedPoints, means_and_costs
 from x2vec.analysis.clustering.fit import Fit
 from x2vec.analysis.clustering.geometry import distinct
 from x2vec.analysis.clustering.lloyd import partition
@@ -37,11 +37,13 @@ def build_tree(points: np.ndarray, settings: AgglomerativeSettings) -> tuple[np.
     distance, threads, units = settings.distance, settings.threads, distinct(points)[1]
     if stage := _first_stage(int(units.max()) + 1, settings):
         with progress.task("First stage", None, "passes") as task:
-            panel = Panel(points, distance, threads)
-            units = partition(panel, stage, settings.seed, 1, _FIRST_STAGE_PASSES, task).nearest.labels
+            packed = PackedPoints(points, distance, threads)
+            units = partition(packed, stage, settings.seed, 1, _FIRST_STAGE_PASSES, task).nearest.labels
         stage = int(units.max()) + 1
     _, leaders, sizes = np.unique(units, return_index=True, return_counts=True)
-    centres, costs = spread(points, units, distance) if stage else (points[leaders], np.zeros(len(points)))
+    centres, costs = (
+        means_and_costs(points, units, distance) if stage else (points[leaders], np.zeros(len(points)))
+    )
     if len(centres) == 1:
         pairs, heights = np.empty((0, 2), np.int64), np.empty(0)
     elif settings.linkage == "ward":

@@ -44,7 +44,7 @@ class Nearest(NamedTuple):
     second: np.ndarray  # and of the next, or infinity
 
 
-class Panel:
+class PackedPoints:
     """(n, dim) points, or the `picks` among them, laid out for comparing with rows again and again."""
 
     def __init__(
@@ -64,8 +64,8 @@ class Panel:
     def __len__(self) -> int:
         return len(self.picks)
 
-    def subset(self, places: np.ndarray) -> "Panel":
-        return Panel(self.points, self.distance, self.threads, self.picks[places])
+    def subset(self, places: np.ndarray) -> "PackedPoints":
+        return PackedPoints(self.points, self.distance, self.threads, self.picks[places])
 
     def run(self, work: Callable[[int, int], object], rows: float, task: Task | None = None) -> None:
         """Call `work(first, last)` over the groups, each of which is compared with about `rows` rows."""
@@ -104,7 +104,9 @@ class Totals:
         return self.sums / np.maximum(self.sizes, 1)[:, None]
 
 
-def spread(points: np.ndarray, labels: np.ndarray, distance: str | None) -> tuple[np.ndarray, np.ndarray]:
+def means_and_costs(
+    points: np.ndarray, labels: np.ndarray, distance: str | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The (k, dim) float64 mean of each cluster, and each point's cost from its own."""
     totals, costs = Totals(points, int(labels.max()) + 1), np.empty(len(points))
     totals.move(np.arange(len(points)), labels.astype(np.int32))

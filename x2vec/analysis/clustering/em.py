@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from x2vec.analysis.clustering.distances import Panel
+from x2vec.analysis.clustering.distances import PackedPoints
 from x2vec.analysis.clustering.geometry import sample
 from x2vec.analysis.clustering.lloyd import partition
 from x2vec.analysis.clustering.mixture import Mixture, Moments, moments, parameter_count, pooled, shaped
@@ -13,7 +13,6 @@ from x2vec.analysis.clustering.settings import GmmSettings
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.memory import require_memory
 from x2vec.core import progress
-from x2vec.core.lazy import load
 
 _FLOOR = 1e-6
 _SEARCH_SAMPLE = 20_000
@@ -44,14 +43,16 @@ class _Run(NamedTuple):
 class _Start:
     """One k-means partition, and the climb from it."""
 
-    def __init__(self, panel: Panel, k: int, seed: int, settings: GmmSettings, task: progress.Task) -> None:
-        self.panel, self.settings, self.task = panel, settings, task
+    def __init__(
+        self, packed: PackedPoints, k: int, seed: int, settings: GmmSettings, task: progress.Task
+    ) -> None:
+        self.packed, self.settings, self.task = packed, settings, task
         self.full = settings.covariance in ("full", "tied")
-        centres, nearest, _ = partition(panel, k, seed, 1)
+        centres, nearest, _ = partition(packed, k, seed, 1)
         self.shares = (nearest.labels == np.arange(len(centres))[:, None]).astype(np.float32)
-        counts, self.means, scatters = moments(panel, self.shares, centres.astype(np.float64), False)
-        centre, within = counts @ self.means / len(panel), scatters.sum(axis=0) / len(panel)
-        total = within + counts @ (self.means - centre) ** 2 / len(panel)
+        counts, self.means, scatters = moments(packed, self.shares, centres.astype(np.float64), False)
+        centre, within = counts @ self.means / len(packed), scatters.sum(axis=0) / len(packed)
+        total = within + counts @ (self.means - centre) ** 2 / len(packed)
         # The floor follows each coordinate's own scale. One that is constant within clusters borrows a scale.
         within = np.where(within > 0, within, np.where(total > 0, total, total.mean() or 1) * 1e-2)
         floor = np.full_like(within, settings.regularization) if settings.regularization else within * _FLOOR
@@ -59,8 +60,9 @@ class _Start:
         self.settled: _Run | None = None
         self.prior = None
         if settings.bayesian:
-            prior = load("analysis.clustering.variational:Prior")
-            self.prior = prior(len(centres), centre, total, within, settings.covariance)
+            from x2vec.analysis.clustering.variational import Prior  # it loads scipy
+
+            self.prior = Prior(len(centres), centre, total, within, settings.covariance)
 
     def _maximise(self, found: Moments, shares: np.ndarray) -> _Run:
         if self.prior is not None:
@@ -76,11 +78,11 @@ class _Start:
         last is always a plain one (after Salakhutdinov and Roweis 2003)."""
         tolerance, last, bold = self.settings.tolerance, None, False
         for left in reversed(range(passes or self.settings.iterations)):
-            run = self._maximise(moments(self.panel, shares, means, self.full), shares)
+            run = self._maximise(moments(self.packed, shares, means, self.full), shares)
             bold = bold and left > 0
             if bold and last is not None:
                 run = run._replace(mixture=run.mixture.beyond(last.mixture, _OVERSHOOT))
-            shares, likelihoods = run.mixture.expect(self.panel, run.bonus)
+            shares, likelihoods = run.mixture.expect(self.packed, run.bonus)
             run = run._replace(score=run.score if self.prior else float(likelihoods.mean()), shares=shares)
             self.task.advance()
             gain = run.score - last.score if last else np.inf
@@ -93,7 +95,7 @@ class _Start:
         kept = np.delete(np.arange(len(run.bonus)), component)
         weights, means, covariances = run.mixture
         rest = Mixture(weights[kept], means[kept], covariances[kept] if len(covariances) > 1 else covariances)
-        return self._climb(rest.expect(self.panel, run.bonus[kept])[0], rest.means)
+        return self._climb(rest.expect(self.packed, run.bonus[kept])[0], rest.means)
 
     def trial(self) -> float:
         """Climb a little, and tell the score so far. `run` goes on from there."""
@@ -107,46 +109,50 @@ class _Start:
         best, needed = self.settled or self._climb(self.shares, self.means), 0
         while self.prior is not None and needed < len(best.bonus) > 1:
             tried = self._without(best, best.mixture.weights.argsort()[needed])
-            if tried.score >= best.score - 1e-3 / len(self.panel):
+            if tried.score >= best.score - 1e-3 / len(self.packed):
                 best = tried
             else:
                 needed += 1
         return best
 
 
-def _fit(panel: Panel, k: int, settings: GmmSettings, task: progress.Task, trials: int = _TRIALS) -> Fitted:
-    count, dim = panel.points.shape
+def _fit(
+    packed: PackedPoints, k: int, settings: GmmSettings, task: progress.Task, trials: int = _TRIALS
+) -> Fitted:
+    count, dim = packed.points.shape
     width = dim if settings.covariance in ("full", "tied") else 1
     what = f"A mixture of {k:,} {settings.covariance} Gaussians of dim {dim:,}"
     require_memory(k * (20 * count + 64 * dim * width), what, "Use a smaller -k, or --covariance diag.")
     restarts = settings.restarts or int(np.clip(_RESTART_WORK / (count * k * (dim * width + 200)), 1, 3))
     trials = trials if restarts == 1 and not settings.restarts else 0
-    starts = (_Start(panel, k, settings.seed + at, settings, task) for at in range(trials or restarts))
+    starts = (_Start(packed, k, settings.seed + at, settings, task) for at in range(trials or restarts))
     if trials:  # too large for several whole climbs, but a few passes show which start is the most promising
         best = max(starts, key=_Start.trial).run()
     else:
         best = max((start.run() for start in starts), key=lambda run: run.score)
-    score = float(best.mixture.expect(panel)[1].mean()) if settings.bayesian else best.score
+    score = float(best.mixture.expect(packed)[1].mean()) if settings.bayesian else best.score
     penalty = parameter_count(len(best.bonus), dim, settings.covariance) * np.log(count)
     return Fitted(best.mixture, score, float(penalty - 2 * count * score), best.converged, [])
 
 
 def _choose(points: np.ndarray, settings: GmmSettings) -> tuple[int, Curve, int]:
     most = largest_k(settings, len(points))
-    panel = Panel(points[sample(len(points), _SEARCH_SAMPLE, settings.seed)], threads=settings.threads)
+    packed = PackedPoints(
+        points[sample(len(points), _SEARCH_SAMPLE, settings.seed)], threads=settings.threads
+    )
     # A component with too few points to have a volume has a likelihood that only the floor limits.
     least = points.shape[1] + 1 if settings.covariance == "full" else 2
 
     def measure(k: int) -> dict[str, float | bool]:
-        found = _fit(panel, k, settings, progress.Task(), trials=0)
-        counts = found.mixture.weights * len(panel)
-        thin = k > 1 and bool(counts[counts < least - 0.5].sum() > 0.05 * len(panel))
+        found = _fit(packed, k, settings, progress.Task(), trials=0)
+        counts = found.mixture.weights * len(packed)
+        thin = k > 1 and bool(counts[counts < least - 0.5].sum() > 0.05 * len(packed))
         return {"bic": found.bic, "log_likelihood": found.log_likelihood, "degenerate": thin}
 
     def choose(curve: Curve) -> int:
         return min(curve, key=lambda row: (row["degenerate"], row["bic"]))["k"]
 
-    return *search(most, measure, choose, _PATIENCE), len(panel)
+    return *search(most, measure, choose, _PATIENCE), len(packed)
 
 
 def fit_mixture(points: np.ndarray, settings: GmmSettings) -> Fitted:
@@ -159,7 +165,7 @@ def fit_mixture(points: np.ndarray, settings: GmmSettings) -> Fitted:
         elif k == "auto":
             k, curve, keys = _choose(points, settings)
         with progress.task("Fitting the mixture", None, "passes") as task:
-            found = _fit(Panel(points, threads=settings.threads), k, settings, task)
+            found = _fit(PackedPoints(points, threads=settings.threads), k, settings, task)
     if not found.converged:
         progress.notice(
             f"The mixture had not settled after {settings.iterations:,} passes. See --iterations."

@@ -12,7 +12,7 @@ class Fit:
     by_cluster: dict[str, np.ndarray] = field(default_factory=dict)  # model arrays with a row per cluster
     model: dict[str, np.ndarray] = field(default_factory=dict)  # its other arrays
     report: dict[str, Any] = field(default_factory=dict)  # plain JSON values
-    curve: list[dict[str, Any]] = field(default_factory=list)  # the evidence for each k that was considered
+    curve: list[dict[str, Any]] = field(default_factory=list)  # the scores of each k that was considered
     confidence: np.ndarray | None = None  # (n,) probability of each point's own cluster
 
     def by_size(self) -> Self:

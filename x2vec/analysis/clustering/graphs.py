@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from x2vec.analysis.clustering.distances import Panel
+from x2vec.analysis.clustering.distances import PackedPoints
 from x2vec.analysis.clustering.geometry import sample, to_distances
 from x2vec.analysis.clustering.settings import SpectralSettings
 from x2vec.compute.memory import require_memory
@@ -24,10 +24,10 @@ def _neighbours(points: np.ndarray, count: int, settings: SpectralSettings) -> t
     """Rows and distances, nearest first."""
     if settings.distance != "manhattan":
         return neighbour_graph(points, "euclidean", count, settings.threads)
-    panel, rows, lengths = Panel(points, "manhattan", settings.threads), [], []
+    packed, rows, lengths = PackedPoints(points, "manhattan", settings.threads), [], []
     with progress.task("Finding neighbours", len(points), "keys") as task:
         for span in spans(len(points), max(_BLOCK // len(points), 1)):
-            costs = panel.costs(points[span])
+            costs = packed.costs(points[span])
             np.fill_diagonal(costs[:, span], np.inf)
             found = costs.argpartition(count - 1, axis=1)[:, :count]
             found = np.take_along_axis(found, np.take_along_axis(costs, found, 1).argsort(axis=1), 1)
@@ -48,16 +48,16 @@ def _nearest(points: np.ndarray, settings: SpectralSettings) -> Graph:
     return graph, {"neighbours": count}
 
 
-def _reaches(panel: Panel, settings: SpectralSettings) -> np.ndarray:
+def _reaches(packed: PackedPoints, settings: SpectralSettings) -> np.ndarray:
     """Sorted distances from some points to all, a row each."""
-    picks = sample(len(panel), max(_BLOCK * 4 // len(panel), 100), settings.seed)[:1000]
-    return to_distances(np.sort(panel.costs(panel.points[picks]), axis=1), settings.distance)
+    picks = sample(len(packed), max(_BLOCK * 4 // len(packed), 100), settings.seed)[:1000]
+    return to_distances(np.sort(packed.costs(packed.points[picks]), axis=1), settings.distance)
 
 
 def _epsilon(points: np.ndarray, settings: SpectralSettings) -> Graph:
     """By default, nine points in ten have five neighbours or more."""
-    panel = Panel(points, settings.distance, settings.threads)
-    reaches = _reaches(panel, settings)
+    packed = PackedPoints(points, settings.distance, settings.threads)
+    reaches = _reaches(packed, settings)
     epsilon = settings.epsilon or float(np.quantile(reaches[:, min(5, max(len(points) // 4, 1))], 0.9))
     edges = float((reaches <= epsilon).mean()) * len(points) ** 2
     require_memory(
@@ -66,7 +66,7 @@ def _epsilon(points: np.ndarray, settings: SpectralSettings) -> Graph:
     blocks = []
     with progress.task("Finding neighbours", len(points), "keys") as task:
         for span in spans(len(points), max(_BLOCK // len(points), 1)):
-            near = to_distances(panel.costs(points[span]), settings.distance) <= epsilon
+            near = to_distances(packed.costs(points[span]), settings.distance) <= epsilon
             np.fill_diagonal(near[:, span], False)
             places = np.flatnonzero(near)
             blocks.append(
@@ -79,11 +79,13 @@ def _epsilon(points: np.ndarray, settings: SpectralSettings) -> Graph:
 def _gaussian(points: np.ndarray, settings: SpectralSettings) -> Graph:
     """By default, sigma is the usual distance to the third neighbour. Under cosine it is a chord's length."""
     require_memory(14 * len(points) ** 2, f"The full graph of {len(points):,} keys", "Use --graph knn.")
-    panel = Panel(points, settings.distance, settings.threads)
-    straight = settings.model_copy(update={"distance": "manhattan" if panel.manhattan else "euclidean"})
-    sigma = settings.sigma or float(np.median(_reaches(panel, straight)[:, min(3, max(len(points) // 4, 1))]))
-    weights = panel.costs(points).astype(np.float64)
-    if panel.manhattan:
+    packed = PackedPoints(points, settings.distance, settings.threads)
+    straight = settings.model_copy(update={"distance": "manhattan" if packed.manhattan else "euclidean"})
+    sigma = settings.sigma or float(
+        np.median(_reaches(packed, straight)[:, min(3, max(len(points) // 4, 1))])
+    )
+    weights = packed.costs(points).astype(np.float64)
+    if packed.manhattan:
         weights *= weights
     weights *= -0.5 / max(sigma, 1e-100) ** 2
     np.exp(weights, out=weights)

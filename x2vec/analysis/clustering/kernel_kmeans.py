@@ -9,7 +9,7 @@ from x2vec.analysis.clustering import kmeans
 from x2vec.analysis.clustering.fit import Fit
 from x2vec.analysis.clustering.geometry import sample
 from x2vec.analysis.clustering.settings import KernelKMeansSettings
-from x2vec.embedding import landmarks
+from x2vec.embedding.features import landmarks
 
 # k-means sees little beyond the first k components (Ding and He 2004), so a few times k are plenty.
 _LEAST_FEATURES = 48

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from x2vec.analysis.clustering.distances import Panel
+from x2vec.analysis.clustering.distances import PackedPoints
 from x2vec.analysis.clustering.fit import Fit
 from x2vec.analysis.clustering.geometry import sample
 from x2vec.analysis.clustering.lloyd import partition
@@ -45,12 +45,12 @@ def _choose(curve: Curve) -> int:
 def _search(points: np.ndarray, settings: KMeansSettings) -> tuple[int, Curve, dict[str, Any]]:
     most = largest_k(settings, len(points))
     points = points[sample(len(points), max(_SEARCH_SAMPLE, 20 * most), settings.seed)]
-    panel = Panel(points, settings.distance, settings.threads)
-    judges = panel.subset(sample(len(points), _SILHOUETTE_SAMPLE, settings.seed))
+    packed = PackedPoints(points, settings.distance, settings.threads)
+    sampled = packed.subset(sample(len(points), _SILHOUETTE_SAMPLE, settings.seed))
 
     def measure(k: int) -> dict[str, Any]:
-        found = partition(panel, k, settings.seed, settings.restarts or 1, settings.iterations)
-        silhouette = separation(judges, found.nearest.labels)[0]
+        found = partition(packed, k, settings.seed, settings.restarts or 1, settings.iterations)
+        silhouette = separation(sampled, found.nearest.labels)[0]
         return {"inertia": _inertia(found.cost, settings.distance), "silhouette": silhouette}
 
     k, curve = search(most, measure, _choose)
@@ -59,12 +59,12 @@ def _search(points: np.ndarray, settings: KMeansSettings) -> tuple[int, Curve, d
 
 def fit(points: np.ndarray, settings: KMeansSettings) -> Fit:
     k, curve, report = _search(points, settings) if settings.k == "auto" else (settings.k, [], {})
-    panel = Panel(points, settings.distance, settings.threads)
+    packed = PackedPoints(points, settings.distance, settings.threads)
     with progress.task("Clustering", None, "passes") as task:
-        found = partition(panel, k, settings.seed, settings.restarts, settings.iterations, task)
+        found = partition(packed, k, settings.seed, settings.restarts, settings.iterations, task)
     report = {"inertia": _inertia(found.cost, settings.distance), **report}
     return Fit(found.nearest.labels, {"centres": found.centres}, report=report, curve=curve)
 
 
 def assign(model: Mapping[str, np.ndarray], points: np.ndarray, settings: KMeansSettings) -> np.ndarray:
-    return Panel(points, settings.distance, settings.threads).nearest(model["centres"]).labels
+    return PackedPoints(points, settings.distance, settings.threads).nearest(model["centres"]).labels

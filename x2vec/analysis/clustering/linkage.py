@@ -10,7 +10,7 @@ import numpy as np
 
 from x2vec.analysis.clustering import _linkage
 from x2vec.analysis.clustering._distances import GROUP
-from x2vec.analysis.clustering.distances import Panel, fixed, share
+from x2vec.analysis.clustering.distances import PackedPoints, fixed, share
 from x2vec.analysis.clustering.geometry import to_distances
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
@@ -18,7 +18,7 @@ from x2vec.core import progress
 Merges = tuple[np.ndarray, np.ndarray]
 
 _AT_ONCE = 4  # queries cost little more than one
-_QUERY_BLOCK = 512  # stays in the second cache while the panel streams past
+_QUERY_BLOCK = 512  # stays in the second cache while the packed streams past
 
 
 def joined(count: int, pairs: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -36,43 +36,45 @@ class _Search:
         self.rounded, self.distance, self.threads = self.exact.astype(np.float32), distance, threads
         self.partners, self.costs = np.zeros(len(points), np.int64), np.zeros(len(points))
 
-    def panel(self, targets: np.ndarray) -> Panel:
-        return Panel(self.rounded, self.distance, self.threads, targets)
+    def packed(self, targets: np.ndarray) -> PackedPoints:
+        return PackedPoints(self.rounded, self.distance, self.threads, targets)
 
-    def among(self, panel: Panel, weights: np.ndarray, owners: np.ndarray) -> Callable[[np.ndarray], None]:
+    def among(
+        self, packed: PackedPoints, weights: np.ndarray, owners: np.ndarray
+    ) -> Callable[[np.ndarray], None]:
         """A function that sets some queries' `partners` and `costs`, as `nearest_outside` defines them."""
-        targets = panel.picks.take(np.arange(panel.groups * GROUP), mode="clip").reshape(-1, GROUP)
-        among = panel.packed, weights[targets], owners[targets], targets, self.exact
+        targets = packed.picks.take(np.arange(packed.groups * GROUP), mode="clip").reshape(-1, GROUP)
+        among = packed.packed, weights[targets], owners[targets], targets, self.exact
 
         def search(some: np.ndarray) -> None:
             asked = some, fixed(self.rounded[some]), weights[some], owners[some]
-            _linkage.nearest_outside(*among, *asked, panel.manhattan, self.partners, self.costs)
+            _linkage.nearest_outside(*among, *asked, packed.manhattan, self.partners, self.costs)
 
         return search
 
     def refresh(
         self,
         queries: np.ndarray,
-        panel: Panel,
+        packed: PackedPoints,
         weights: np.ndarray,
         owners: np.ndarray,
         task: progress.Task | None = None,
     ) -> None:
         """Search for many queries, on all threads."""
-        search = self.among(panel, weights, owners)
+        search = self.among(packed, weights, owners)
 
         def work(first: int, last: int) -> None:
             for start in range(first, last, _QUERY_BLOCK):
                 search(queries[start : min(start + _QUERY_BLOCK, last)])
 
-        share(work, len(queries), len(panel) * (self.exact.shape[1] + 8), self.threads, task)
+        share(work, len(queries), len(packed) * (self.exact.shape[1] + 8), self.threads, task)
 
-    def first(self, weights: np.ndarray) -> Panel:
+    def first(self, weights: np.ndarray) -> PackedPoints:
         everything = np.arange(len(weights))
-        panel = self.panel(everything)
+        packed = self.packed(everything)
         with progress.task("Finding neighbours", len(weights), "keys") as task:
-            self.refresh(everything, panel, weights, everything, task)
-        return panel
+            self.refresh(everything, packed, weights, everything, task)
+        return packed
 
 
 def _by_height(pairs: list[np.ndarray], heights: list[np.ndarray]) -> Merges:
@@ -107,7 +109,7 @@ def ward(points: np.ndarray, sizes: np.ndarray, threads: int | None) -> Merges:
             state = np.zeros(len(points), np.int8)
             state[a], state[b] = 1, 2
             live = live[state[live] < 2]
-            search.refresh(live[state[partners[live]] > 0], search.panel(live), 1 / sizes, owners)
+            search.refresh(live[state[partners[live]] > 0], search.packed(live), 1 / sizes, owners)
             task.advance(len(a))
     return _by_height(pairs, heights)
 
@@ -117,7 +119,7 @@ def single(points: np.ndarray, distance: str | None, threads: int | None) -> Mer
     count, search = len(points), _Search(points, distance, threads)
     partners, costs = search.partners, search.costs
     halves, owners, pairs, heights = np.full(count, 0.5), np.arange(count), [], []
-    panel, pieces = search.first(halves), count
+    packed, pieces = search.first(halves), count
     with progress.task("Merging", count - 1, "merges") as task:
         while pieces > 1:
             # A point whose partner has joined its cluster keeps the old cost as a bound. It searches again
@@ -126,7 +128,7 @@ def single(points: np.ndarray, distance: str | None, threads: int | None) -> Mer
             stale, shortest = owners[partners] == owners, np.full(2 * count, np.inf)
             np.minimum.at(shortest, owners[~stale], costs[~stale])
             search.refresh(
-                np.flatnonzero(stale & ~waiting & (costs < shortest[owners])), panel, halves, owners
+                np.flatnonzero(stale & ~waiting & (costs < shortest[owners])), packed, halves, owners
             )
             ready = np.flatnonzero((owners[partners] != owners) & ~waiting)
             ready = ready[costs[ready].argsort(kind="stable")]
@@ -154,9 +156,9 @@ def centroid(points: np.ndarray, sizes: np.ndarray, threads: int | None) -> Merg
     stale: list[int] = []
     with progress.task("Merging", count - 1, "merges") as task:
         for span in spans(count - 1, count // 32 + 64):
-            panel = search.panel(np.flatnonzero(weights))
-            again, merges = search.among(panel, halves, owners), span.start
-            places = np.divmod(panel.picks.searchsorted(owners), GROUP)
+            packed = search.packed(np.flatnonzero(weights))
+            again, merges = search.among(packed, halves, owners), span.start
+            places = np.divmod(packed.picks.searchsorted(owners), GROUP)
             while merges < span.stop:
                 cost, a, b, searched = queue[0] if queue else (0, -1, -1, 0)
                 if queue and (not weights[a] or changed[b] > searched) and len(stale) < _AT_ONCE:
@@ -174,7 +176,7 @@ def centroid(points: np.ndarray, sizes: np.ndarray, threads: int | None) -> Merg
                     centres[a] += (centres[b] - centres[a]) * (share_of_b / weights[a])
                     search.rounded[a], centres[b] = centres[a], np.inf  # where no search will find it
                     for moved in a, b:
-                        panel.packed[places[0][moved], :, places[1][moved]] = -centres[moved]
+                        packed.packed[places[0][moved], :, places[1][moved]] = -centres[moved]
                     changed[a] = changed[b] = merges = merges + 1
             task.advance(span.stop - span.start)
     return pairs, np.sqrt(costs)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from x2vec.analysis.clustering.distances import Nearest, Panel, Totals
+from x2vec.analysis.clustering.distances import Nearest, PackedPoints, Totals
 from x2vec.analysis.clustering.geometry import sample
 from x2vec.compute.threads import in_threads
 from x2vec.core.metric import unit
@@ -36,44 +36,46 @@ def _draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarr
     return running.searchsorted(rng.random(count) * running[-1], "right").clip(max=len(weights) - 1)
 
 
-def _seeds(panel: Panel, k: int, share: float, rng: np.random.Generator) -> np.ndarray:
+def _seeds(packed: PackedPoints, k: int, share: float, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++ (Arthur and Vassilvitskii 2007). Once all points are taken, the first repeats.
 
-    The panel holds a `share` of the points. What a candidate gains on itself does not recur in the rest, and
+    The packed holds a `share` of the points. What a candidate gains on itself does not recur in the rest, and
     counting it in full would spend centres on lone points.
     """
-    chosen = np.full(k, panel.picks[rng.integers(len(panel))])
-    costs = panel.costs(panel.points[chosen[:1]])[0]
+    chosen = np.full(k, packed.picks[rng.integers(len(packed))])
+    costs = packed.costs(packed.points[chosen[:1]])[0]
     tries = 4 if k < 16 else 8
     for at in range(1, k):
         if not costs.any():
             break
         drawn = _draw(costs, tries, rng)
-        candidates = panel.picks[drawn]
-        after = np.minimum(panel.costs(panel.points[candidates]), costs)
+        candidates = packed.picks[drawn]
+        after = np.minimum(packed.costs(packed.points[candidates]), costs)
         best = (after.sum(axis=1) + (1 - share) * costs[drawn]).argmin()
         chosen[at], costs = candidates[best], after[best]
-    return panel.points[chosen]
+    return packed.points[chosen]
 
 
-def _centres(panel: Panel, totals: Totals, old: np.ndarray) -> np.ndarray:
+def _centres(packed: PackedPoints, totals: Totals, old: np.ndarray) -> np.ndarray:
     """The best centre of each cluster. One that has none, being empty or balanced around 0, stays."""
-    if panel.manhattan:
-        order = panel.picks[totals.labels[panel.picks].argsort(kind="stable")]
+    if packed.manhattan:
+        order = packed.picks[totals.labels[packed.picks].argsort(kind="stable")]
         groups = np.split(order, totals.sizes.cumsum()[:-1])
 
         def median(cluster: int) -> np.ndarray:
             if not (size := len(groups[cluster])):
                 return old[cluster]
-            columns = np.ascontiguousarray(panel.points[groups[cluster]].T)
+            columns = np.ascontiguousarray(packed.points[groups[cluster]].T)
             columns.sort()
             return (columns[:, size // 2] + columns[:, (size - 1) // 2]) / 2
 
         clusters = range(len(old))
-        large = len(panel) > _SMALL
-        return np.array(list(in_threads(median, clusters, panel.threads) if large else map(median, clusters)))
+        large = len(packed) > _SMALL
+        return np.array(
+            list(in_threads(median, clusters, packed.threads) if large else map(median, clusters))
+        )
     centres, known = totals.means(), totals.sizes > 0
-    if panel.distance == "cosine":
+    if packed.distance == "cosine":
         centres = unit(centres)
         known &= centres.any(axis=1)
     return np.where(known[:, None], centres, old).astype(np.float32)
@@ -85,29 +87,31 @@ def _beyond(centres: np.ndarray, old: np.ndarray, distance: str | None) -> np.nd
     return unit(ahead) if distance == "cosine" else ahead
 
 
-def _descend(panel: Panel, centres: np.ndarray, iterations: int, tolerance: float, task: Task) -> Partition:
-    totals, previous = Totals(panel.points, len(centres)), np.inf
+def _descend(
+    packed: PackedPoints, centres: np.ndarray, iterations: int, tolerance: float, task: Task
+) -> Partition:
+    totals, previous = Totals(packed.points, len(centres)), np.inf
     for done in range(iterations + 1):
-        found = panel.nearest(centres)
+        found = packed.nearest(centres)
         cost = float(found.best.sum(dtype=np.float64))
         task.advance()
         if done == iterations or previous - cost <= tolerance * cost:
             break
-        if not totals.move(panel.picks, found.labels):
+        if not totals.move(packed.picks, found.labels):
             break
-        centres, previous = _centres(panel, totals, centres), cost
-        if len(panel) > _SMALL and not panel.manhattan and done:
-            count = int(len(panel) * _BORDER_SHARE)
-            border = panel.subset(np.sort((found.second - found.best).argpartition(count)[:count]))
+        centres, previous = _centres(packed, totals, centres), cost
+        if len(packed) > _SMALL and not packed.manhattan and done:
+            count = int(len(packed) * _BORDER_SHARE)
+            border = packed.subset(np.sort((found.second - found.best).argpartition(count)[:count]))
             for _ in range(_BORDER_PASSES):
                 if not totals.move(border.picks, border.nearest(centres).labels):
                     break
-                centres = _beyond(_centres(panel, totals, centres), centres, panel.distance)
-            centres = _centres(panel, totals, centres)
+                centres = _beyond(_centres(packed, totals, centres), centres, packed.distance)
+            centres = _centres(packed, totals, centres)
     return Partition(centres, found, cost)
 
 
-def _swapped(panel: Panel, partition: Partition, rng: np.random.Generator) -> np.ndarray | None:
+def _swapped(packed: PackedPoints, partition: Partition, rng: np.random.Generator) -> np.ndarray | None:
     """The centres with the least missed ones moved to where they gain more; None if there is no such move.
 
     After LocalSearch++ (Lattanzi and Sohler 2019). It also finds small, far groups that a sample missed.
@@ -116,15 +120,15 @@ def _swapped(panel: Panel, partition: Partition, rng: np.random.Generator) -> np
     if cost == 0 or len(centres) == 1:
         return None
     losses = np.bincount(labels, second - best, len(centres))
-    candidates = panel.points[panel.picks[_draw(best, _SWAP_CANDIDATES, rng)]]
-    gains = panel.costs(candidates)
+    candidates = packed.points[packed.picks[_draw(best, _SWAP_CANDIDATES, rng)]]
+    gains = packed.costs(candidates)
     np.maximum(np.subtract(best, gains, out=gains), 0, out=gains)
     centres, swaps = centres.copy(), 0
     for idle in losses.argsort()[:_SWAP_CANDIDATES]:
         totals = gains.sum(axis=1)
         winner = totals.argmax()
         # Lloyd's passes will add to the gain and make up for some of the loss, so a near miss is tried too.
-        if totals[winner] <= losses[idle] * (1 if swaps or len(panel) > _SMALL else 0.5):
+        if totals[winner] <= losses[idle] * (1 if swaps or len(packed) > _SMALL else 0.5):
             break
         centres[idle], swaps = candidates[winner], swaps + 1
         np.maximum(np.subtract(gains, gains[winner].copy(), out=gains), 0, out=gains)
@@ -144,21 +148,21 @@ def _halves(steps: np.ndarray, labels: np.ndarray, k: int) -> tuple[np.ndarray, 
     return halves.sizes.reshape(k, 2), means
 
 
-def _regrouped(panel: Panel, partition: Partition, rng: np.random.Generator) -> np.ndarray | None:
+def _regrouped(packed: PackedPoints, partition: Partition, rng: np.random.Generator) -> np.ndarray | None:
     """The centres with close pairs merged and as many clusters split, where that gains; or else None.
 
     Where groups touch, no single point is a good enough centre for `_swapped` to see this. Merging two
     clusters, or splitting one, changes the cost by Ward's n m / (n + m) times the cost between the means.
     """
     centres, k = partition.centres.copy(), len(partition.centres)
-    if panel.manhattan or not 2 < k <= _MOST_REGROUPED:
+    if packed.manhattan or not 2 < k <= _MOST_REGROUPED:
         return None
-    places = sample(len(panel), max(_SMALL // 2, _HALVING * k), rng)
+    places = sample(len(packed), max(_SMALL // 2, _HALVING * k), rng)
     labels = partition.nearest.labels[places]
-    sizes, means = _halves(panel.points[panel.picks[places]] - centres[labels], labels, k)
+    sizes, means = _halves(packed.points[packed.picks[places]] - centres[labels], labels, k)
     whole = sizes.sum(axis=1) + 1e-9
     gains = sizes.prod(axis=1) / whole * np.square(means[:, 1] - means[:, 0]).sum(axis=1)
-    losses = Panel(centres, threads=panel.threads).costs(centres) / (1 / whole + 1 / whole[:, None])
+    losses = PackedPoints(centres, threads=packed.threads).costs(centres) / (1 / whole + 1 / whole[:, None])
     np.fill_diagonal(losses, np.inf)
     partners, losses = losses.argmin(axis=1), losses.min(axis=1)
     used: set[int] = set()
@@ -173,11 +177,11 @@ def _regrouped(panel: Panel, partition: Partition, rng: np.random.Generator) -> 
         centres[b] += (centres[a] - centres[b]) * (whole[a] / (whole[a] + whole[b]))
         centres[[a, split]] = centres[split] + means[split]
         used |= {a, b, split}
-    return None if not used else unit(centres) if panel.distance == "cosine" else centres
+    return None if not used else unit(centres) if packed.distance == "cosine" else centres
 
 
 def _settled(
-    panel: Panel,
+    packed: PackedPoints,
     centres: np.ndarray,
     moves: Sequence[Callable[..., np.ndarray | None]],
     iterations: int,
@@ -186,33 +190,33 @@ def _settled(
     task: Task,
 ) -> Partition:
     """Descend, and make each kind of move for as long as descending from there ends lower."""
-    best = _descend(panel, centres, iterations, tolerance, task)
+    best = _descend(packed, centres, iterations, tolerance, task)
     for move in moves:
         for _ in range(max(_MOST_SWAP_ROUNDS, len(centres))):
-            if (moved := move(panel, best, rng)) is None:
+            if (moved := move(packed, best, rng)) is None:
                 break
-            tried, before = _descend(panel, moved, iterations, tolerance, task), best.cost
+            tried, before = _descend(packed, moved, iterations, tolerance, task), best.cost
             best = tried if tried.cost < before else best
             if best.cost >= before * (1 - tolerance):
                 break
     return best
 
 
-def _start(panel: Panel, k: int, iterations: int, rng: np.random.Generator, task: Task) -> Partition:
-    def some(most: int) -> Panel:
-        return panel if len(panel) <= most else panel.subset(sample(len(panel), most, rng))
+def _start(packed: PackedPoints, k: int, iterations: int, rng: np.random.Generator, task: Task) -> Partition:
+    def some(most: int) -> PackedPoints:
+        return packed if len(packed) <= most else packed.subset(sample(len(packed), most, rng))
 
-    tolerance = _TOLERANCE if len(panel) > _SMALL else 0
+    tolerance = _TOLERANCE if len(packed) > _SMALL else 0
     seeding = some(max(_SMALL // 2, min(_SEEDING * k, 4 * _SMALL), 8 * k))  # a pass over it for each seed
-    centres = _seeds(seeding, k, len(seeding) / len(panel), rng)
-    if len(panel) <= 2 * (rough := max(_SMALL, _ROUGH * k)):
-        return _settled(panel, centres, (_regrouped, _swapped), iterations, tolerance, rng, task)
+    centres = _seeds(seeding, k, len(seeding) / len(packed), rng)
+    if len(packed) <= 2 * (rough := max(_SMALL, _ROUGH * k)):
+        return _settled(packed, centres, (_regrouped, _swapped), iterations, tolerance, rng, task)
     centres = _settled(some(rough), centres, (_regrouped,), iterations, 10 * _TOLERANCE, rng, task).centres
-    return _settled(panel, centres, (_swapped,), iterations, tolerance, rng, task)
+    return _settled(packed, centres, (_swapped,), iterations, tolerance, rng, task)
 
 
 def partition(
-    panel: Panel,
+    packed: PackedPoints,
     k: int,
     seed: int = 0,
     restarts: int | None = None,
@@ -224,11 +228,11 @@ def partition(
     The result does not depend on the number of threads. `task` counts passes.
     """
     if restarts is None:
-        restarts = int(np.clip(_RESTART_WORK / (len(panel) * (k + 8) * (panel.points.shape[1] + 8)), 1, 4))
-    rng, k = np.random.default_rng(seed), min(k, len(panel))
-    starts = (_start(panel, k, iterations, rng, task or Task()) for _ in range(restarts))
+        restarts = int(np.clip(_RESTART_WORK / (len(packed) * (k + 8) * (packed.points.shape[1] + 8)), 1, 4))
+    rng, k = np.random.default_rng(seed), min(k, len(packed))
+    starts = (_start(packed, k, iterations, rng, task or Task()) for _ in range(restarts))
     best = min(starts, key=lambda found: found.cost)
     used = np.bincount(best.nearest.labels, minlength=k) > 0
     if used.all():
         return best
-    return Partition(best.centres[used], panel.nearest(best.centres[used]), best.cost)
+    return Partition(best.centres[used], packed.nearest(best.centres[used]), best.cost)

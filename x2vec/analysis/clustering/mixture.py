@@ -7,7 +7,7 @@ import numpy as np
 
 from x2vec.analysis.clustering import _mixture
 from x2vec.analysis.clustering._distances import GROUP
-from x2vec.analysis.clustering.distances import Panel, share
+from x2vec.analysis.clustering.distances import PackedPoints, share
 
 _GATHERED = 1024
 
@@ -26,11 +26,11 @@ class Mixture(NamedTuple):
 
     def log_likelihood(self, points: np.ndarray, threads: int | None = None) -> np.ndarray:
         """The (n,) log-density of (n, dim) points."""
-        return self.expect(Panel(points, threads=threads))[1]
+        return self.expect(PackedPoints(points, threads=threads))[1]
 
     def memberships(self, points: np.ndarray, threads: int | None = None) -> np.ndarray:
         """The (n, k) float32 probability that each component made each point."""
-        return self.expect(Panel(points, threads=threads))[0].T
+        return self.expect(PackedPoints(points, threads=threads))[0].T
 
     def beyond(self, old: Self, share: float) -> Self:
         """A `share` of the step from `old` further on. Scales go on by factors, and so stay positive."""
@@ -43,7 +43,7 @@ class Mixture(NamedTuple):
         means = self.means + share * (self.means - old.means)
         return type(self)(weights / weights.sum(), means, now + share * (twice - now))
 
-    def expect(self, panel: Panel, bonus: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
+    def expect(self, packed: PackedPoints, bonus: np.ndarray | float = 0) -> tuple[np.ndarray, np.ndarray]:
         """(k, n) shares and (n,) log-likelihoods, with `bonus` added to each component's log-density."""
         k, dim = self.means.shape
         if self.covariances.ndim == 2:
@@ -57,14 +57,17 @@ class Mixture(NamedTuple):
         offsets = np.log(self.weights) + np.log(scales).sum(axis=1) - dim / 2 * np.log(2 * np.pi) + bonus
         rounded = self.means.astype(np.float32)
         means = np.stack([rounded, self.means - rounded], axis=1).astype(np.float32, order="C")
-        shares, likelihoods = np.empty((k, panel.groups, GROUP), np.float32), np.empty((panel.groups, GROUP))
-        panel.run(
+        shares, likelihoods = (
+            np.empty((k, packed.groups, GROUP), np.float32),
+            np.empty((packed.groups, GROUP)),
+        )
+        packed.run(
             lambda *span: _mixture.expect(
-                panel.packed, *span, means, whitening, offsets, shares, likelihoods
+                packed.packed, *span, means, whitening, offsets, shares, likelihoods
             ),
             k * (whitening.shape[1] / 2 + 4),
         )
-        return shares.reshape(k, -1)[:, : len(panel)], likelihoods.ravel()[: len(panel)]
+        return shares.reshape(k, -1)[:, : len(packed)], likelihoods.ravel()[: len(packed)]
 
 
 def _inverse_factors(covariances: np.ndarray) -> np.ndarray:
@@ -87,9 +90,9 @@ class Moments(NamedTuple):
     scatters: np.ndarray  # around the means: (k, dim, dim), or their diagonals
 
 
-def moments(panel: Panel, shares: np.ndarray, origins: np.ndarray, full: bool) -> Moments:
+def moments(packed: PackedPoints, shares: np.ndarray, origins: np.ndarray, full: bool) -> Moments:
     """Summed in float64 around `origins` near the means, so that tight clusters keep their digits."""
-    (k, dim), points = origins.shape, panel.points
+    (k, dim), points = origins.shape, packed.points
     sums, squares = np.zeros((k, dim + 1)), np.zeros((k, dim, dim) if full else (k, dim))
 
     def work(first: int, last: int) -> None:
@@ -102,7 +105,7 @@ def moments(panel: Panel, shares: np.ndarray, origins: np.ndarray, full: bool) -
                 sums[j] += rows[:, dim] @ rows
                 squares[j] += (rows.T @ rows)[:dim, :dim] if full else np.einsum("ij,ij->j", rows, rows)[:dim]
 
-    share(work, k, len(points) / k * (dim + 8) * (100 + dim * full), panel.threads)
+    share(work, k, len(points) / k * (dim + 8) * (100 + dim * full), packed.threads)
     counts = np.maximum(sums[:, dim], 1e-12)
     shifts = sums[:, :dim] / counts[:, None]
     if full:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from x2vec.analysis.clustering import _distances
-from x2vec.analysis.clustering.distances import Panel, fixed, spread
+from x2vec.analysis.clustering.distances import PackedPoints, fixed, means_and_costs
 from x2vec.analysis.clustering.geometry import sample, to_distances
 from x2vec.compute.threads import spans
 
@@ -14,23 +14,24 @@ from x2vec.compute.threads import spans
 _EXACT, _SAMPLE, _LEAST_OF_EACH = 10_000, 1024, 256
 
 
-def separation(judges: Panel, labels: np.ndarray) -> tuple[float | None, float | None]:
-    """The mean silhouette and Dunn's index, as seen from the panel's picks. None where undefined.
+def separation(sampled: PackedPoints, labels: np.ndarray) -> tuple[float | None, float | None]:
+    """The mean silhouette and Dunn's index, as seen from the packed's picks. None where undefined.
 
-    `labels` covers all the panel's points, and leaves no number unused.
+    `labels` covers all the packed's points, and leaves no number unused.
     """
     sizes = np.bincount(labels)
     if len(sizes) < 2:
         return None, None
-    rows = fixed(judges.points.take(labels.argsort(kind="stable"), axis=0))
-    starts, own = np.concatenate([[0], sizes.cumsum()]), labels[judges.picks]
-    lanes = np.resize(own, (judges.groups, _distances.GROUP)).astype(np.int32)
-    out = np.full((judges.groups, 4, _distances.GROUP), np.inf)
-    form = judges.manhattan, judges.distance not in ("cosine", "manhattan")
-    judges.run(
-        lambda *span: _distances.separations(judges.packed, *span, rows, starts, lanes, *form, out), len(rows)
+    rows = fixed(sampled.points.take(labels.argsort(kind="stable"), axis=0))
+    starts, own = np.concatenate([[0], sizes.cumsum()]), labels[sampled.picks]
+    lanes = np.resize(own, (sampled.groups, _distances.GROUP)).astype(np.int32)
+    out = np.full((sampled.groups, 4, _distances.GROUP), np.inf)
+    form = sampled.manhattan, sampled.distance not in ("cosine", "manhattan")
+    sampled.run(
+        lambda *span: _distances.separations(sampled.packed, *span, rows, starts, lanes, *form, out),
+        len(rows),
     )
-    within, beside, farthest, nearest = out.transpose(1, 0, 2).reshape(4, -1)[:, : len(judges)]
+    within, beside, farthest, nearest = out.transpose(1, 0, 2).reshape(4, -1)[:, : len(sampled)]
     within = within / np.maximum(sizes[own] - 1, 1)
     scores = (beside - within) / np.maximum(np.maximum(within, beside), np.finfo(float).tiny)
     dunn = float(nearest.min() / farthest.max()) if farthest.any() else None
@@ -39,14 +40,14 @@ def separation(judges: Panel, labels: np.ndarray) -> tuple[float | None, float |
 
 def _davies_bouldin(means: np.ndarray, radii: np.ndarray, distance: str, threads: int | None) -> float:
     means = means - means.mean(axis=0)
-    panel, worst = Panel(means, distance, threads), []
+    packed, worst = PackedPoints(means, distance, threads), []
     for span in spans(len(means), max(2**22 // len(means), 1)):
-        apart = to_distances(panel.costs(means[span]), distance)
+        apart = to_distances(packed.costs(means[span]), distance)
         worst.append(((radii[span, None] + radii) / np.where(apart > 0, apart, np.inf)).max(axis=1))
     return float(np.concatenate(worst).mean())
 
 
-def _witnesses(labels: np.ndarray, picks: np.ndarray, seed: int) -> np.ndarray:
+def _compared_rows(labels: np.ndarray, picks: np.ndarray, seed: int) -> np.ndarray:
     """Rising rows: the picks, and enough of each cluster to give the mean distance to it."""
     sizes = np.bincount(labels)
     chances = max(_EXACT / len(sizes), _LEAST_OF_EACH) / sizes
@@ -64,11 +65,11 @@ def measure(
     """
     labels = ((np.bincount(labels) > 0).cumsum() - 1)[labels]
     picks = sample(len(points), _EXACT if len(points) <= _EXACT else _SAMPLE, seed)
-    seen = _witnesses(labels, picks, seed)
-    judges = Panel(points[seen], distance, threads, seen.searchsorted(picks))
-    silhouette, dunn = separation(judges, labels[seen])
+    seen = _compared_rows(labels, picks, seed)
+    sampled = PackedPoints(points[seen], distance, threads, seen.searchsorted(picks))
+    silhouette, dunn = separation(sampled, labels[seen])
     straight = "manhattan" if distance == "manhattan" else "euclidean"  # a mean is no unit vector
-    means, costs = spread(points, labels, straight)
+    means, costs = means_and_costs(points, labels, straight)
     remoteness = to_distances(costs, straight)
     radii = np.bincount(labels, remoteness) / np.bincount(labels)
     return {

@@ -1,11 +1,20 @@
 """The options of each clustering method. Light: `--help` loads this module."""
 
-from typing import Annotated, Literal, Self
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
-from x2vec.core.settings import Settings, flag
+from x2vec.core.errors import UsageError, quoted
+from x2vec.core.methods import Method, Methods
+from x2vec.core.options import flag
+from x2vec.core.settings import Settings
 from x2vec.embedding.settings import MethodSettings
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Distance = Literal["euclidean", "cosine", "manhattan"]
 Covariance = Literal["full", "diag", "tied", "spherical"]
@@ -30,6 +39,7 @@ class CountSettings(Settings):
         "auto", description="How many clusters, or auto to choose."
     )
     max_k: int | None = Field(None, ge=2, description="The largest k that auto tries. Default: up to 50.")
+    compare: str | None = Field(None, exclude=True, description="Report the agreement with this column.")
 
     @model_validator(mode="after")
     def _only_auto_searches(self) -> Self:
@@ -110,7 +120,7 @@ class SpectralSettings(ClusterSettings):
     )
     neighbours: int | None = Field(None, ge=1, le=1000, description="Neighbours of each key. Default: 10.")
     epsilon: float | None = Field(
-        None, gt=0, description="The reach of the epsilon graph. Default: from the data."
+        None, gt=0, description="The radius of the epsilon graph. Default: from the data."
     )
     sigma: Sigma = None
     laplacian: Literal["random-walk", "unnormalized"] = Field(
@@ -123,3 +133,37 @@ class SpectralSettings(ClusterSettings):
         others = [name for name in ("neighbours", "epsilon", "sigma") if name != own]
         _refuse_unused(self, f"--graph {self.graph}", *others)
         return self
+
+
+class ClusterMethod(Protocol):
+    """Each has `fit(points, settings) -> Fit`. Without `assign`, a new point joins its nearest key."""
+
+    def assign(
+        self, model: Mapping[str, np.ndarray], points: np.ndarray, settings: Settings
+    ) -> np.ndarray: ...
+    def memberships(
+        self, model: Mapping[str, np.ndarray], points: np.ndarray, settings: Settings
+    ) -> np.ndarray: ...
+
+
+METHODS = Methods[ClusterMethod](
+    {
+        "kmeans": Method(KMeansSettings, "x2vec.analysis.clustering.kmeans", ("assign",)),
+        "gmm": Method(GmmSettings, "x2vec.analysis.clustering.gmm", ("assign", "memberships")),
+        "agglomerative": Method(AgglomerativeSettings, "x2vec.analysis.clustering.agglomerative", ("tree",)),
+        "spectral": Method(SpectralSettings, "x2vec.analysis.clustering.spectral"),
+        "kernel-kmeans": Method(KernelKMeansSettings, "x2vec.analysis.clustering.kernel_kmeans", ("assign",)),
+    }
+)
+
+
+def check_plot(kind: str, method: str, has_curve: bool) -> None:
+    """Refuse a picture that a clustering cannot give."""
+    if kind not in ("map", "curve", "tree"):
+        raise UsageError(f"A plot cannot be of the kind {quoted(kind)}. Choose from map, curve, tree.")
+    if kind == "tree" and "tree" not in METHODS[method].abilities:
+        raise UsageError(f"{method} makes no tree to draw. Use --method agglomerative.")
+    if kind == "curve" and not has_curve:
+        raise UsageError(
+            "There is no curve to draw, since no values of k were compared. It comes with -k auto."
+        )

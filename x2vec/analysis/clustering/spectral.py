@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from x2vec.analysis.clustering.distances import Panel
+from x2vec.analysis.clustering.distances import PackedPoints
 from x2vec.analysis.clustering.fit import Fit
 from x2vec.analysis.clustering.geometry import distinct
 from x2vec.analysis.clustering.graphs import similarity_graph
@@ -73,8 +73,8 @@ def fit(points: np.ndarray, settings: SpectralSettings) -> Fit:
     k, curve = _eigengap(values, whole) if auto else (most, [])
     k = max(k, whole)
     labels = np.empty(len(points), np.int32)
-    panel = Panel(vectors[:, :k] / np.abs(vectors[:, :k]).max(), threads=settings.threads)
-    labels[inside] = partition(panel, k, settings.seed).nearest.labels
-    outside = Panel(points, settings.distance, settings.threads, np.flatnonzero(parts >= whole))
+    packed = PackedPoints(vectors[:, :k] / np.abs(vectors[:, :k]).max(), threads=settings.threads)
+    labels[inside] = partition(packed, k, settings.seed).nearest.labels
+    outside = PackedPoints(points, settings.distance, settings.threads, np.flatnonzero(parts >= whole))
     labels[outside.picks] = labels[inside][outside.nearest(points[inside]).labels]
     return Fit(labels[units], report={**report, "parts": len(sizes)}, curve=curve)

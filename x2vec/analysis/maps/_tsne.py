@@ -63,7 +63,7 @@ def _slope(t: float) -> Four:
 
 
 @kernel
-def spread(points: np.ndarray, corner: np.ndarray, spacing: float, grid: np.ndarray) -> None:
+def spread_on_grid(points: np.ndarray, corner: np.ndarray, spacing: float, grid: np.ndarray) -> None:
     """Add each point's unit charge to the 4 x 4 nodes around it."""
     for i in range(len(points)):
         row, t = _cell((points[i, 0] - corner[0]) / spacing, grid.shape[0])

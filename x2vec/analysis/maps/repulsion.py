@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from x2vec.analysis.maps._tsne import gather, repel_exactly, spread
+from x2vec.analysis.maps._tsne import gather, repel_exactly, spread_on_grid
 
 _EXACT_UP_TO = 2500  # points; below it, all pairs cost less than the transforms
 _MARGIN = 8  # cells around the points, in which the ringing from the edge dies away
@@ -35,7 +35,7 @@ class Repulsion:
         self._corner = low - _MARGIN * self._spacing
         rows, columns = (fft.next_fast_len(int(e / self._spacing) + 2 * _MARGIN + 1, True) for e in extent)
         charges = np.zeros((rows, columns), np.float32)
-        spread(points, self._corner, self._spacing, charges)
+        spread_on_grid(points, self._corner, self._spacing, charges)
         # Doubling each side keeps the convolution from wrapping. An axis at a time skips the empty half.
         waves = fft.fft(fft.rfft(charges, 2 * columns, workers=threads), 2 * rows, axis=0, workers=threads)
         response, self._near = _response(rows, columns, self._spacing)

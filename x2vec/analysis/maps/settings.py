@@ -1,16 +1,20 @@
 """The methods that make a map, and their options. Light: `--help` loads this module."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 from pydantic import Field
 
-from x2vec.analysis.methods import parse_method
 from x2vec.core.errors import UsageError
-from x2vec.core.lazy import load
-from x2vec.core.settings import flag
-from x2vec.embedding.registry import METHODS, Method
+from x2vec.core.methods import Method, Methods
+from x2vec.embedding.registry import TABLE_METHODS, FeatureMethod
 from x2vec.embedding.settings import MethodSettings
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class TsneSettings(MethodSettings):
@@ -26,19 +30,25 @@ class TsneSettings(MethodSettings):
     )
 
 
-# The first is the default. Every method for tables also makes a map, at a dim of 2.
-MAP_METHODS = {
-    "tsne": Method("analysis.maps.settings:TsneSettings", "analysis.maps.tsne:fit"),
-    **METHODS["table"],
-}
-# Options of the methods for tables that mean nothing for a map.
-TABLE_ONLY = ("dim", "variance", "dissimilarities", "weights")
+class MapMethod(FeatureMethod, Protocol):
+    """One that has no model to `embed` with can `place` new points beside the others."""
+
+    def place(self, features: np.ndarray, points: np.ndarray, new: np.ndarray) -> np.ndarray: ...
 
 
-def map_settings(method: str, options: Mapping[str, Any]) -> Any:
-    """The settings of `method`. An option that it does not use is an error."""
-    for name in TABLE_ONLY:
-        if options.get(name) is not None:
-            raise UsageError(f"A map does not use {flag(name)}. It is for `train table`.")
-    models = {name: load(entry.settings) for name, entry in MAP_METHODS.items()}
-    return parse_method(models, method, {**options, "dim": None if method == "tsne" else 2})
+# Every method for tables also makes a map, at a dim of 2.
+METHODS = Methods[MapMethod](
+    {"tsne": Method(TsneSettings, "x2vec.analysis.maps.tsne", ("place",))}
+    | {name: Method(method.settings, method.module) for name, method in TABLE_METHODS.items()},
+    unused=("dim", "variance", "dissimilarities", "weights"),
+)
+
+
+def is_page(path: Path, show: Sequence[str], has_picture_options: bool) -> bool:
+    """Whether a map goes to a page rather than a picture. Each refuses the options of the other."""
+    to_page = path.suffix.lower() == ".html"
+    if to_page and has_picture_options:
+        raise UsageError("--labels and --place are for a .png, .svg or .pdf. A page names keys as one zooms.")
+    if show and not to_page:
+        raise UsageError("--show is for an .html page. A picture shows one column, with --color.")
+    return to_page

@@ -1,7 +1,6 @@
 """t-SNE (van der Maaten and Hinton 2008) on the neighbour graph, and new points placed into its map."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
@@ -11,9 +10,9 @@ from x2vec.analysis.maps.affinities import conditional, halved
 from x2vec.analysis.maps.repulsion import Repulsion
 from x2vec.analysis.maps.settings import TsneSettings
 from x2vec.compute.memory import require_memory
-from x2vec.compute.threads import row_spans, thread_count
+from x2vec.compute.threads import Pool, row_spans, thread_count
 from x2vec.core import progress
-from x2vec.embedding._linear import leading_components
+from x2vec.embedding.features._linear import leading_components
 from x2vec.embedding.result import Embedding
 from x2vec.indexing.graph import as_sparse, nearest_rows, neighbour_graph
 
@@ -84,7 +83,7 @@ def _optimise(points: np.ndarray, affinities: sparse.csr_array, settings: TsneSe
         return field.T[:2] * np.float32(count / pairs)
 
     stages = (early, _EARLY_EXAGGERATION), (settings.iterations - early, settings.exaggeration)
-    with progress.task("t-SNE", settings.iterations, "steps") as task, ThreadPoolExecutor(threads) as pool:
+    with progress.task("t-SNE", settings.iterations, "steps") as task, Pool(threads) as pool:
         for steps, exaggeration in stages:
             motion, gains = np.zeros(points.size, np.float32), np.ones(points.size, np.float32)
             for step in range(steps):

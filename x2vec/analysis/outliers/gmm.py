@@ -12,11 +12,11 @@ from x2vec.analysis.clustering.em import fit_mixture
 from x2vec.analysis.clustering.geometry import sample, to_points
 from x2vec.analysis.clustering.mixture import Mixture
 from x2vec.analysis.clustering.settings import GmmSettings
-from x2vec.analysis.outliers.overlap import Spans
 from x2vec.analysis.outliers.reference import Detected
 from x2vec.analysis.outliers.settings import MixtureSettings
 from x2vec.compute.blas import blas_threads
 from x2vec.core.errors import DataError
+from x2vec.kinds.extents import Extents
 
 _SAMPLE, _SEARCH_SAMPLE, _FOLDS = 20_000, 5000, 5
 # A component of fewer keys than dimensions is flat, and would find every new key absurdly unlikely.
@@ -31,7 +31,7 @@ def _fitted(points: np.ndarray, k: int | str, settings: MixtureSettings, floor: 
     return fit_mixture(points, GmmSettings.parse({"k": k, **shared})).mixture
 
 
-def fit(points: np.ndarray, own: Spans, settings: MixtureSettings) -> Detected:
+def fit(points: np.ndarray, own: Extents, settings: MixtureSettings) -> Detected:
     points = to_points(points, "euclidean")
     rows = sample(len(points), settings.sample or _SAMPLE, settings.seed)
     known, folds = points[rows], list(own.take(rows).folds(_FOLDS, settings.seed))

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from x2vec.analysis.outliers.overlap import Spans
 from x2vec.analysis.outliers.reference import Detected, Reference, draw, reduced
 from x2vec.analysis.outliers.settings import DensitySettings
+from x2vec.kinds.extents import Extents
 
 _SAMPLE, _PROBES = 5000, 500
 _TRIED = 2 ** np.arange(-7, 1.6, 0.25)  # multiples of Silverman's bandwidth, which mostly smooths too much
@@ -48,17 +48,17 @@ def _cross_validated(reference: Reference, reach: int, settings: DensitySettings
         squares[squares <= 0] = 1e200  # a copy of the key would shrink the bandwidth to nothing
         return np.column_stack([_gaussian(squares.copy(), bandwidth, dim) for bandwidth in tried])
 
-    overlaps = Spans(reference.positions[probes], reach).among(reference.positions)
+    overlaps = Extents(reference.positions[probes], reach).among(reference.positions)
     found = reduced(likelihoods, reference.points, reference.points[probes], settings.threads, overlaps)
     mixed = np.logaddexp(found + math.log(1 - _BACKGROUND), found[:, -1:] + math.log(_BACKGROUND))
     return float(tried[(mixed - found[:, -1:]).mean(axis=0).argmax()])
 
 
-def fit(points: np.ndarray, own: Spans, settings: DensitySettings) -> Detected:
+def fit(points: np.ndarray, own: Extents, settings: DensitySettings) -> Detected:
     reference, bandwidth = draw(points, own, settings.sample or _SAMPLE, settings.seed), settings.bandwidth
     if isinstance(bandwidth, str):
         cv = bandwidth == "cv"
-        bandwidth = _cross_validated(reference, own.reach, settings) if cv else _silverman(reference.points)
+        bandwidth = _cross_validated(reference, own.length, settings) if cv else _silverman(reference.points)
         if settings.kernel == "box":  # the ball with the variance of that Gaussian
             bandwidth *= math.sqrt(points.shape[1] + 2)
     model = {"reference": reference.points, "bandwidth": np.array([bandwidth])}

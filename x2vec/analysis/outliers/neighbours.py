@@ -10,10 +10,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from x2vec.analysis.outliers.overlap import Spans, nearest_apart
 from x2vec.analysis.outliers.reference import Detected, draw, reduced
 from x2vec.analysis.outliers.settings import NeighbourSettings
 from x2vec.core.errors import DataError
+from x2vec.kinds.extents import Extents, nearest_apart
 
 _SAMPLE, _NEAR, _FAR_SHARE = 1000, 3, 0.1
 _NEAR_SPREAD = 1.5  # near distances vary more among ordinary keys, so they count for less
@@ -27,7 +27,7 @@ def _two_scales(near: int, far: int, squares: np.ndarray) -> np.ndarray:
     return np.column_stack([distances[:, :-1].mean(axis=1), distances[:, -1]])
 
 
-def fit(points: np.ndarray, own: Spans, settings: NeighbourSettings) -> Detected:
+def fit(points: np.ndarray, own: Extents, settings: NeighbourSettings) -> Detected:
     k, size = settings.neighbours, settings.sample or (len(points) if settings.neighbours else _SAMPLE)
     reference = draw(points, own, size, settings.seed)
     model, resolved = {"reference": reference.points}, {"sample": len(reference.points)}

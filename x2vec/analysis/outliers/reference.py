@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from x2vec.analysis.outliers.overlap import Spans
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core import progress
 from x2vec.core.errors import DataError
+from x2vec.kinds.extents import Extents
 
 _BLOCK_CELLS = 1 << 18  # distances that stay in a core's cache
 
@@ -27,7 +27,7 @@ class Reference(NamedTuple):
     usable: int  # how many of them every key has that it does not overlap
 
 
-def draw(points: np.ndarray, own: Spans, size: int, seed: int) -> Reference:
+def draw(points: np.ndarray, own: Extents, size: int, seed: int) -> Reference:
     rows = np.random.default_rng(seed).permutation(len(points))[:size]
     rows = rows[own.positions[rows].argsort()]
     usable = len(rows) - own.most_overlaps(own.positions[rows])

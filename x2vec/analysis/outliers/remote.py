@@ -1,11 +1,11 @@
-"""How far inputs lie from the rows that a curved method learnt from.
+"""How far inputs lie from the rows that manifold learning learnt from.
 
 Kernel PCA, Isomap and LLE place any input among those rows' vectors, however unlike them it is.
 """
 
 import numpy as np
 
-from x2vec.embedding.landmarks import squared_distances
+from x2vec.embedding.features.landmarks import squared_distances
 from x2vec.indexing.graph import nearest_rows
 
 _SAMPLE, _SHARE = 500, 0.1

@@ -1,11 +1,19 @@
 """The methods that score outliers, and their options. Light: `--help` loads this module."""
 
-from typing import Annotated, Literal, Self
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
 from x2vec.analysis.clustering.settings import Covariance
+from x2vec.core.methods import Method, Methods
+from x2vec.core.settings import Settings
 from x2vec.embedding.settings import MethodSettings
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Sample = Annotated[
     int | None, Field(ge=2, description="Compare with so many random keys. Default: by method.")
@@ -47,10 +55,20 @@ class MixtureSettings(OutlierSettings):
     sample: Sample = None
 
 
-# By the module that has `fit(points, spans, settings) -> Detected` and `score(model, points, settings)`.
-METHODS: dict[str, type[OutlierSettings]] = {
-    "neighbours": NeighbourSettings,
-    "kde": DensitySettings,
-    "gmm": MixtureSettings,
-    "reconstruction": OutlierSettings,
-}
+class Detector(Protocol):
+    """Each has `fit(points, extents, settings) -> Detected` too."""
+
+    def score(
+        self, model: Mapping[str, np.ndarray], points: np.ndarray, settings: Settings
+    ) -> np.ndarray: ...
+
+
+METHODS = Methods[Detector](
+    {
+        "neighbours": Method(NeighbourSettings, "x2vec.analysis.outliers.neighbours", ("score",)),
+        "kde": Method(DensitySettings, "x2vec.analysis.outliers.kde", ("score",)),
+        "gmm": Method(MixtureSettings, "x2vec.analysis.outliers.gmm", ("score",)),
+        # It scores inputs, and not points, so it has no model of its own.
+        "reconstruction": Method(OutlierSettings, "x2vec.analysis.outliers.detection"),
+    }
+)

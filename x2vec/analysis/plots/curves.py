@@ -1,4 +1,4 @@
-"""The picture of the evidence for each number of clusters."""
+"""The picture of the scores of each number of clusters."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -38,10 +38,10 @@ def over_folds(path: Path, penalties: Sequence[float], data: Labelled, settings:
     rows: list[np.ndarray] = []
     guesses = []
     with progress.task("Validating", None, "models") as task:
-        for learnt, tested in data.spans.folds(_FOLDS, settings.seed):
+        for learnt, tested in data.extents.folds(_FOLDS, settings.seed):
             found = []
             for predict in path(
-                Labelled(data.points[learnt], data.values[learnt], data.spans.take(learnt)), penalties
+                Labelled(data.points[learnt], data.values[learnt], data.extents.take(learnt)), penalties
             ):
                 found.append(predict(data.points[tested])[0])
                 task.advance()

@@ -1,7 +1,6 @@
 """Multinomial logistic regression by L-BFGS. The penalty is scikit-learn's 1 / C."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from x2vec.analysis.prediction.linear import over_folds, standardiser
 from x2vec.analysis.prediction.settings import LinearSettings
 from x2vec.analysis.prediction.validation import Choice, Labelled, Predictor, Trials
 from x2vec.compute.blas import blas_threads
-from x2vec.compute.threads import spans, thread_count
+from x2vec.compute.threads import Pool, spans, thread_count
 
 _PENALTIES = [1000.0, 100.0, 10.0, 1.0, 0.1, 0.01]
 # Even coordinates make the solver fast, but give the noisy last components the say of the first.
@@ -48,7 +47,7 @@ def _path(threads: int | None, data: Labelled, penalties: Sequence[float]) -> It
     # Two categories each hold half of what is usually one vector of weights.
     penalised = np.append(np.full(rows.shape[1] - 1, 2.0 if len(categories) == 2 else 1.0), 0)
 
-    def objective(flat: np.ndarray, penalty: float, pool: ThreadPoolExecutor) -> tuple[float, np.ndarray]:
+    def objective(flat: np.ndarray, penalty: float, pool: Pool) -> tuple[float, np.ndarray]:
         at = flat.reshape(-1, rows.shape[1])
         each = pool.map if len(blocks) > 1 else map
         losses, gradients = zip(*each(partial(_loss, at.astype(np.float32)), blocks), strict=True)
@@ -60,7 +59,7 @@ def _path(threads: int | None, data: Labelled, penalties: Sequence[float]) -> It
         _softmax(shares)
         return categories[shares.argmax(axis=0)], shares.max(axis=0)
 
-    with ThreadPoolExecutor(thread_count(threads)) as pool:
+    with Pool(thread_count(threads)) as pool:
         for penalty in penalties:
             with blas_threads(1):  # NumPy's and scipy's BLAS would fight over the cores
                 found = minimize(

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from x2vec.analysis.clustering.geometry import sample
-from x2vec.analysis.outliers.overlap import nearest_apart
 from x2vec.analysis.prediction.settings import NeighbourSettings
 from x2vec.analysis.prediction.validation import HELD_OUT, Choice, Labelled, Predictor, Trials
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.indexing.graph import finder
+from x2vec.kinds.extents import nearest_apart
 
 _COUNTS = (1, 3, 5, 7, 10, 15, 20, 30, 50)
 _PARZEN_COUNT = 30
@@ -43,15 +43,15 @@ def _ballot(
 
 
 def trials(data: Labelled, settings: NeighbourSettings) -> Trials:
-    known, rows = data.spans.positions, sample(len(data.points), HELD_OUT, settings.seed)
-    most = len(known) - data.spans.most_overlaps(known)
+    known, rows = data.extents.positions, sample(len(data.points), HELD_OUT, settings.seed)
+    most = len(known) - data.extents.most_overlaps(known)
     if most < (settings.neighbours or 1):
         raise DataError(
             f"Some keys have only {most:,} labelled others, and need {settings.neighbours or 1:,}."
         )
     counts = [settings.neighbours] if settings.neighbours else [k for k in _COUNTS if k <= most]
     found, distances = nearest_apart(
-        data.points, known, data.points[rows], data.spans.take(rows), counts[-1], settings.threads
+        data.points, known, data.points[rows], data.extents.take(rows), counts[-1], settings.threads
     )
     choices: list[Choice] = []
     if settings.weights != "parzen" and settings.bandwidth is None:

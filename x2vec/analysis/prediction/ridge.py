@@ -47,7 +47,7 @@ def _path(data: Labelled, penalties: Sequence[float]) -> Iterator[Predictor]:
 
 
 def trials(data: Labelled, settings: LinearSettings) -> Trials:
-    if data.spans.most_overlaps(data.spans.positions) > 1:  # those that overlap a key would give it away
+    if data.extents.most_overlaps(data.extents.positions) > 1:  # those that overlap a key would give it away
         return over_folds(_path, _PENALTIES, data, settings)
     require_room(data)
     penalties = [settings.penalty] if settings.penalty else _PENALTIES

@@ -1,13 +1,21 @@
 """The methods that predict a column, and their options. Light: `--help` loads this module."""
 
-from typing import Literal, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
+from x2vec.core.methods import Method, Methods
 from x2vec.embedding.settings import MethodSettings
+
+if TYPE_CHECKING:
+    from x2vec.analysis.prediction.validation import Labelled, Trials
 
 
 class PredictSettings(MethodSettings):
+    column: str = Field(description="The column to fill in.")
+    where: str | None = Field(None, description="Predict the keys that pass this filter, from the others.")
     values: Literal["categories", "numbers"] | None = Field(
         None, description="What the column holds. Default: by its values and its name."
     )
@@ -35,9 +43,16 @@ class LinearSettings(PredictSettings):
     penalty: float | None = Field(None, gt=0, description="On the squared weights. Default: by validation.")
 
 
-# Each is a module here, with a `Method`: see `validation`.
-METHODS: dict[str, type[PredictSettings]] = {
-    "neighbours": NeighbourSettings,
-    "ridge": LinearSettings,
-    "logistic": LinearSettings,
-}
+class Learner(Protocol):
+    """Each has `fit(data, choice, settings) -> Predictor` too."""
+
+    def trials(self, data: Labelled, settings: PredictSettings) -> Trials: ...
+
+
+METHODS = Methods[Learner](
+    {
+        "neighbours": Method(NeighbourSettings, "x2vec.analysis.prediction.neighbours"),
+        "ridge": Method(LinearSettings, "x2vec.analysis.prediction.ridge"),
+        "logistic": Method(LinearSettings, "x2vec.analysis.prediction.logistic"),
+    }
+)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from x2vec.analysis.outliers.overlap import Spans
+from x2vec.kinds.extents import Extents
 
 HELD_OUT = 5000  # keys; the standard error of an accuracy is then at most 0.007
 
@@ -17,7 +17,7 @@ Predictor = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | None]]
 class Labelled(NamedTuple):
     points: np.ndarray  # (n, dim) float32
     values: np.ndarray  # (n,) float64 numbers, or int64 categories from 0
-    spans: Spans
+    extents: Extents
 
     @property
     def are_categories(self) -> bool:
@@ -25,7 +25,7 @@ class Labelled(NamedTuple):
 
 
 class Trials(NamedTuple):
-    """A method has `trials(data, settings) -> Trials` and `fit(data, choice, settings) -> Predictor`."""
+    """What each choice of a method's settings guessed for keys that it had not seen."""
 
     choices: list[Choice]
     rows: np.ndarray  # the keys that were held out
@@ -36,7 +36,7 @@ def chosen(data: Labelled, trials: Trials, seed: int) -> tuple[Choice, dict[str,
     """The best choice, and the score of choosing: each half of the keys is judged by the other's best."""
     truth = data.values[trials.rows]
     losses = trials.guesses != truth if data.are_categories else np.square(trials.guesses - truth)
-    half = data.spans.take(trials.rows).groups(2, seed) == 0
+    half = data.extents.take(trials.rows).groups(2, seed) == 0
     of_first, of_second = (losses[:, rows].sum(axis=1).argmin() for rows in (half, ~half))
     guesses = np.where(half, trials.guesses[of_second], trials.guesses[of_first])
     report: dict[str, Any] = {"held_out": len(truth)}

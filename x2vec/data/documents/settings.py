@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from x2vec.core.settings import flag
+from x2vec.core.options import flag
 from x2vec.data.text.settings import TextSettings
 
 # How words are spelt is settled by training.

@@ -13,7 +13,7 @@ from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, joined_columns, looked_up, pieces_of, text_codes, texts_at
 
 
-class Rows(NamedTuple):
+class EventRows(NamedTuple):
     """Each array has one entry a row."""
 
     groups: np.ndarray  # int positions in `names`, or -1 for a row to leave out
@@ -35,7 +35,7 @@ class _Groups(NamedTuple):
     updates: np.ndarray | None
 
 
-def group_rows(rows: Rows, ordered: bool, gap: float | None = None, threads: int = 1) -> Events:
+def group_rows(rows: EventRows, ordered: bool, gap: float | None = None, threads: int = 1) -> Events:
     """Rows that repeat are dropped: an item's second line in a basket, or a reload in a session."""
     parts = in_threads(lambda piece: _group(rows, *piece, ordered, gap), pieces.by_key(rows.groups), threads)
     groups = _Groups(*joined_columns(parts))
@@ -52,7 +52,9 @@ def group_rows(rows: Rows, ordered: bool, gap: float | None = None, threads: int
     )
 
 
-def _group(rows: Rows, names: np.ndarray, order: np.ndarray, ordered: bool, gap: float | None) -> _Groups:
+def _group(
+    rows: EventRows, names: np.ndarray, order: np.ndarray, ordered: bool, gap: float | None
+) -> _Groups:
     """Of the rows `order`, which are all those of their sorted `names`."""
     opens, times = np.diff(names, prepend=-1) != 0, None
     if rows.times is not None:
@@ -120,4 +122,4 @@ def by_customer(events: Events) -> Events:
     """One group for each customer, and one for each basket without a customer."""
     codes, customers = text_codes(events.users)
     groups = np.where(codes >= 0, codes, len(customers) + np.cumsum(codes < 0) - 1)
-    return group_rows(Rows(events.spread(groups), events.ids, events.keys), ordered=False)
+    return group_rows(EventRows(events.per_event(groups), events.ids, events.keys), ordered=False)

@@ -47,14 +47,14 @@ class Events:
     def lengths(self) -> np.ndarray:
         return joined((np.diff(self.bounds(groups)) for groups in pieces_of(len(self))), np.int32)
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
+    def per_event(self, values: np.ndarray) -> np.ndarray:
         """(events,) from (groups,): each event gets its group's value."""
         return joined((values[span].repeat(self.lengths[span]) for span, _ in self.spans()), values.dtype)
 
     @property
     def owners(self) -> np.ndarray:
         """(events,) int32: the group of each event."""
-        return self.spread(np.arange(len(self), dtype=np.int32))
+        return self.per_event(np.arange(len(self), dtype=np.int32))
 
     @cached_property
     def counts(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.core.errors import UsageError
-from x2vec.data.events.grouping import Rows, group_rows
+from x2vec.data.events.grouping import EventRows, group_rows
 from x2vec.data.events.ids import numbered
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, runs, texts_at
@@ -41,20 +41,22 @@ def merge(old: Events, new: Events, gap: float | None = None) -> Events:
         names = None if codes is None else texts_at(names, codes)
         repeated = np.unique(twins[twins >= 0])
         known = old.only(repeated)
-        new = new.where(~np.isin(new.spread(twins) << 32 | new.ids, known.spread(repeated) << 32 | known.ids))
+        new = new.where(
+            ~np.isin(new.per_event(twins) << 32 | new.ids, known.per_event(repeated) << 32 | known.ids)
+        )
 
-    def spread(values: np.ndarray) -> np.ndarray:
-        return joined([old.spread(values[: len(old)]), new.spread(values[len(old) :])], values.dtype)
+    def per_event(values: np.ndarray) -> np.ndarray:
+        return joined([old.per_event(values[: len(old)]), new.per_event(values[len(old) :])], values.dtype)
 
     times = None if old.times is None or new.times is None else joined([old.times, new.times], float)
-    rows = Rows(spread(groups), joined([old.ids, new.ids], np.int32), new.keys, times, names)
+    rows = EventRows(per_event(groups), joined([old.ids, new.ids], np.int32), new.keys, times, names)
     if old.users is not None or new.users is not None:
         parts = (pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new))
         users, user_names = numbered(parts)
-        rows = rows._replace(users=spread(users), user_names=user_names)
+        rows = rows._replace(users=per_event(users), user_names=user_names)
     if old.updates is not None or new.updates is not None:
         updates = (np.zeros(len(e), np.int32) if e.updates is None else e.updates for e in (old, new))
-        rows = rows._replace(updates=spread(joined(updates, np.int32)))
+        rows = rows._replace(updates=per_event(joined(updates, np.int32)))
     return group_rows(rows, old.ordered, gap)
 
 

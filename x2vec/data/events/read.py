@@ -14,7 +14,7 @@ from x2vec.core.errors import DataError, listed
 from x2vec.core.progress import notice, task
 from x2vec.data.events import pieces
 from x2vec.data.events.columns import Coded, coded_columns
-from x2vec.data.events.grouping import Rows, group_rows, without_repeats
+from x2vec.data.events.grouping import EventRows, group_rows, without_repeats
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, pieces_of, text_codes
 from x2vec.data.events.settings import EventSettings
@@ -57,7 +57,7 @@ def read_events(sources: Any, settings: EventSettings, threads: int | None = Non
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items() if count)
             raise DataError(f"{origin} has no row to learn from: {reasons}.")
         users, user_names = _owners(*coded["user"], settings) if "user" in coded else (None, None)
-        rows = Rows(groups, items, keys.to_pylist(), times, names, users, user_names)
+        rows = EventRows(groups, items, keys.to_pylist(), times, names, users, user_names)
         events = group_rows(rows, kind == "session", settings.gap_seconds, threads)
         labels = _labels(*coded["label"], items, rows.keys) if "label" in coded else {}
     pa.default_memory_pool().release_unused()
@@ -87,11 +87,11 @@ def _drop_gaps(items: np.ndarray, groups: np.ndarray, times: np.ndarray | None, 
         _date_baskets(groups, times)
     dropped = defaultdict[str, int](int)
     for span in pieces_of(len(items)):
-        gaps = {"without an item": items[span] < 0, f"without a {kind}": groups[span] < 0}
+        lacks = {"without an item": items[span] < 0, f"without a {kind}": groups[span] < 0}
         if times is not None:
-            gaps["without a time"] = np.isnan(times[span])
+            lacks["without a time"] = np.isnan(times[span])
         lacking = np.zeros(span.stop - span.start, bool)
-        for reason, missing in gaps.items():
+        for reason, missing in lacks.items():
             dropped[reason] += int(np.count_nonzero(missing & ~lacking))
             lacking |= missing
         groups[span][lacking] = -1

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from x2vec.core import durations
-from x2vec.core.settings import flag
+from x2vec.core.options import flag
 from x2vec.data.tables.settings import TableSettings
 
 

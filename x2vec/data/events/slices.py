@@ -19,9 +19,9 @@ from x2vec.core.errors import DataError
 from x2vec.core.progress import silent, task
 from x2vec.data.events.pieces import MOST_ROWS
 from x2vec.data.tables.batch import Batch
+from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import simplified
 from x2vec.data.tables.read import join_batches, names_files, read_batches, without_total
-from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Table
 
@@ -55,10 +55,14 @@ class Slices:
 
 
 def read_slices(sources: Any, settings: TableSettings, columns: Sequence[str]) -> Slices:
-    room, batches = Room(min(budget() / 8, _MOST_CELLS)), list[Batch]()
-    for _, group in groupby(_cut(read_batches(sources, settings, columns), room), lambda batch: batch.origin):
+    cell_store, batches = CellStore(min(budget() / 8, _MOST_CELLS)), list[Batch]()
+    for _, group in groupby(
+        _cut(read_batches(sources, settings, columns), cell_store), lambda batch: batch.origin
+    ):
         own = list(group)
-        batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings, room)
+        batches += without_total(
+            [batch for batch in own if len(batch.cells)] or own[:1], settings, cell_store
+        )
     parts: list[list[Batch]] = [[]]
     for batch in batches:
         if _rows(parts[-1]) >= SLICE_ROWS:
@@ -78,7 +82,7 @@ def _rows(batches: list[Batch]) -> int:
     return sum(len(batch.cells) for batch in batches)
 
 
-def _cut(batches: Iterable[Batch], room: Room) -> Iterator[Batch]:
+def _cut(batches: Iterable[Batch], cell_store: CellStore) -> Iterator[Batch]:
     """The same rows, in batches no longer than a slice."""
     rows = 0
     with task("Reading", unit="rows") as stage:
@@ -87,7 +91,7 @@ def _cut(batches: Iterable[Batch], room: Room) -> Iterator[Batch]:
                 raise DataError(f"{batch.origin} brings the rows past the limit of {MOST_ROWS:,}.")
             for span in spans(len(batch.cells), SLICE_ROWS) or [slice(0)]:
                 cells = pa.table(list(map(simplified, batch.cells[span].columns)), batch.cells.column_names)
-                yield replace(batch, cells=room.keep(cells), lines=batch.lines[span])
+                yield replace(batch, cells=cell_store.keep(cells), lines=batch.lines[span])
                 stage.advance(len(cells))
 
 

@@ -21,7 +21,7 @@ MAX_SPREADS = 1e18  # the square of a feature must fit in a float32
 
 @dataclass(frozen=True)
 class Number:
-    """One feature: (value - mean) / scale. A gap takes the mean, and so becomes 0."""
+    """One feature: (value - mean) / scale. A missing value takes the mean, and so becomes 0."""
 
     column: str
     mean: float
@@ -50,7 +50,7 @@ class Number:
 
 @dataclass(frozen=True)
 class Category:
-    """A 0/1 feature for each level (commonest first; "" is a gap), and one for the rest if `pooled`."""
+    """A 0/1 feature for each level (commonest first; "" is missing), and one for the rest if `pooled`."""
 
     column: str
     levels: list[str]
@@ -80,11 +80,11 @@ class Category:
 def levels_of(column: Column) -> tuple[np.ndarray, list[str]]:
     """Each row's place in a list of distinct levels, spelt the same whatever the file or its other rows."""
     codes, texts = column.words
-    gaps = among(texts, (*UNKNOWN, *column.settings.missing))
+    is_missing = among(texts, (*UNKNOWN, *column.settings.missing))
     places: dict[str, int] = {}
     merged = [
-        places.setdefault("" if gap else _level(text), len(places))
-        for text, gap in zip(texts.to_pylist(), gaps.tolist(), strict=True)
+        places.setdefault("" if missing else _level(text), len(places))
+        for text, missing in zip(texts.to_pylist(), is_missing.tolist(), strict=True)
     ]
     return np.array(merged, np.int32)[codes], list(places)
 

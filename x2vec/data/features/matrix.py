@@ -126,8 +126,8 @@ def _left_out(roles: dict[str, Role]) -> str:
 
 
 def _announce(roles: dict[str, Role]) -> None:
-    if gappy := [name for name, role in roles.items() if role.outcome == "number" and role.detail]:
-        notice(f"Gaps filled with the column's mean: {listed(gappy, 8)}.")
+    if incomplete := [name for name, role in roles.items() if role.outcome == "number" and role.detail]:
+        notice(f"Missing values filled with the column's mean: {listed(incomplete, 8)}.")
     if left_out := _left_out(roles):
         notice(f"Left out of the vectors: {left_out}.")
     for role in [role for role in roles.values() if role.outcome.startswith("mix")][:3]:

@@ -19,7 +19,7 @@ _ROUNDING = 1e-4  # of the largest value: what saving or computing a matrix may 
 
 class Pairs(NamedTuple):
     keys: pa.Array
-    values: np.ndarray  # (rows, keys) float64, with NaN for a gap
+    values: np.ndarray  # (rows, keys) float64, with NaN where one is missing
     others: list[str]  # the table's remaining columns
 
 

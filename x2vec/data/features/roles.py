@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from x2vec.compute.arrow import to_numpy
-from x2vec.core.errors import DataError, quoted
+from x2vec.core.errors import DataError, counted, quoted
 from x2vec.data.features.encoding import Category, Number, levels_of, loosely
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.numbers import UNKNOWN, among
@@ -47,7 +47,7 @@ def find_role(column: Column, standardize: bool, named: bool, categorical: bool)
             if not named and (reading.bad.sum() > _FEW_STRAYS or _ID_NAME.fullmatch(column.name)):
                 return Role(None, "mix of numbers and words", fault)
             raise DataError(
-                f"{fault} Mend it, or add --missing if it stands for a gap, "
+                f"{fault} Mend it, or add --missing if it stands for no value, "
                 f"or --categorical or --ignore {quoted(column.name)}."
             )
     values = column.numbers() if column.plain is None else column.plain
@@ -58,8 +58,8 @@ def find_role(column: Column, standardize: bool, named: bool, categorical: bool)
 
 def _number(column: Column, values: np.ndarray, standardize: bool, named: bool) -> Role:
     known = values[~blank] if values.dtype.kind == "f" and (blank := np.isnan(values)).any() else values
-    gaps = len(values) - len(known)
-    if not len(known) or (gaps > len(known) and not named):
+    missing = len(values) - len(known)
+    if not len(known) or (missing > len(known) and not named):
         return Role(None, "mostly empty")
     low, high = float(known.min()), float(known.max())
     if low == high:
@@ -71,7 +71,9 @@ def _number(column: Column, values: np.ndarray, standardize: bool, named: bool) 
     else:
         mean, spread = float(known.sum(dtype=np.float64)) / len(known), 1.0
     part = Number(column.name, mean, spread * (len(known) / len(values)) ** 0.5 if standardize else 1.0)
-    return Role(part, "number", f"{gaps:,} gap{'s' * (gaps > 1)} filled with the mean" if gaps else "")
+    return Role(
+        part, "number", f"{counted(missing, 'missing value')} filled with the mean" if missing else ""
+    )
 
 
 def _moments(values: np.ndarray, low: float, high: float) -> tuple[float, float]:

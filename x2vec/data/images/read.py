@@ -22,8 +22,8 @@ from x2vec.data.file_keys import file_keys, name_text
 from x2vec.data.images import arrays, pixels
 from x2vec.data.images.settings import ImageSettings
 from x2vec.data.sources import display_name, expand_paths, plain_suffix
+from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.read import names_files
-from x2vec.data.tables.room import Room
 
 # PCA factorises a square of the images or of the pixels, whichever are fewer. One of the two stays small.
 _MOST_PIXELS, _MANY_IMAGES, _MOST_PIXELS_OF_MANY = 128 * 128, 8000, 52 * 52
@@ -233,7 +233,7 @@ def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | Non
     shape = shape or _default_shape(shapes, len(files))
     threads = 1 if math.prod(shapes.most_common(1)[0][0]) < _SMALL_IMAGE else threads
     _check_memory(len(files), shape)
-    room = Room(budget() / 5)
+    cell_store = CellStore(budget() / 5)
 
     def one(path: Path) -> _Decoded:
         with pixels.opened(path) as image:
@@ -246,7 +246,9 @@ def _decode(files: list[Path], shape: tuple[int, int] | None, threads: int | Non
         for (unscaled, *_), group in alike:
             levels, resized, _ = zip(*group, strict=True)
             stack = np.array(levels)
-            stacks.append(_Decoded(room.keep(stack.ravel()).reshape(stack.shape), sum(resized), unscaled))
+            stacks.append(
+                _Decoded(cell_store.keep(stack.ravel()).reshape(stack.shape), sum(resized), unscaled)
+            )
         return stacks
 
     decoded, batches = [], spans(len(files), 32 if threads == 1 else 8)

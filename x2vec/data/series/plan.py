@@ -8,8 +8,8 @@ import numpy as np
 from x2vec.core import durations
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.core.limits import MAX_DIM
+from x2vec.core.options import flag
 from x2vec.core.progress import notice
-from x2vec.core.settings import flag
 from x2vec.data.features.encoding import Number
 from x2vec.data.features.matrix import matching_columns
 from x2vec.data.features.roles import find_role

@@ -11,6 +11,7 @@ from x2vec.compute.arrow import contiguous, from_numpy, from_texts, to_numpy
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.batch import cell_text
+from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.numbers import (
     CODE,
     MISSING,
@@ -25,7 +26,6 @@ from x2vec.data.tables.numbers import (
     with_nulls,
 )
 from x2vec.data.tables.remembered import remembered
-from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.times import looks_like_dates, parse_times, times_from_numbers
 
@@ -97,9 +97,9 @@ class Column:
         marks: str,
         place: Callable[[int], str],
         sources: Callable[[], np.ndarray] | None = None,
-        room: Room | None = None,
+        cell_store: CellStore | None = None,
     ) -> None:
-        self.keep = (room or Room()).keep  # for whatever is as long as the column, and lasts
+        self.keep = (cell_store or CellStore()).keep  # for whatever is as long as the column, and lasts
         self._sources = sources  # gives a number for each row's file
         self.name, self.settings, self.marks, self.place = name, settings, marks, place
         simple = simplified(cells)
@@ -109,7 +109,7 @@ class Column:
 
     @remembered
     def words(self) -> tuple[np.ndarray, pa.Array]:
-        """Each row's int32 place in the distinct texts, which are trimmed and composed. A gap is ""."""
+        """Each row's int32 place in the distinct texts, which are trimmed and composed; "" if missing."""
         codes, distinct = _encoded(self.cells)
         texts = as_text(distinct)
         if texts.null_count:
@@ -125,13 +125,13 @@ class Column:
     def codes(self) -> tuple[np.ndarray, pa.Array]:
         """Each row's int32 place in the distinct ids, in order of first appearance, or -1 for a blank."""
         codes, texts = self.words
-        # A data frame with gaps in a column of ids writes every one of them as 17850.0, or 17850,0.
+        # A data frame whose column of ids lacks some writes all the others as 17850.0, or 17850,0.
         if self.is_text and (floated := matches(texts, r"-?\d+[.,]0")).any():
             whole = matches(texts, r"-?(?:0|[1-9]\d*)(?:[.,]0)?") | among(texts, UNKNOWN)
             bare = pc.replace_substring_regex(texts, r"[.,]0$", "")
             if whole.all() and len(bare.unique()) == len(texts):
                 texts = bare
-            elif whole.all() and self._sources:  # one month's export has gaps, and another's has none
+            elif whole.all() and self._sources:  # one month's export lacks some, and another's none
                 files, plain = self._sources(), ~floated & ~among(texts, UNKNOWN)
                 if not len(np.intersect1d(files[floated[codes]], files[plain[codes]])):
                     codes, texts = _merged(codes, bare)
@@ -206,7 +206,9 @@ class Column:
             return self.plain.astype(np.float64)
         reading = self.as_numbers
         if reading.bad.any():
-            advice = "" if reading.advice else " Mend it, or name it with --missing if it stands for a gap."
+            advice = (
+                "" if reading.advice else " Mend it, or name it with --missing if it stands for no value."
+            )
             raise DataError(self.fault(reading, "number") + advice)
         return reading.values[self.words[0]]
 

@@ -29,10 +29,10 @@ from x2vec.data.tables.batch import (
     text_cells,
     typed_batch,
 )
+from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.frames import read_object
 from x2vec.data.tables.layout import filled, find_layout
 from x2vec.data.tables.numbers import marks_shown
-from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 
 _BATCH_CELLS = 1 << 21
@@ -69,9 +69,9 @@ def _numbered(pieces: Iterable[pa.RecordBatch], names: list[str], origin: str) -
 
 
 def read_parquet(
-    path: Path, settings: TableSettings, choose: Chooser, room: Room | None = None
+    path: Path, settings: TableSettings, choose: Chooser, cell_store: CellStore | None = None
 ) -> Iterator[Batch]:
-    """Into a `room` go a few whole columns at a time: rows need megabytes of every column at once."""
+    """Into a `cell_store` go a few whole columns at a time: rows need megabytes of every column at once."""
     from pyarrow.parquet import ParquetFile
 
     origin = display_name(path)
@@ -82,11 +82,11 @@ def read_parquet(
         )
         wanted = choose(origin, list(stored))
         columns = [stored[name] for name in wanted]
-        if room is None or not (rows := file.metadata.num_rows):
+        if cell_store is None or not (rows := file.metadata.num_rows):
             yield from _numbered(file.iter_batches(_batch_rows(len(wanted)), columns=columns), wanted, origin)
             return
         groups = (file.read(columns[span]) for span in spans(len(columns), max(_BATCH_CELLS // rows, 1)))
-        arrays = [array for group in groups for array in room.keep(group.combine_chunks()).columns]
+        arrays = [array for group in groups for array in cell_store.keep(group.combine_chunks()).columns]
         yield typed_batch(pa.Table.from_arrays(arrays, wanted), origin)
 
 

@@ -15,7 +15,7 @@ UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "?", "nan", "nat", "null", "\\n")  #
 MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # among numbers and dates
 
 # Made once: for a short column, making a function's options takes longer than running it.
-_USUAL_GAPS = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
+_USUAL_MISSING = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
 _LOOKED_UP = 2000  # for fewer texts in a row, looking each up is faster than scanning their bytes
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
 _NAN = from_texts(["nan"])[0]
@@ -66,7 +66,7 @@ def marks_shown(cells: Iterable[str]) -> str:
 
 
 def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
-    """The quick way, for texts that are all finite numbers such as 1.5 or -2e3, or the usual gaps."""
+    """The quick way, for texts that are all finite numbers such as 1.5 or -2e3, or missing."""
     with suppress(pa.ArrowInvalid):
         if len(texts) > 4096:  # failing is slow, so fail early
             _floats(texts.slice(0, 64))
@@ -81,7 +81,7 @@ def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
 
 
 def _may_have_gaps(texts: pa.Array) -> bool:
-    """Each of the usual gaps is empty, or has a character that comes after the digits."""
+    """Each usual mark of a missing value is empty, or has a character that comes after the digits."""
     data, offsets = text_buffers(texts)
     return bool(data.max(initial=0) > ord("9") or (offsets[1:] == offsets[:-1]).any())
 
@@ -89,9 +89,9 @@ def _may_have_gaps(texts: pa.Array) -> bool:
 def _floats(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
     chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
     if len(texts) < _LOOKED_UP * len(chunks) or any(map(_may_have_gaps, chunks)):
-        gaps = pc.call_function("is_in", [texts], _USUAL_GAPS)
-        if to_numpy(gaps).any():
-            texts = pc.if_else(gaps, _NAN, texts.cast(_NAN.type))
+        is_missing = pc.call_function("is_in", [texts], _USUAL_MISSING)
+        if to_numpy(is_missing).any():
+            texts = pc.if_else(is_missing, _NAN, texts.cast(_NAN.type))
     return to_numpy(pc.call_function("cast", [texts], _TO_FLOAT))
 
 
@@ -117,8 +117,8 @@ def are_whole(values: np.ndarray) -> bool:
 
 def with_nulls(values: np.ndarray) -> pa.Array:
     """Floats where they lie, and not a copy."""
-    gaps = np.isnan(values)
-    return from_numpy(values, ~gaps if gaps.any() else None)
+    is_missing = np.isnan(values)
+    return from_numpy(values, ~is_missing if is_missing.any() else None)
 
 
 def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, marks: str) -> Reading:

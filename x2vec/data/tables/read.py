@@ -17,11 +17,11 @@ from x2vec.core.errors import DataError, listed
 from x2vec.core.progress import notice, task
 from x2vec.data.sources import display_name, expand_paths, plain_suffix
 from x2vec.data.tables.batch import Batch, find_column, folded
+from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
 from x2vec.data.tables.formats import READERS, read_json, read_parquet, read_workbook
 from x2vec.data.tables.frames import read_object
-from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
 
@@ -40,11 +40,14 @@ def names_files(sources: Any) -> bool:
 
 
 def read_batches(
-    sources: Any, settings: TableSettings, columns: Sequence[str] | None = None, room: Room | None = None
+    sources: Any,
+    settings: TableSettings,
+    columns: Sequence[str] | None = None,
+    cell_store: CellStore | None = None,
 ) -> Iterator[Batch]:
     """The uninterpreted rows of `sources`, a few megabytes at a time where the format allows.
 
-    A caller that will hold them all gives a `room`, and the rows of files are kept in it.
+    A caller that will hold them all gives a `cell_store`, and the rows of files are kept in it.
     """
 
     def choose(origin: str, names: list[str]) -> list[str]:
@@ -70,11 +73,11 @@ def read_batches(
             )
         reader = READERS.get(suffix, read_delimited)
         if reader is read_parquet:
-            yield from read_parquet(path, settings, choose, room)
+            yield from read_parquet(path, settings, choose, cell_store)
             continue
         batches = reader(path, settings, choose)
-        for batch in room.keep_batches(batches) if room else batches:
-            if reader in (read_json, read_workbook) and room and batch.cells.nbytes > room.size:
+        for batch in cell_store.keep_batches(batches) if cell_store else batches:
+            if reader in (read_json, read_workbook) and cell_store and batch.cells.nbytes > cell_store.size:
                 notice(f"{batch.origin} was read whole, beyond --memory. CSV and Parquet stay within it.")
             yield batch
 
@@ -85,16 +88,20 @@ def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | N
     `sources` is one or more paths, whose columns are matched by name, or a table in memory.
     The table holds a fifth of the memory budget, which leaves enough to work on it, and the rest on disk.
     """
-    room = Room(budget() / 5)
+    cell_store = CellStore(budget() / 5)
     batches: list[Batch] = []
     with task("Reading", unit="rows") as progress:
-        for _, group in groupby(read_batches(sources, settings, columns, room), lambda batch: batch.origin):
+        for _, group in groupby(
+            read_batches(sources, settings, columns, cell_store), lambda batch: batch.origin
+        ):
             own = []
             for batch in group:
                 own.append(batch)
                 progress.advance(len(batch.cells))
-            batches += without_total([batch for batch in own if len(batch.cells)] or own[:1], settings, room)
-    table = join_batches(batches, settings, room)
+            batches += without_total(
+                [batch for batch in own if len(batch.cells)] or own[:1], settings, cell_store
+            )
+    table = join_batches(batches, settings, cell_store)
     if not len(table):
         raise DataError(f"{table.origin} has no rows{' below its header' * names_files(sources)}.")
     if settings.rows is None:
@@ -105,15 +112,15 @@ def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | N
     return table.select(passing_rows(table, settings.rows), names)
 
 
-def join_batches(batches: list[Batch], settings: TableSettings, room: Room | None = None) -> Table:
+def join_batches(batches: list[Batch], settings: TableSettings, cell_store: CellStore | None = None) -> Table:
     """`batches` as one table, unfiltered."""
-    room = room or Room()
+    cell_store = cell_store or CellStore()
     origins = list(dict.fromkeys(batch.origin for batch in batches))
     first = batches[0].cells.schema
     if all(batch.cells.schema.equals(first) for batch in batches):
         cells = dict(zip(first.names, pa.concat_tables([b.cells for b in batches]).columns, strict=True))
     else:
-        cells = _by_name(batches, room)
+        cells = _by_name(batches, cell_store)
     if len(cells) > 1:  # a delimiter at the end of every line, or a spacer, makes a column of nothing
         cells = {name: values for name, values in cells.items() if not _is_nothing(name, values)} or cells
     starts = np.cumsum([0, *(len(batch.cells) for batch in batches)]).tolist()
@@ -124,7 +131,9 @@ def join_batches(batches: list[Batch], settings: TableSettings, room: Room | Non
     origin = origins[0] if len(origins) == 1 else f"The table in {origins[0]} and {len(origins) - 1:,} more"
     marks = "".join(sorted({batch.marks for batch in batches}))
     marks = marks.replace("?", "") if "," in marks else marks
-    return Table(cells, origin, settings, marks, Places(stretches, np.arange(starts[-1])), starts[-1], room)
+    return Table(
+        cells, origin, settings, marks, Places(stretches, np.arange(starts[-1])), starts[-1], cell_store
+    )
 
 
 def _is_nothing(name: str, cells: pa.ChunkedArray) -> bool:
@@ -133,7 +142,7 @@ def _is_nothing(name: str, cells: pa.ChunkedArray) -> bool:
     return not to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells)), 0).any()
 
 
-def _by_name(batches: list[Batch], room: Room) -> dict[str, pa.ChunkedArray]:
+def _by_name(batches: list[Batch], cell_store: CellStore) -> dict[str, pa.ChunkedArray]:
     spellings: dict[str, str] = {}
     known: dict[str, str] = {}
     pieces: dict[str, dict[int, pa.ChunkedArray]] = {}
@@ -152,10 +161,12 @@ def _by_name(batches: list[Batch], room: Room) -> dict[str, pa.ChunkedArray]:
         if absent := [name for name, found in pieces.items() if at not in found]:
             notice(f"{origin} lacks columns of other files, which are blank in its rows: {listed(absent)}.")
     lengths = [len(batch.cells) for batch in batches]
-    return {name: _joined(found, lengths, room) for name, found in pieces.items()}
+    return {name: _joined(found, lengths, cell_store) for name, found in pieces.items()}
 
 
-def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int], room: Room) -> pa.ChunkedArray:
+def _joined(
+    pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int], cell_store: CellStore
+) -> pa.ChunkedArray:
     """One column from pieces that may differ in type. Text can hold them all."""
     pieces = {at: simplified(values) for at, values in pieces.items()}
     kinds = {values.type for values in pieces.values()}
@@ -165,18 +176,20 @@ def _joined(pieces: dict[int, pa.ChunkedArray], lengths: Iterable[int], room: Ro
     for at, length in enumerate(lengths):
         values = pieces[at] if at in pieces else pa.nulls(length, kind)
         if values.type != kind:
-            values = room.keep(as_text(values) if kind == TEXT else values.cast(kind))
+            values = cell_store.keep(as_text(values) if kind == TEXT else values.cast(kind))
         chunks += values.chunks if isinstance(values, pa.ChunkedArray) else [values]
     return pa.chunked_array(chunks, kind)
 
 
-def without_total(batches: list[Batch], settings: TableSettings, room: Room | None = None) -> list[Batch]:
+def without_total(
+    batches: list[Batch], settings: TableSettings, cell_store: CellStore | None = None
+) -> list[Batch]:
     """Drop a file's last row if it is labelled as a total and some column adds up to it."""
     last = batches[-1]
     ends = (column[-1].as_py() for column in last.cells.itercolumns() if column.type == TEXT and len(column))
     if not any(TOTAL_LABEL.fullmatch((text or "").strip()) for text in ends):
         return batches
-    table = join_batches(batches, settings, room)
+    table = join_batches(batches, settings, cell_store)
     for column in map(table.column, table.names):
         values = column.as_numbers.values[column.words[0]]
         if len(values) > 2 and values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4):

@@ -10,8 +10,8 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_numpy
 from x2vec.compute.threads import Result, in_threads, spans
 from x2vec.data.tables.batch import find_column
+from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import Column
-from x2vec.data.tables.room import Room
 from x2vec.data.tables.settings import TableSettings
 
 # Threads gain nothing on fewer cells than this in a column: they would only contend for Python's lock.
@@ -59,9 +59,9 @@ class Table:
         marks: str,
         place: Places,
         rows_read: int,
-        room: Room | None = None,
+        cell_store: CellStore | None = None,
     ) -> None:
-        self._room = room = room or Room()
+        self._cell_store = cell_store = cell_store or CellStore()
         self.names = list(cells)
         self.origin = origin
         self.settings = settings
@@ -70,7 +70,7 @@ class Table:
         self.rows_read = rows_read  # before the `rows` filter
         self.row_numbers = place.row_numbers  # (len(self),) int64: each row's place among those, from 0
         self._columns = {
-            name: Column(name, values, settings, marks, place, place.sources, room)
+            name: Column(name, values, settings, marks, place, place.sources, cell_store)
             for name, values in cells.items()
         }
 
@@ -93,11 +93,11 @@ class Table:
         return self.column(name).codes()
 
     def numbers(self, name: str) -> np.ndarray:
-        """float64, with NaN for gaps."""
+        """float64, with NaN for missing values."""
         return self.column(name).numbers()
 
     def times(self, name: str) -> pa.Array:
-        """`timestamp[us]`, with nulls for gaps."""
+        """`timestamp[us]`, with nulls for missing values."""
         return self.column(name).times()
 
     def typed(self, names: Iterable[str] | None = None) -> pa.Table:
@@ -119,8 +119,8 @@ class Table:
         """The rows where the boolean array `kept` is true."""
         mask = from_numpy(kept)
         cells = {
-            name: self._room.keep(self.column(name).cells.filter(mask))
+            name: self._cell_store.keep(self.column(name).cells.filter(mask))
             for name in (self.names if names is None else names)
         }
         place = Places(self.place.stretches, self.row_numbers[kept])
-        return Table(cells, self.origin, self.settings, self.marks, place, self.rows_read, self._room)
+        return Table(cells, self.origin, self.settings, self.marks, place, self.rows_read, self._cell_store)

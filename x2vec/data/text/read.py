@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from x2vec.compute.cluster import spread
 from x2vec.compute.spill import Spool
 from x2vec.compute.threads import spans
+from x2vec.compute.workers import distribute
 from x2vec.core.errors import DataError
 from x2vec.core.progress import notice, task
 from x2vec.data.sequences import Sequences, rank_keys
@@ -88,7 +88,7 @@ def _read(sources: Any, settings: TextSettings, threads: int | None, per_file: b
     forms, ids, offsets, tokens = Interner(1 << 16), Spool(), Spool(), 0
     offsets.write(np.zeros(1, np.int64))
     with task("Reading text", total, "bytes") as progress:
-        for chunk in spread(
+        for chunk in distribute(
             encode_chunk, cut_chunks(streams, settings), threads, (settings,), _CHUNKS_A_TASK
         ):
             known = forms.add(*chunk.forms)

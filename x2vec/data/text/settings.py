@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from x2vec.core.settings import flag
+from x2vec.core.options import flag
 from x2vec.data.settings import SourceSettings
 from x2vec.data.tables.settings import TableSettings
 

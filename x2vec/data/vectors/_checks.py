@@ -119,7 +119,9 @@ def checked(name: str, vector_set: VectorSet, settings: ImportSettings) -> Vecto
             row, column = np.argwhere(~finite)[0]
             row += span.start
             fault = (
-                "NaN or a gap" if np.isnan(vectors[row, column]) else "a value that is infinite as float32"
+                "NaN or a missing value"
+                if np.isnan(vectors[row, column])
+                else "a value that is infinite as float32"
             )
             raise DataError(f"{name}: vector {row + 1:,}, of {quoted(keys[int(row)].as_py())}, has {fault}.")
 

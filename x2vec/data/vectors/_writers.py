@@ -13,7 +13,6 @@ from x2vec.compute.arrow import from_numpy, from_texts, text_buffers
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError
 from x2vec.core.progress import task
-from x2vec.data.vectors.convert import to_arrow
 from x2vec.data.vectors.vector_set import VectorSet
 
 _MAX_NPZ_KEY_BYTES = 1 << 32
@@ -86,7 +85,7 @@ def _write_npz(vector_set: VectorSet, out: IO[bytes]) -> None:
 def _write_parquet(vector_set: VectorSet, out: IO[bytes]) -> None:
     import pyarrow.parquet as pq
 
-    table = to_arrow(vector_set)
+    table = vector_set.to_arrow()
     groups = spans(len(table), 1 + (1 << 23) // vector_set.vectors.shape[1])
     repeating = table.column_names[1:-1]  # a dictionary of floats, which never repeat, only costs time
     with (
@@ -100,7 +99,7 @@ def _write_parquet(vector_set: VectorSet, out: IO[bytes]) -> None:
 
 def _described(vector_set: VectorSet) -> tuple[pa.Table, str]:
     """`to_arrow` without its vectors, and the name of their column."""
-    table = to_arrow(vector_set)
+    table = vector_set.to_arrow()
     return table.remove_column(table.num_columns - 1), table.column_names[-1]
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed
+from x2vec.core.options import flag
 from x2vec.core.progress import notice
-from x2vec.core.settings import flag
 from x2vec.data.open_databases import DATABASE_SUFFIXES
 from x2vec.data.sources import (
     STDIN,

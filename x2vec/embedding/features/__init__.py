@@ -1,0 +1,1 @@
+"""Vectors for the rows of a feature matrix: PCA, manifold learning and the autoencoder."""

@@ -1,0 +1,1 @@
+"""Vectors that learn to predict their contexts, by negative sampling: word2vec and its relatives."""

@@ -1,0 +1,1 @@
+"""Vectors for whole texts, as weighted sums of word vectors."""

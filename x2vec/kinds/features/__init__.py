@@ -1,0 +1,1 @@
+"""Tables, images and series, whose inputs become feature matrices."""

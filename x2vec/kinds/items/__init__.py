@@ -1,0 +1,1 @@
+"""Products, from baskets or sessions."""

@@ -1,0 +1,1 @@
+"""Fitting, scoring and evaluating a recommender, over arrays."""

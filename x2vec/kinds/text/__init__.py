@@ -1,0 +1,1 @@
+"""What the kinds that take free text share: words, documents and imported vectors."""

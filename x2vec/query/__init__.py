@@ -1,1 +1,0 @@
-"""Similar keys, analogies and word benchmarks, over arrays and indexes."""

@@ -1,1 +1,0 @@
-"""Fitting, scoring, baselines and evaluation of recommendations."""

@@ -1,0 +1,78 @@
+"""x2vec as a step of a scikit-learn pipeline."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from x2vec.api.store import Store
+from x2vec.core.types import Source
+from x2vec.kinds.base import kind_named
+
+_NAME = "transformer"
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """`fit` is `Store.train` in a throwaway store, and `transform` is `embed` on the result, `space_`.
+
+    `kind` is any that can embed, and the `options` are those of its training.
+    """
+
+    def __init__(self, kind: str = "table", **options: object) -> None:
+        self.kind, self._options = kind, options
+
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        return {"kind": self.kind, **self._options}
+
+    def set_params(self, **params: object) -> Self:
+        self.kind = str(params.pop("kind", self.kind))
+        self._options = self._options | params
+        return self
+
+    def fit(self, X: Source, y: object = None) -> Self:
+        if "embed" not in (kind := kind_named(self.kind)).abilities:
+            raise kind.unable("embed", "this")
+        self._store = Store(":memory:")
+        self.space_ = self._store.train(self.kind, _NAME, self._as_source(X), **self._options)  # type: ignore[arg-type]
+        self._n_features_out = self.space_.dim
+        return self
+
+    def transform(self, X: Source) -> np.ndarray:
+        """A row for each row, text or image; for each window of a series; for each new node of a graph."""
+        check_is_fitted(self)
+        return np.asarray(self.space_.embed(self._as_source(X)))
+
+    def fit_transform(self, X: Source, y: object = None) -> np.ndarray:
+        self.fit(X)
+        return np.array(self.space_) if kind_named(self.kind).embeds_only_new_keys else self.transform(X)
+
+    def _as_source(self, X: Source) -> Source:
+        """To scikit-learn, a list of strings is texts. A reader would take a short one for paths."""
+        takes_texts = "text" in kind_named(self.kind).abilities
+        return (
+            iter(X)
+            if takes_texts and isinstance(X, list | tuple) and not self._options.get("text_column")
+            else X
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        """The store's files go along, as the store itself does not outlive this process."""
+        state = dict(vars(self))
+        if state.pop("space_", None) is not None:
+            root = self._store.path
+            state["_store"] = {
+                path.relative_to(root).as_posix(): path.read_bytes()
+                for path in root.rglob("*")
+                if path.is_file()
+            }
+        return state
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update(state)
+        if isinstance(files := state.get("_store"), dict):
+            self._store = Store(":memory:")
+            for name, content in files.items():
+                (self._store.path / name).parent.mkdir(parents=True, exist_ok=True)
+                (self._store.path / name).write_bytes(content)
+            self.space_ = self._store[_NAME]
