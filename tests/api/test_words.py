@@ -88,7 +88,7 @@ def test_update_adds_words_and_keeps_the_rest(store, topic_lines, options):
     assert set(before) <= set(space)
     assert topics_of(space.similar("novel", 5, where="key <> 'slow'")) == {"t4"}
     assert (unit(before.vectors) * unit(space[before.keys])).sum(axis=1).min() > 0.9
-    assert space.attributes(["slow", "My own"])["count"].to_pylist() == [5, 0]
+    assert space.attributes(["slow", "My own"])["count"].to_pylist() == [5, None]
     assert "t4w2" not in space.update(topic_lines[4::6])
     with pytest.raises(UsageError, match="`dim`"):
         space.update(topic_lines, dim=3)

@@ -7,6 +7,7 @@ import numpy as np
 
 CORE, ALL = list(range(8)), list(range(14))
 SALES = {"item": "sku", "basket": "order", "time": "when", "user": "who"}
+CATALOGUE = {"sku": ["k0", "k1"], "stock": [5, 6]}
 
 
 class World(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import x2vec
-from tests.space.worlds import ALL, WORLDS, column, files_holding, items, words
+from tests.space.worlds import ALL, CATALOGUE, WORLDS, column, files_holding, items, numbered_table, words
 
 FIRST_CHANGES = {
     "none": lambda store: None,
@@ -40,6 +40,16 @@ def test_no_edit_of_format_1_lands_on_another_row(kind, tmp_path):
     with pytest.raises(x2vec.DataError, match="no longer has"):
         world.train(store, moved)
     assert column(world.train(store, moved, force=True), "stock") in ({}, {world.key(3, moved): 5})
+
+
+def test_the_catalogue_of_format_1_does_not_undo_newer_stock(tmp_path):
+    space = items(opened("catalogue", tmp_path), ALL, attributes=CATALOGUE)
+    assert column(space, "stock") == {"k0": 0, "k1": 6}
+
+
+def test_equal_rows_of_format_1_do_not_hide_the_others(tmp_path):
+    space = numbered_table(opened("equal rows", tmp_path), [13, *ALL[:10], 0])
+    assert column(space, "stock") == {"4": 5}
 
 
 def test_text_that_was_sent_to_format_1_is_not_dropped(tmp_path):

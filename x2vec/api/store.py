@@ -84,7 +84,7 @@ class Store(Tabular):
         from x2vec.kinds import training
 
         of_kind = kind_named(kind)
-        job = training.make_job(of_kind, self._space(name), sources, method, options)
+        job = training.make_job(of_kind, self._space(name), sources, method, options, bool(force))
         return Space(training.train(of_kind, job, bool(force), scheduler))
 
     @lists_options

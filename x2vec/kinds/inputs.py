@@ -27,5 +27,5 @@ def of_vectors(source: Source, options: Given) -> Inputs:
 
     if isinstance(source, list | np.ndarray) and len(source) and isinstance(source[0], Real):
         source = np.array([source])
-    found = read_source(source, None, None, options)
+    found, _ = read_source(source, None, None, options)
     return Inputs(found.keys, found.vectors, found.labels)

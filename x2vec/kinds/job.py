@@ -1,7 +1,7 @@
 """What a kind's `train` is given."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.core.methods import Method
 from x2vec.core.settings import Settings
 from x2vec.core.types import Source
+from x2vec.data.tables.attributes import InputTypes
 from x2vec.embedding.result import Embedding
 from x2vec.embedding.rotation import rotate_onto
 from x2vec.embedding.settings import MethodSettings
@@ -31,6 +32,7 @@ class Job(Generic[Reading, Fitting]):
     settings: Fitting  # the method's
     folder: SpaceFolder
     previous: Loaded | None = None  # the version that this one will replace, if that is of the same kind
+    types: InputTypes = field(default_factory=InputTypes)  # that the input's columns are to keep
 
     def fit(self, data: object, *more: object) -> Embedding:
         return self.method.fit(data, self.settings, *more)

@@ -1,44 +1,33 @@
 """Running a training or an update of any kind, and publishing its result."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import replace
 
 from x2vec.compute import workers
 from x2vec.compute.blas import blas_threads
 from x2vec.compute.spill import spilling_to, working_within
 from x2vec.compute.threads import default_threads, thread_count
 from x2vec.core import progress
-from x2vec.core.errors import DamagedError, NotFoundError, UsageError, listed
+from x2vec.core.errors import UsageError, listed
 from x2vec.core.types import Given, Source
 from x2vec.embedding.settings import Limits
 from x2vec.kinds.base import Kind, kind_of
 from x2vec.kinds.job import Job
+from x2vec.space.column_types import input_types
 from x2vec.space.loaded import Loaded
 from x2vec.space.losses import Losses
-from x2vec.space.publishing import publish_training, replaced_manifest
+from x2vec.space.publishing import publish_training, replaced_manifest, sound_version
 from x2vec.space.trained import Trained
-from x2vec.storage.checksums import damaged_roles
 from x2vec.storage.folder import SpaceFolder
-from x2vec.storage.manifest import Manifest
-from x2vec.storage.version import Version, open_version
 from x2vec.storage.writer import writing
 
 
-def make_job(kind: Kind, folder: SpaceFolder, sources: Source, method: str | None, options: Given) -> Job:
-    previous = _sound_version(folder)
-    is_same_kind = previous is not None and kind_of(previous) is kind
-    return kind.job(folder, sources, method, options, previous if is_same_kind else None)
-
-
-def _sound_version(folder: SpaceFolder) -> Loaded | None:
-    """The current version, if there is one to build on. A damaged space can still be trained anew."""
-    with suppress(NotFoundError, DamagedError):
-        return open_version(folder, None, lambda manifest: _opened_whole(folder, manifest))
-    return None
-
-
-def _opened_whole(folder: SpaceFolder, manifest: Manifest) -> Loaded:
-    return Loaded(Version(folder, manifest, damaged_roles(folder, manifest)))
+def make_job(
+    kind: Kind, folder: SpaceFolder, sources: Source, method: str | None, options: Given, force: bool
+) -> Job:
+    job = kind.job(folder, sources, method, options, sound_version(folder, kind.name))
+    return job if force or job.previous is None else replace(job, types=input_types(job.previous.version))
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def tune(
     """Options that the user gave stay as given."""
     rest = dict(options)
     settings = TuneSettings.take(rest)
-    job = training.make_job(kind, folder, sources, method, rest)
+    job = training.make_job(kind, folder, sources, method, rest, force)
     if job.method_name not in kind.search_ranges:
         raise UsageError(f"--method {job.method_name} has no settings to tune.")
     ranges = {

@@ -42,7 +42,8 @@ def set_attributes(writer: Writer, current: Loaded, table: Table, key: str | Non
     places = np.where(rows >= 0, current.live_rows.searchsorted(rows), -1)
     stored = take(version.table(names), places) if names else None
     shown = columns_of(own.shown_on(Contents(keys, np.empty((len(keys), 0)), attributes=stored)))
-    edits = edits.then(own.with_values(values, shown))
+    left_out = {name: lacks[known[firsts]] for name, lacks in table.left_out().items()}
+    edits = edits.then(own.with_values(values, shown, left_out, even_if_equal=True))
     return _with_attributes(writer, current, edits, edits.shown_on)
 
 

@@ -69,6 +69,11 @@ def _backup_space(
     with writing(target, create=True) as writer:
         record = _read_record(target)
         _refuse_to_overwrite(source, latest, target, record, force)
+        if (forgotten := Forgotten.read(source).joined(Forgotten.read(target))) is None:
+            where = f"{target.name} in {store.path}"
+            raise DataError(
+                f"{where} has erased customers of its own, whom a copy could bring back. Drop it first."
+            )
         copier = _Copier(source, writer, record.models, without_events)
         # If a writer retires the version meanwhile, the next one shares nearly all that has been copied.
         copies = [open_version(source, None, copier.copy)]
@@ -83,8 +88,8 @@ def _backup_space(
                         f"Version {manifest.version} of {source.name} is damaged, and was left out."
                     )
 
-        if not without_events and (forgotten := Forgotten.read(source)):
-            forgotten.write(target)
+        if not without_events:
+            copies = _obeying_erasures(writer, source, copies, forgotten)
         files = set().union(*(manifest.files for manifest in copies))
         models = {name: vars(part) for name, part in copier.models.items() if part.file in files}
         write_json(target.path / _RECORD, {"version": copies[0].version, "models": models})
@@ -93,6 +98,16 @@ def _backup_space(
                 writer.commit(manifest)
         writer.retire(set(target.versions()) - {manifest.version for manifest in copies})
     return {"space": source.name, "version": copies[0].version, "files": copier.files, "bytes": copier.bytes}
+
+
+def _obeying_erasures(
+    writer: Writer, source: SpaceFolder, copies: list[Manifest], forgotten: Forgotten
+) -> list[Manifest]:
+    """A backup that is restored over its store must not bring back whom the store has erased since."""
+    forgotten = Forgotten.read(source).joined(forgotten) or forgotten  # the source's may have grown meanwhile
+    if forgotten:
+        forgotten.write(writer.folder)
+    return [rules_of(manifest.kind).erased(writer, manifest) for manifest in copies]
 
 
 def _read_record(target: SpaceFolder) -> _Record:

@@ -1,5 +1,6 @@
 """Fitting new values to the type of their column, so that no stored value is ever altered."""
 
+import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -8,6 +9,8 @@ import pyarrow as pa
 
 from x2vec.compute.arrow import contiguous
 from x2vec.core.errors import DataError, quoted
+from x2vec.data.tables.attributes import MOSTLY_NUMBERS, InputTypes
+from x2vec.sql.connection import identifier
 from x2vec.storage.contents import wider_type
 from x2vec.storage.edits import columns_of, read_edits
 from x2vec.storage.version import Version
@@ -18,6 +21,24 @@ _FAILURES = pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError
 def attribute_types(version: Version) -> dict[str, str]:
     """The DuckDB type of each attribute, by its lower-case name."""
     return {name.lower(): version.columns[name] for name in version.view.attributes}
+
+
+def input_types(version: Version) -> InputTypes:
+    """`attribute_types` for the version's next training or import. A column with no value is not settled."""
+    types = InputTypes(attribute_types(version))
+    if not (texts := [name for name in version.view.attributes if version.columns[name] == "VARCHAR"]):
+        return types
+    shares = ", ".join(
+        f"count(TRY_CAST({name} AS DOUBLE)) / count({name})" for name in map(identifier, texts)
+    )
+    found = version.fetch(f"SELECT {shares} FROM ({version.view.sql})")
+    for name, column in zip(texts, found.columns, strict=True):
+        share = column[0].as_py()
+        if share is None or math.isnan(share):
+            del types[name.lower()]
+        elif 0.5 < share < 1:  # if all are numbers, their spelling is what made them text
+            types[name.lower()] = MOSTLY_NUMBERS
+    return types
 
 
 def fitted(name: str, new: pa.Array, kind: pa.DataType, stored: Callable[[], Iterable[pa.Array]]) -> pa.Array:

@@ -1,6 +1,6 @@
 """Changing a space without retraining. Each edit starts from the current version, under the writer lock."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -63,7 +63,9 @@ def _is_current(loaded: Loaded) -> bool:
     return folder.manifest() == loaded.manifest and all(path.is_file() for path in paths)
 
 
-def add(writer: Writer, current: Loaded, new: VectorSet, own_keys: bool) -> Manifest:
+def add(
+    writer: Writer, current: Loaded, new: VectorSet, own_keys: bool, left_out: Mapping[str, np.ndarray]
+) -> Manifest:
     """Insert or replace. A replaced key keeps its label and every column that `new` does not give.
 
     `own_keys` says that the keys were chosen by the caller, and are not the row numbers of a keyless source.
@@ -94,7 +96,7 @@ def add(writer: Writer, current: Loaded, new: VectorSet, own_keys: bool) -> Mani
 
     was_removed, was_trained = edits.states == State.REMOVED, (rows >= 0) & (edits.states != State.ADDED)
     edits = replace(
-        edits.with_values(values, shown),
+        edits.with_values(values, shown, left_out),
         states=np.where(is_changed, np.int8(State.ADDED), edits.states),
         replaced=np.where(is_changed & was_trained, digests.of_matrix(old.vectors), edits.replaced),
     )

@@ -16,11 +16,11 @@ from x2vec.data.vectors.settings import ExportSettings, ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.data.vectors.write import write_vectors
 from x2vec.space import edits
-from x2vec.space.column_types import attribute_types
+from x2vec.space.column_types import attribute_types, input_types
 from x2vec.space.loaded import Loaded
 from x2vec.space.losses import Losses
 from x2vec.space.numbered_rows import are_row_numbers
-from x2vec.space.publishing import publish_training, replaced_manifest
+from x2vec.space.publishing import publish_training, replaced_manifest, sound_version
 from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 from x2vec.storage.folder import SpaceFolder
@@ -30,8 +30,9 @@ from x2vec.storage.writer import Writer, writing
 
 def read_source(
     source: Source, labels: Source, attributes: Source, options: Given, types: ColumnTypes | None = None
-) -> VectorSet:
-    """The vectors of `source`, with labels and attributes that were given beside it."""
+) -> tuple[VectorSet, dict[str, np.ndarray]]:
+    """The vectors of `source`, with the labels and attributes beside it; and `Table.left_out` of those."""
+    left_out = {}
     settings = ImportSettings.parse(options)
     found = source if isinstance(source, VectorSet) else read_vectors(source, settings, types)
     if found is source and attributes is None and types and found.attributes:
@@ -48,10 +49,11 @@ def read_source(
 
         table = read_table(attributes, TableSettings.parse({}))
         found = found._replace(attributes=read_attributes(table, table.names, types))
+        left_out = table.left_out()
     for name, column in (("labels", found.labels), ("rows of attributes", found.attributes)):
         if column is not None and len(column) != len(found.keys):
             raise DataError(f"There are {len(column):,} {name} for {len(found.keys):,} keys.")
-    return found
+    return found, left_out
 
 
 def import_vectors(
@@ -67,7 +69,9 @@ def import_vectors(
     if metric is not None and metric not in list(Metric):
         raise UsageError(f"--metric cannot be {quoted(metric)}. Choose from {listed(Metric)}.")
     with progress.recorded_notices() as notices:
-        found = read_source(source, labels, attributes, options)
+        previous = None if force else sound_version(folder, kind)
+        types = None if previous is None else input_types(previous.version)
+        found, _ = read_source(source, labels, attributes, options, types)
         contents = Contents(found.keys, found.vectors, found.labels, found.attributes)
         with writing(folder, create=True) as writer:
             current = replaced_manifest(folder, kind, Losses(folder.name, force))
@@ -101,8 +105,8 @@ def add(
     options: Given,
 ) -> Manifest:
     """The source is read under the lock, as its columns are read as the types that the space's have."""
-    found = read_source(source, labels, attributes, options, attribute_types(current.version))
-    return edits.add(writer, current, found, replace or _has_own_keys(source))
+    found, left_out = read_source(source, labels, attributes, options, attribute_types(current.version))
+    return edits.add(writer, current, found, replace or _has_own_keys(source), left_out)
 
 
 def vector_set(loaded: Loaded, where: str | None) -> VectorSet:

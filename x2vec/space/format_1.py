@@ -101,6 +101,7 @@ def _inferred(version: Version) -> Edits:
     brought = _input_columns(version, first)
     spelt = {name.lower(): name for name in ([] if now.attributes is None else now.attributes.column_names)}
     values = {spelt.get(name, name): contiguous(column) for name, column in columns_of(now).items()}
+    catalogue = {name: column for name, column in shown.items() if name not in brought}
     shown = {name: column for name, column in shown.items() if name in brought}
     if version.manifest.method is None and not is_as_published:
         # Nothing tells a set column from an imported one. All are kept, until an import changes a value.
@@ -111,6 +112,12 @@ def _inferred(version: Version) -> Edits:
         edits = replace(edits, columns=columns)
     else:
         edits = Edits.none().of(now.keys).with_values(values, shown)
+    if version.manifest.kind == "items":  # what its training began with is what the last catalogue had
+        columns = {
+            name: c._replace(input_values=catalogue.get(name, c.input_values))
+            for name, c in edits.columns.items()
+        }
+        edits = replace(edits, columns=columns)
 
     before = np.append(digests.of_matrix(first.vectors), np.uint64(0))[places]
     is_added = ~is_trained | (before != digests.of_matrix(now.vectors))

@@ -5,15 +5,19 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from x2vec.registry import KINDS, registered
 
 if TYPE_CHECKING:
-    from x2vec.space.losses import Losses
+    from x2vec.storage.folder import SpaceFolder
     from x2vec.storage.manifest import Manifest
-    from x2vec.storage.version import Version
     from x2vec.storage.writer import Writer
+
+
+class Sent(NamedTuple):
+    model: Mapping[str, object]
+    sizes: dict[str, int]  # for `Manifest.updates`
 
 
 class KindRules:
@@ -39,20 +43,16 @@ class KindRules:
         """For a backup that holds no customer's history."""
         return model
 
-    def with_later_updates(
+    def with_updates(
         self,
-        writer: Writer,
-        target: Manifest,
-        earlier: Version,
+        model: Mapping[str, object],
+        settings: Mapping[str, object],
+        folder: SpaceFolder,
         current: Manifest,
         updates: Collection[str],
-        losses: Losses,
-    ) -> Manifest:
-        """For a rollback from `current` to the `earlier` training: `target`, with what `updates` sent since.
-
-        Where that is not stored, what it taught is the very model that is rolled back.
-        """
-        return target
+    ) -> Sent | None:
+        """A `model` with what these updates sent to the `current` version; None if it cannot take that in."""
+        return None
 
 
 @cache

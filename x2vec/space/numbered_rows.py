@@ -99,10 +99,12 @@ def _by_what_is_stored(old: Contents, new: Contents) -> tuple[Digests, Digests]:
         digests.of_columns([columns[name] for name in shared], len(contents))
         for contents, columns in ((old, before), (new, after))
     ]
-    if len(np.unique(found[0])) < len(old):  # they do not tell the rows apart
-        found = [
-            own + digests.of_matrix(contents.vectors) for own, contents in zip(found, (old, new), strict=True)
-        ]
+    values, counts = np.unique(found[0], return_counts=True)
+    alike = values[counts > 1]  # rows that the columns do not tell apart
+    found = [
+        own + np.where(np.isin(own, alike), digests.of_matrix(contents.vectors), np.uint64(0))
+        for own, contents in zip(found, (old, new), strict=True)
+    ]
     return (
         Digests(old.keys, from_numpy(digests.made_distinct(found[0]))),
         Digests(new.keys, from_numpy(digests.made_distinct(found[1]))),

@@ -31,7 +31,15 @@ from x2vec.storage.version import Version
 # Vectors that were not rotated onto the earlier ones still share their coordinates if the rows that both
 # have lie this near to where they were: in squared distance, as a share of their variance.
 _NEAR = 0.05
+_ALIGNED = 0.85  # those that were rotated do if a further rotation would gain no more than this leaves
 _COMPARED_ROWS = 10_000
+
+
+def without_damage(folder: SpaceFolder, manifest: Manifest) -> Version | None:
+    """None if the vectors are among the damaged parts."""
+    if {"rows", "delta"} & set(damaged := damaged_roles(folder, manifest)):
+        return None
+    return Version(folder, with_parts(manifest, dict.fromkeys(damaged)))
 
 
 @dataclass(frozen=True)
@@ -44,15 +52,12 @@ class Owned:
 
     @classmethod
     def read(cls, folder: SpaceFolder, manifest: Manifest, losses: Losses) -> Self:
-        damaged = damaged_roles(folder, manifest)
         try:
             edits = edits_of(folder, manifest)
         except DamagedError:
             edits = Edits.none()
             losses.add("your columns and edits, which are damaged", "An earlier version may have them.")
-        if not len(edits) or {"rows", "delta"} & set(damaged):
-            return cls(manifest, edits, None)
-        return cls(manifest, edits, Version(folder, with_parts(manifest, dict.fromkeys(damaged))))
+        return cls(manifest, edits, without_damage(folder, manifest) if len(edits) else None)
 
     @cached_property
     def contents(self) -> Contents | None:
@@ -119,7 +124,7 @@ def _renumbered(edits: Edits, renumbered: Renumbering, losses: Losses) -> tuple[
     """The edits under the keys that their rows have now, and the key that each had."""
     keys, is_unmatched = renumbered.new_keys(edits.keys)
     is_nameless = to_numpy(keys.is_null())
-    is_lost = is_nameless | (is_unmatched & (edits.has_values | (edits.states == State.ADDED)))
+    is_lost = is_nameless | (is_unmatched & (edits.changes_values | (edits.states == State.ADDED)))
     if is_lost.any():
         losses.add(
             f"your changes to {counted(int(is_lost.sum()), 'row')} that the input no longer has as they were "
@@ -214,8 +219,11 @@ def _share_coordinates(owned: Owned, trained: Trained, renumbered: Renumbering |
     shared = np.flatnonzero(places >= 0)
     if not len(shared):
         return not len(old) and owned.manifest.method is None
-    if trained.aligned and (renumbered is None or not renumbered.moves_rows):
-        return True
     shared = shared[:: len(shared) // _COMPARED_ROWS + 1]
     before, after = old.vectors[shared].astype(float), new.vectors[places[shared]].astype(float)
+    if trained.aligned and (renumbered is None or not renumbered.moves_rows):
+        # The trace is how well the two agree as they lie, and the nuclear norm after the best rotation.
+        products = after.T @ before
+        if products.trace() >= _ALIGNED * np.linalg.norm(products, "nuc"):
+            return True
     return bool(np.square(after - before).sum() <= _NEAR * np.square(before - before.mean(axis=0)).sum())

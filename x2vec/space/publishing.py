@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from x2vec.compute.arrow import places_in
-from x2vec.core.errors import DamagedError, DataError, UsageError, counted, quoted
+from x2vec.core.errors import DamagedError, DataError, NotFoundError, UsageError, counted, quoted
 from x2vec.core.metric import Metric
 from x2vec.indexing.build import KDTREE_MAX_DIM
 from x2vec.indexing.settings import IndexSettings
@@ -14,14 +14,14 @@ from x2vec.space.kind_rules import rules_of
 from x2vec.space.loaded import Loaded
 from x2vec.space.losses import Losses
 from x2vec.space.numbered_rows import DIGESTS, digests_of
-from x2vec.space.ownership import Owned, carry_over
+from x2vec.space.ownership import Owned, carry_over, without_damage
 from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 from x2vec.storage.database import model_tables
 from x2vec.storage.edits import Edits
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.manifest import Manifest
-from x2vec.storage.version import Version
+from x2vec.storage.version import Version, open_version
 from x2vec.storage.writer import Writer
 
 # A retrain that keeps less than this share of the current version's figure has collapsed.
@@ -61,6 +61,18 @@ def _filter_fault(loaded: Loaded) -> str | None:
         loaded.mask(loaded.manifest.options.get("where"))
     except UsageError as error:
         return error.message
+    return None
+
+
+def sound_version(folder: SpaceFolder, kind: str) -> Loaded | None:
+    """The current version without its damaged parts, if it is of this `kind` and still has its vectors."""
+
+    def opened(manifest: Manifest) -> Loaded | None:
+        version = without_damage(folder, manifest) if manifest.kind == kind else None
+        return None if version is None else Loaded(version)
+
+    with suppress(NotFoundError, DamagedError):
+        return open_version(folder, None, opened)
     return None
 
 
@@ -107,13 +119,8 @@ def publish_training(
     else:
         owned = Owned.read(folder, current, losses)
         trained = replace(trained, aligned=rules_of(kind).is_aligned and current.kind == kind)
-    if rows := sum(
-        n for update, n in owned.manifest.updates.items() if update not in trained.covered_updates
-    ):
-        losses.add(
-            f"what you sent by `update` ({rows:,} events or words)",
-            "Put what you sent in the input.",
-        )
+    if uncovered := owned.manifest.updates.keys() - trained.covered_updates:
+        trained = _with_updates(folder, owned.manifest, kind, trained, uncovered, losses)
     contents, edits = carry_over(owned, trained, losses)
     index = kept_index(current, dim, losses)
     losses.settle()
@@ -133,6 +140,21 @@ def publish_training(
     for name in trained.searchable:
         manifest = parts.with_model_index(writer, manifest, trained.model, name)
     return publish(writer, replace(manifest, notices=list(notices)), action, losses)
+
+
+def _with_updates(
+    folder: SpaceFolder, current: Manifest, kind: str, trained: Trained, updates: set[str], losses: Losses
+) -> Trained:
+    """For `updates` that the training has not seen, as one that was published while it ran."""
+    sent = None
+    if current.kind == kind:
+        sent = rules_of(kind).with_updates(trained.model, trained.settings, folder, current, updates)
+    if sent is None:
+        rows = sum(current.updates[update] for update in updates)
+        losses.add(f"what you sent by `update` ({rows:,} events or words)", "Put what you sent in the input.")
+        return trained
+    forgotten = min(trained.forgotten, current.forgotten)
+    return replace(trained, model=sent.model, updates=trained.updates | sent.sizes, forgotten=forgotten)
 
 
 def kept_index(current: Manifest | None, dim: int, losses: Losses) -> IndexSettings:

@@ -135,11 +135,18 @@ def _with_current_edits(writer: Writer, target: Manifest, losses: Losses) -> Man
     was_added = (edits.states == State.LEARNT) & (then.of(edits.keys).states == State.ADDED)
     edits = replace(edits, states=np.where(was_added, np.int8(State.ADDED), edits.states))
 
-    manifest = replace(target, options=current.options, origin=current.origin)
-    if updates := current.updates.keys() - target.updates.keys():
-        manifest = rules_of(current.kind).with_later_updates(
-            writer, manifest, earlier, current, updates, losses
-        )
+    metric = current.options.get("metric", target.metric) if is_same_kind else target.metric
+    manifest = replace(target, options=current.options, origin=current.origin, metric=metric)
+    # Sent text is not stored: what it taught is the very model that is rolled back.
+    if rules_of(current.kind).keeps_events and (updates := current.updates.keys() - target.updates.keys()):
+        sent = rules_of(target.kind).with_updates(earlier.model, target.settings, folder, current, updates)
+        if sent is None:
+            events = counted(sum(current.updates[update] for update in updates), "event")
+            losses.add(f"the {events} that you sent by `update`, which do not fit that training")
+        else:
+            forgotten = min(target.forgotten, current.forgotten)
+            manifest = replace(manifest, updates=target.updates | sent.sizes, forgotten=forgotten)
+            manifest = parts.with_parts(manifest, {"model": parts.model_part(writer, sent.model)})
     index = kept_index(current, target.dim, losses)
     losses.settle()
     places = places_in(contents.keys, shown.keys)

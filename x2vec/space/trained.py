@@ -29,7 +29,7 @@ class Trained:
     searchable: tuple[str, ...] = ()  # model arrays to index; see `parts.with_model_index`
     options: dict[str, Any] = field(default_factory=dict)  # changes to `Manifest.options`
 
-    # Whether the vectors were rotated onto those of the version that they replace. Publishing sets this.
+    # Whether the kind rotates its vectors onto those of the version that they replace. Publishing sets this.
     aligned: bool = False
     # Whether the keys are places in the input, which may stand for other rows in the next one.
     numbered: bool = False

@@ -110,6 +110,14 @@ class Edits:
         """For each key, whether the user has set its label or any column."""
         return np.logical_or.reduce([np.zeros(len(self), bool), *(c.given for c in self.columns.values())])
 
+    @property
+    def changes_values(self) -> np.ndarray:
+        """`has_values`, not counting those that only repeat the input's."""
+        changes = np.zeros(len(self), bool)
+        for cells in self.columns.values():
+            changes |= cells.given & ~(same_values(cells.values, cells.input_values) & cells.of_input)
+        return changes
+
     def take(self, places: np.ndarray) -> Self:
         """The rows at `places`. -1 gives a row that records nothing."""
         return type(self)(
@@ -146,22 +154,33 @@ class Edits:
             {name: columns[name] for name in (*earlier.columns, *later.columns)},
         )
 
-    def with_values(self, new: Mapping[str, pa.Array], shown: Mapping[str, pa.Array]) -> Self:
+    def with_values(
+        self,
+        new: Mapping[str, pa.Array],
+        shown: Mapping[str, pa.Array],
+        left_out: Mapping[str, np.ndarray] = {},
+        even_if_equal: bool = False,
+    ) -> Self:
         """Record that the user has written `new` columns over those that were `shown`, row for row.
 
-        A value that changes nothing stays whose it was, so that an edited export does not freeze the rest.
+        Cells that were `left_out` keep their values. One that changes nothing stays whose it was, as in an
+        export that is added again, unless it is wanted `even_if_equal`.
         """
         columns = dict(self.columns)
         for name, values in new.items():
             old = shown.get(name.lower(), pa.nulls(len(self), values.type))
-            differs, of_input = ~same_values(old, values), name == LABEL or name.lower() in shown
-            if of_input and not differs.any():
+            written, of_input = ~same_values(old, values), name == LABEL or name.lower() in shown
+            if even_if_equal:
+                written = written | to_numpy(values.is_valid())
+            if name.lower() in left_out:
+                written = written & ~left_out[name.lower()]
+            if of_input and not written.any():
                 continue
             cells = columns.get(name.lower(), Cells.blank(name, values.type, len(self), of_input))
             if cells.of_input:
-                cells = cells._replace(input_values=chosen(differs & ~cells.given, old, cells.input_values))
+                cells = cells._replace(input_values=chosen(written & ~cells.given, old, cells.input_values))
             columns[name.lower()] = cells._replace(
-                values=chosen(differs, values, cells.values), given=cells.given | differs
+                values=chosen(written, values, cells.values), given=cells.given | written
             )
         return replace(self, columns=columns)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+from x2vec.core.errors import DamagedError
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.json_files import read_json, write_json
 
@@ -29,6 +30,9 @@ class Forgotten:
             content = read_json(folder.path / _FILE)
         except FileNotFoundError:
             return cls(secrets.token_hex(16), ())
+        except DamagedError as error:
+            advice = "Copy it from a backup; or delete it, and `x2vec forget` those customers again."
+            raise DamagedError(f"{error.message} It lists the erased customers. {advice}") from None
         return cls(content["salt"], tuple(content["hashes"]))
 
     def write(self, folder: SpaceFolder) -> None:
@@ -47,6 +51,12 @@ class Forgotten:
 
     def __len__(self) -> int:
         return len(self.hashes)
+
+    def joined(self, other: Self) -> Self | None:
+        """Ours, and then the others'; None if two lists were begun apart, as their hashes then differ."""
+        if self and other and self.salt != other.salt:
+            return None
+        return replace(self if self else other, hashes=tuple(dict.fromkeys([*self.hashes, *other.hashes])))
 
     def including(self, users: Iterable[str]) -> Self:
         return replace(self, hashes=tuple(dict.fromkeys([*self.hashes, *map(self._hash, users)])))

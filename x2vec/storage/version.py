@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,7 +16,7 @@ from x2vec.core import progress
 from x2vec.core.errors import DamagedError
 from x2vec.core.metric import Metric
 from x2vec.sql.connection import connect, fork_barrier, identifier, literal, seal
-from x2vec.storage.checksums import checksum, damage, damaged_roles, reading_parts
+from x2vec.storage.checksums import checksum, damage, damaged_roles, is_sound, reading_parts
 from x2vec.storage.database import StoredModel
 from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.lookup import Segment, lookup_arrays, map_arrays
@@ -43,6 +44,17 @@ def open_version(folder: SpaceFolder, version: int | None, opener: Callable[[Man
             failed, manifest = manifest, folder.manifest(version)
             if manifest == failed:
                 raise
+
+
+def sound_model(folder: SpaceFolder, manifest: Manifest) -> Mapping[str, Any] | None:
+    """A version's model, whichever other parts are damaged."""
+    if "model" not in manifest.parts or not is_sound(folder, manifest.parts["model"]):
+        return None
+    with reading_parts(folder, manifest):
+        attach_parts(
+            connection := connect(), folder, replace(manifest, parts={"model": manifest.parts["model"]})
+        )
+    return StoredModel(lambda query: connection.sql(query).to_arrow_table(), "model")
 
 
 class Version:

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import x2vec
-from tests.space.worlds import ALL, WORLDS, sales
+from tests.space.worlds import ALL, CATALOGUE, WORLDS, items, numbered_table, sales
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
@@ -21,5 +21,9 @@ if __name__ == "__main__":
             if kind in ("words", "items"):
                 space.update(["k0 k0 k1"] if kind == "words" else sales(["k0 late"], 100, "ann@example.org"))
             space.remove(world.key(10, ALL))
+        store = x2vec.open(Path(folder, "catalogue"))
+        items(store, ALL, attributes=CATALOGUE).set_attributes({"sku": ["k0"], "stock": [0]})
+        store = x2vec.open(Path(folder, "equal rows"))
+        numbered_table(store, [*ALL[:10], 0]).set_attributes({"key": ["3"], "stock": [5]})
         with tarfile.open(Path(__file__).with_name("format-1-edited.tar.xz"), "x:xz") as archive:
             archive.add(folder, ".")

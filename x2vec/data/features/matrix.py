@@ -15,7 +15,7 @@ from x2vec.data.features.computed import FeatureMatrix
 from x2vec.data.features.encoding import Encoding
 from x2vec.data.features.roles import Role, find_role
 from x2vec.data.features.settings import FeatureSettings
-from x2vec.data.tables.attributes import ColumnTypes, read_attributes
+from x2vec.data.tables.attributes import ColumnTypes, InputTypes, as_before, read_attributes
 from x2vec.data.tables.batch import folded
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.table import Table
@@ -59,7 +59,9 @@ def attributes_of(
     own = [name for name, use in ((key, "key"), (label, "label")) if name and name.lower() == use]
     unwanted = set(map(table.find, (*own, *left_out)))
     names = [name for name in table.names if name not in unwanted]
-    return table.typed(names) if types is None else read_attributes(table, names, types)
+    if types is None or isinstance(types, InputTypes):
+        return as_before(table, table.typed(names), types or {})
+    return read_attributes(table, names, types)
 
 
 def fit_features(table: Table, settings: FeatureSettings) -> Features:

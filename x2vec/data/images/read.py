@@ -177,11 +177,13 @@ def _from_arrays(
     names = [name for name in parts[0][1] if all(name in columns for _, columns in parts)]
     attributes = None
     if names:
+        from x2vec.data.tables.attributes import read_attributes
         from x2vec.data.tables.read import read_table
         from x2vec.data.tables.settings import TableSettings
 
         columns = {name: np.concatenate([part[1][name] for part in parts]) for name in names}
-        attributes = read_table(columns, TableSettings.parse({})).typed()
+        table = read_table(columns, TableSettings.parse({}))
+        attributes = read_attributes(table, table.names)
     keys = from_numpy(np.arange(count)).cast(pa.large_string())
     return Images(keys, levels, pixels.white_of(levels, form.white if form else None), attributes, True)
 

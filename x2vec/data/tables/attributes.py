@@ -12,6 +12,36 @@ from x2vec.data.tables.numbers import are_whole, with_nulls
 from x2vec.data.tables.table import Table
 
 ColumnTypes = Mapping[str, str]  # the DuckDB type of each column that a space has, by lower-case name
+MOSTLY_NUMBERS = "numbers and a few words"  # in a text column, where numbers are spelt plainly for filters
+
+
+class InputTypes(dict[str, str]):
+    """`ColumnTypes` for a retrain or an import, which reads all other columns as the first one would."""
+
+
+def as_before(table: Table, typed: pa.Table, types: ColumnTypes) -> pa.Table:
+    """The newly `typed` columns of `table`, with each that has changed its type read as before."""
+    for at, (name, values) in enumerate(zip(typed.column_names, typed.columns, strict=True)):
+        stored, column = types.get(name.lower()), table.column(name)
+        if stored == MOSTLY_NUMBERS and values.type != TEXT:
+            typed = typed.set_column(at, name, column.mixed_text())
+        elif stored == "VARCHAR" and not (values.type == TEXT and contiguous(values).equals(column.text())):
+            typed = typed.set_column(at, name, column.verbatim())
+        elif stored not in (None, "VARCHAR", MOSTLY_NUMBERS) and not _is_like(values.type, str(stored)):
+            try:
+                typed = typed.set_column(at, name, _read_as(column, str(stored)))
+            except DataError as error:
+                advice = f"The space has that column as {stored}. With --force, every column is typed anew."
+                raise DataError(f"{error.message} {advice}") from None
+    return typed
+
+
+def _is_like(kind: pa.DataType, stored: str) -> bool:
+    if stored.startswith(("DATE", "TIME")):
+        return bool(pa.types.is_temporal(kind))
+    if stored == "BOOLEAN":
+        return bool(pa.types.is_boolean(kind))
+    return not (kind == TEXT or pa.types.is_temporal(kind) or pa.types.is_boolean(kind))
 
 
 def read_attributes(table: Table, names: Sequence[str], types: ColumnTypes | None = None) -> pa.Table:
@@ -19,6 +49,8 @@ def read_attributes(table: Table, names: Sequence[str], types: ColumnTypes | Non
 
     `types` is None for a new space.
     """
+    if isinstance(types, InputTypes):
+        return as_before(table, read_attributes(table, names), types)
     has_types = all(stretch.has_types for stretch in table.place.stretches)
 
     def read(column: Column) -> pa.Array | pa.ChunkedArray:

@@ -2,9 +2,9 @@
 
 import json
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,7 @@ class Batch:
     unit: str = "line"
     marks: str = ""  # the decimal marks that the source shows or suggests: see `numbers.parse_numbers`
     has_types: bool = False  # whether the source tells text from numbers, as JSON does and CSV does not
+    left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by column: records without it
 
 
 def typed_batch(cells: pa.Table, origin: str, first_row: int = 1) -> Batch:

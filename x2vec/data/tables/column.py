@@ -254,15 +254,15 @@ class Column:
             if reading.good.any() and not reading.bad.any():
                 midnight = not (reading.values[reading.good] % 86_400_000_000).any()
                 return self.times().cast(pa.date32()) if midnight else self.times()
-        return self._mixed_text()
+        return self.mixed_text()
 
-    def _mixed_text(self) -> pa.Array:
+    def mixed_text(self) -> pa.Array:
         """Where a few words keep a column of numbers as text, filters must still read 1,5 and $1,200."""
         (codes, texts), reading = self.words, self.as_numbers
         if not self.is_text or reading.advice or not reading.good.any():
             return self.text()
         respelt = reading.good & ~matches(texts, r"[-+]?\d+|(?i:true|false)")
-        if not respelt.any() or self.has_codes or reading.good[codes].sum() < reading.bad[codes].sum():
+        if not respelt.any() or self.has_codes or reading.good[codes].sum() <= reading.bad[codes].sum():
             return self.text()
         spellings = texts.to_pylist()
         for at, value in zip(np.flatnonzero(respelt).tolist(), reading.values[respelt].tolist(), strict=True):

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -168,6 +169,7 @@ def read_json(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[
     """An object on each line, or one array of objects. Any object may bring a new column."""
     origin = display_name(path)
     columns: dict[str, list[str]] = {}
+    left_out: dict[int, list[int]] = defaultdict(list)  # by the column's `id`
     starts: list[int] = []
     with open_text(path, settings.encoding) as stream:
         lines = ((number, text) for number, text in enumerate(stream, 1) if not text.isspace())
@@ -189,6 +191,7 @@ def read_json(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[
                     column = by_key[key] = columns.setdefault(key if name in record else name, [])
                     check_width(len(columns), origin)
                 if len(column) < len(starts):
+                    left_out[id(column)] += range(len(column), len(starts))
                     column.extend([""] * (len(starts) - len(column)))
                 column[len(starts) :] = [value if type(value) is str else cell_text(value)]
             starts.append(number)
@@ -198,7 +201,16 @@ def read_json(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[
     wanted = choose(origin, list(named))
     with readable(origin, "JSON", UnicodeError):
         cells = text_cells(wanted, (named[name] + [""] * (len(starts) - len(named[name])) for name in wanted))
-    yield Batch(cells, origin, np.array(starts), unit, marks=".", has_types=True)
+    lacking = {name: [*left_out[id(named[name])], *range(len(named[name]), len(starts))] for name in wanted}
+    yield Batch(
+        cells,
+        origin,
+        np.array(starts),
+        unit,
+        ".",
+        True,
+        {name: rows for name, rows in lacking.items() if rows},
+    )
 
 
 def _json(text: str, line: int, origin: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,18 @@ def read_object(source: Any, choose: Chooser, origin: str = "The table") -> Batc
         arrays = [_array(named[name], name) for name in wanted]
         if len(set(map(len, arrays))) > 1:
             raise DataError(f"The columns differ in length: {listed(map(len, arrays))}.")
-        return typed_batch(pa.Table.from_arrays(arrays, names=wanted), origin)
+        batch = typed_batch(pa.Table.from_arrays(arrays, names=wanted), origin)
+        return replace(
+            batch, left_out={name: named[name].left_out for name in wanted if isinstance(named[name], _Field)}
+        )
+
+
+class _Field(list[object]):
+    """A column of records that do not all have the same fields."""
+
+    def __init__(self, records: Sequence[Mapping[object, object]], name: object) -> None:
+        super().__init__(record.get(name) for record in records)
+        self.left_out = [row for row, record in enumerate(records) if name not in record]
 
 
 def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
@@ -55,7 +67,7 @@ def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
         if all(list(row) == names for row in source):
             return list(zip(names, zip(*(row.values() for row in source), strict=True), strict=True))
         names = list(dict.fromkeys(name for row in source for name in row))
-        return [(name, [row.get(name) for row in source]) for name in names]
+        return [(name, _Field(source, name)) for name in names]
     if not isinstance(source, Sequence) and not hasattr(source, "__array__"):
         raise UsageError(
             f"A table is a path, a data frame, an array or a dict, not a {type(source).__name__}."

@@ -125,7 +125,7 @@ def join_batches(batches: list[Batch], settings: TableSettings, cell_store: Cell
         cells = {name: values for name, values in cells.items() if not _is_nothing(name, values)} or cells
     starts = np.cumsum([0, *(len(batch.cells) for batch in batches)]).tolist()
     stretches = [
-        Stretch(start, b.origin, b.unit, b.lines, b.has_types)
+        Stretch(start, b.origin, b.unit, b.lines, b.has_types, b.left_out)
         for start, b in zip(starts, batches, strict=False)
     ]
     origin = origins[0] if len(origins) == 1 else f"The table in {origins[0]} and {len(origins) - 1:,} more"

@@ -1,8 +1,8 @@
 """A table that has been read: its columns by name, and where each row came from."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,7 @@ class Stretch:
     unit: str
     lines: Sequence[int] | np.ndarray
     has_types: bool = False
+    left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,15 @@ class Table:
         columns = [self.column(name) for name in (self.names if names is None else names)]
         arrays = self.each(Column.typed, columns)
         return pa.Table.from_arrays(arrays, names=[column.name for column in columns])
+
+    def left_out(self) -> dict[str, np.ndarray]:
+        """By lower-case name, the rows that are records without that field, which is not to say null."""
+        found: dict[str, np.ndarray] = {}
+        for stretch in self.place.stretches:
+            for name, rows in stretch.left_out.items():
+                lacks = np.isin(self.row_numbers, stretch.start + np.array(rows, np.int64))
+                found[name.lower()] = lacks | found.get(name.lower(), False)
+        return found
 
     def each(self, work: Callable[[Column], Result], columns: Sequence[Column]) -> list[Result]:
         """`work` for each of `columns`, on all threads where that helps."""

@@ -47,7 +47,7 @@ _HASHTAG = re.compile(r"#[^\W\d]")
 def train(job: DocumentJob) -> Trained:
     name = getattr(job.settings, "words", None)
     word_space = None if name is None else _word_space(job, name)
-    documents = read_documents(job.sources, job.reading)
+    documents = read_documents(job.sources, job.reading, types=job.types)
     sequences, embedding = (
         _trained(job, documents) if word_space is None else _borrowed(job, documents, word_space)
     )

@@ -6,6 +6,7 @@ from x2vec.core.errors import UsageError
 from x2vec.core.options import flag
 from x2vec.core.types import Given, Source
 from x2vec.data.features import pairs
+from x2vec.data.tables.attributes import as_before
 from x2vec.data.tables.batch import folded
 from x2vec.data.tables.read import read_table
 from x2vec.data.tables.settings import TableSettings
@@ -35,7 +36,12 @@ def train(job: Job, table: Table) -> Trained:
     labels = None if settings.label is None else table.text(settings.label)
     others = [name for name in others if labels is None or name != table.find(settings.label)]
     return Trained(
-        Contents(keys, embedding.vectors, labels, table.typed(others) if others else None),
+        Contents(
+            keys,
+            embedding.vectors,
+            labels,
+            as_before(table, table.typed(others), job.types) if others else None,
+        ),
         "euclidean",
         job.stored_settings(embedding.resolved),
         {**embedding.model, "keys": pa.table([keys], ["key"])},

@@ -16,6 +16,7 @@ from x2vec.data.series.arriving import Arrivals, Record
 from x2vec.data.series.plan import Plan, choose_plan
 from x2vec.data.series.settings import SeriesSettings
 from x2vec.data.series.windows import Windows, cut, cut_whole, recent_rows
+from x2vec.data.tables.attributes import as_before
 from x2vec.data.tables.read import read_table
 from x2vec.embedding.settings import MethodSettings
 from x2vec.kinds.extents import Extents
@@ -56,7 +57,7 @@ def train(job: Job[SeriesSettings, MethodSettings]) -> Trained:
         **training_errors(job.method_name, embedding, windows.matrix),
     }
     others = [name for name in table.names if name != plan.clock.column]
-    attributes = table.typed(others).take(from_numpy(windows.rows))
+    attributes = as_before(table, table.typed(others), job.types).take(from_numpy(windows.rows))
 
     def readings() -> np.ndarray:
         return digests.of_columns(table.typed([*plan.columns, *filter(None, [plan.by])]).columns, len(table))

@@ -36,7 +36,7 @@ def _train(job: TableJob) -> Trained:
     labels = None if settings.label is None else table.text(settings.label)
     features = fit_features(table, settings)
     embedding = job.fit(features.matrix, features.encoding.features, *weights)
-    attributes = attributes_of(table, settings.key, settings.label)
+    attributes = attributes_of(table, settings.key, settings.label, types=job.types)
     compared = _compared_columns(job, table)
 
     def row_digests() -> np.ndarray:

@@ -32,9 +32,8 @@ _WORD = re.compile(r"""[^\s"',:;()]*[^\s"',:;().]""")
 
 
 def customer_column(settings: Mapping[str, Any]) -> str | None:
-    """The column of the input that names people: the customers, or else the visitors whose log is cut up."""
-    visitors = settings.get("session") or (settings.get("basket") if settings.get("gap") else None)
-    return settings.get("user") or visitors
+    """The column of the input that names people: the customers, or else whoever the groups stand for."""
+    return settings.get("user") or settings.get("session") or settings.get("basket")
 
 
 def without_forgotten(events: Events, settings: Mapping[str, Any], forgotten: Forgotten) -> Events:
@@ -70,7 +69,7 @@ def erased(
 def _erased_model(writer: Writer, manifest: Manifest, forgotten: Forgotten) -> tuple[Part, dict[str, int]]:
     unsound = damaged_roles(writer.folder, manifest, is_derived)
     version = Version(writer.folder, parts.with_parts(manifest, dict.fromkeys(unsound)))
-    if not has_events(version):
+    if not has_events(version.model):
         return manifest.parts["model"], manifest.updates
     history = stored_events(version)
     if (events := without_forgotten(history, manifest.settings, forgotten)) is history:
@@ -83,7 +82,7 @@ def _erased_model(writer: Writer, manifest: Manifest, forgotten: Forgotten) -> t
         if count
     }
     events = events.over([*events.keys[:learnt], *rare])
-    model = with_events(version.model, events, stored_labels(version))
+    model = with_events(version.model, events, stored_labels(version.model))
     model["rare"] = pa.table([from_texts(list(rare)), from_numpy(events.counts[learnt:])], ["key", "count"])
     updates = manifest.updates if events.updates is None else update_sizes(events)
     return parts.model_part(writer, model), updates
@@ -99,7 +98,10 @@ def forget(folder: SpaceFolder, users: Iterable[object]) -> Loaded:
         kept = folder.manifests(skip_damaged=True)
         if not any(rules_of(old.kind).keeps_events and customer_column(old.settings) for old in kept):
             raise UsageError(f"{folder.name} knows no customers: it was not trained on items with --user.")
-        forgotten = Forgotten.read(folder).including(ids)
+        if not (listed_before := Forgotten.read(folder)) and any(old.forgotten for old in kept):
+            _recount(writer, kept)
+            current = Loaded.open(folder)
+        forgotten = listed_before.including(ids)
         _note_strangers(current, ids, forgotten)
         forgotten.write(folder)
         rewritten: dict[Part, tuple[Part, dict[str, int]]] = {}
@@ -114,6 +116,12 @@ def forget(folder: SpaceFolder, users: Iterable[object]) -> Loaded:
                 damaged.append(version)
         _require_all_erased(folder, damaged)
         return loaded
+
+
+def _recount(writer: Writer, kept: list[Manifest]) -> None:
+    """After the list was deleted, what the versions have counted of it says nothing of a new one."""
+    for manifest in kept:
+        writer.commit(replace(manifest, forgotten=0))
 
 
 def _note_strangers(current: Loaded, ids: list[str], forgotten: Forgotten) -> None:

@@ -61,38 +61,40 @@ def with_events(model: Mapping[str, Any], events: Events, labels: dict[str, str]
     return without_events(model) | event_arrays(events, labels)
 
 
-def has_events(version: Version) -> bool:
-    return "event_items" in version.model
+def has_events(model: Mapping[str, object]) -> bool:
+    return "event_items" in model
 
 
 def require_events(version: Version) -> None:
-    if not has_events(version):
+    if not has_events(version.model):
         raise UsageError(
             f"This copy of {version.folder.name} was made --without-events, so it only recommends for carts. "
             "Use the original."
         )
 
 
-def stored_texts(version: Version, table: str, column: str = "id") -> pa.Array | None:
-    model = version.model
+def stored_texts(model: Mapping[str, Any], table: str, column: str = "id") -> pa.Array | None:
     return contiguous(model[table][column].cast(pa.large_string())) if table in model else None
 
 
-def is_ordered(version: Version) -> bool:
-    return version.manifest.settings.get("session") is not None
+def is_ordered(settings: Mapping[str, object]) -> bool:
+    return settings.get("session") is not None
 
 
 def stored_events(version: Version) -> Events:
     require_events(version)
-    model = version.model
+    return events_of(version.model, version.manifest.settings)
+
+
+def events_of(model: Mapping[str, Any], settings: Mapping[str, object]) -> Events:
     events = Events(
         converted(model["event_items"], np.int32),
         converted(model["event_offsets"], np.int64),
         model["keys"]["key"].to_pylist(),
-        is_ordered(version),
+        is_ordered(settings),
         model.get("event_times"),
-        stored_texts(version, "group_names"),
-        stored_texts(version, "customers"),
+        stored_texts(model, "group_names"),
+        stored_texts(model, "customers"),
         model.get("group_updates"),
     )
     return (
@@ -100,7 +102,6 @@ def stored_events(version: Version) -> Events:
     )
 
 
-def stored_labels(version: Version) -> dict[str, str]:
-    keys = version.model["keys"]
-    pairs = zip(keys["key"].to_pylist(), keys["label"].to_pylist(), strict=True)
+def stored_labels(model: Mapping[str, Any]) -> dict[str, str]:
+    pairs = zip(model["keys"]["key"].to_pylist(), model["keys"]["label"].to_pylist(), strict=True)
     return {key: label for key, label in pairs if label}

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from x2vec.core.tabular import Report
     from x2vec.embedding.settings import TuneSettings
     from x2vec.kinds.job import Job, Tuner
+    from x2vec.space.kind_rules import Sent
     from x2vec.space.loaded import Loaded
-    from x2vec.space.losses import Losses
     from x2vec.space.options import Recommend
     from x2vec.space.trained import Trained
+    from x2vec.storage.folder import SpaceFolder
     from x2vec.storage.manifest import Manifest
-    from x2vec.storage.version import Version
     from x2vec.storage.writer import Writer
 
 _RANGES: dict[str, dict[str, Range]] = {
@@ -95,15 +95,14 @@ class Items(Kind):
 
         return without_events(model)
 
-    def with_later_updates(
+    def with_updates(
         self,
-        writer: Writer,
-        target: Manifest,
-        earlier: Version,
+        model: Mapping[str, object],
+        settings: Mapping[str, object],
+        folder: SpaceFolder,
         current: Manifest,
         updates: Collection[str],
-        losses: Losses,
-    ) -> Manifest:
-        from x2vec.kinds.items.sent import with_later_updates
+    ) -> Sent | None:
+        from x2vec.kinds.items.sent import with_updates
 
-        return with_later_updates(writer, target, earlier, current, updates, losses)
+        return with_updates(model, settings, folder, current, updates)

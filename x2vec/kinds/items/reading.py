@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.data.events.catalogue import Catalogue, read_catalogue
 from x2vec.data.events.log import Events
@@ -9,7 +11,7 @@ from x2vec.data.events.read import Export, read_events
 from x2vec.data.events.settings import EventSettings
 from x2vec.embedding.settings import ItemSettings
 from x2vec.kinds.items.erasure import without_forgotten
-from x2vec.kinds.items.history import stored_labels
+from x2vec.kinds.items.history import has_events, stored_labels
 from x2vec.kinds.items.sent import with_sent
 from x2vec.kinds.job import Job
 from x2vec.space.column_types import attribute_types
@@ -40,7 +42,7 @@ def _with_sent(sales: Sales, previous: Version, gap: float | None) -> Sales:
     export = sales.export
     if (events := with_sent(export.events, previous, gap)) is None:
         return sales
-    labels, new_keys = stored_labels(previous), events.keys[len(export.events.keys) :]
+    labels, new_keys = stored_labels(previous.model), events.keys[len(export.events.keys) :]
     labels = {key: labels[key] for key in new_keys if key in labels} | export.labels
     rows_read = export.rows_read + len(events.ids) - len(export.events.ids)
     export = Export(events, labels, rows_read, export.dropped)
@@ -72,4 +74,15 @@ def read(job: ItemJob) -> Sales:
             f"None of the items in {catalogue.origin} ({listed(catalogue.rows, 3)}) is among those sold "
             f"({listed(export.events.keys, 3)})."
         )
-    return Sales(export, catalogue)
+    return Sales(export, catalogue or _last_catalogue(job))
+
+
+def _last_catalogue(job: ItemJob) -> Catalogue | None:
+    """The names that a catalogue gave, and the products that only it had. Its columns are among the edits."""
+    if job.previous is None or not has_events(model := job.previous.version.model):
+        return None
+    report, learnt = job.previous.manifest.report, len(model["bias"])
+    unsold = model["keys"]["key"][learnt - report["inferred_keys"] : learnt].to_pylist()
+    is_labelled = report["labels_from"] == "attributes" and job.reading.label is None
+    rows = {key: row for row, key in enumerate(unsold)}
+    return Catalogue("", rows, pa.table({}), stored_labels(model) if is_labelled else None)

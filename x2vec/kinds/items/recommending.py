@@ -28,7 +28,7 @@ class Shop:
     def __init__(self, loaded: Loaded) -> None:
         version = self._version = loaded.version
         tail = loaded.model_index("tail") if "tail" in version.model else None
-        self.model = Recommender.from_arrays(version.model, is_ordered(version), tail)
+        self.model = Recommender.from_arrays(version.model, is_ordered(version.manifest.settings), tail)
         keys = contiguous(version.model["keys"]["key"].cast(pa.large_string()))[: len(self.model)]
         if version.delta is None and keys.equals(version.base.keys.arrow):
             self.rows = np.arange(len(keys))
@@ -55,7 +55,7 @@ class Customers:
 
     def __init__(self, loaded: Loaded) -> None:
         require_events(loaded.version)
-        users = stored_texts(loaded.version, "customers")
+        users = stored_texts(loaded.version.model, "customers")
         if users is None:
             raise UsageError(f"{loaded.name} knows no customers. Train it with --user COLUMN.")
         codes, names = text_codes(users)
@@ -132,7 +132,7 @@ def _items(loaded: Loaded, shop: Shop, keys: Iterable[object]) -> tuple[np.ndarr
 def _explained(loaded: Loaded, shop: Shop, query: Query, items: np.ndarray) -> list[dict[str, Any]]:
     model, behind = loaded.version.model, reasons(shop.model, query, items)
     groups = None
-    if has_events(loaded.version):
+    if has_events(loaded.version.model):
         groups = groups_holding(
             model["event_items"], model["event_offsets"], np.concatenate([items, *behind])
         )

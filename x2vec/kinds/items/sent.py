@@ -1,8 +1,7 @@
 """The events that the user sent by `update`. They are the user's, until an input covers them."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,12 +10,11 @@ from x2vec.core.errors import UsageError, counted
 from x2vec.data.events.log import Events
 from x2vec.data.events.merge import basket_hashes, merge
 from x2vec.data.events.settings import gap_of
-from x2vec.kinds.items.history import has_events, stored_events, stored_labels, with_events
-from x2vec.space import parts
-from x2vec.space.losses import Losses
+from x2vec.kinds.items.history import events_of, has_events, stored_events, stored_labels, with_events
+from x2vec.space.kind_rules import Sent
+from x2vec.storage.folder import SpaceFolder
 from x2vec.storage.manifest import Manifest
-from x2vec.storage.version import Version
-from x2vec.storage.writer import Writer
+from x2vec.storage.version import Version, sound_model
 
 
 def update_sizes(events: Events) -> dict[str, int]:
@@ -47,10 +45,10 @@ def with_sent(events: Events, previous: Version, gap: float | None) -> Events | 
 
     None if the two cannot be joined, as baskets and sessions cannot.
     """
-    if not has_events(previous):
+    if not has_events(previous.model):
         return None
     history = stored_events(previous)
-    sent = _sent(history, previous.manifest.updates)
+    sent = all_sent = _sent(history, previous.manifest.updates)
     if sent.times is not None and events.times is not None:
         sent = _newer(sent, events.times)
     try:
@@ -62,7 +60,11 @@ def with_sent(events: Events, previous: Version, gap: float | None) -> Events | 
     if history.updates is None and history.times is None and len(merged.ids) > len(events.ids):
         return None  # what the input lacks may have been sent, or may have left its window
     if kept := len(merged.ids) - len(events.ids):
-        progress.notice(f"The input lacks {counted(kept, 'event')} that you sent by `update`, which stay.")
+        progress.notice(f"{counted(kept, 'event')} that you sent by `update` stay, beside the input's.")
+    if sent is not all_sent and (lost := len(_merged(events, all_sent, gap).ids) - len(merged.ids)) > 0:
+        progress.notice(
+            f"The input covers the time of {counted(lost, 'sent event')} that it lacks, so they go."
+        )
     return merged
 
 
@@ -89,30 +91,21 @@ def _without_surplus(merged: Events, events: Events, history: Events) -> Events:
     return merged.groups(np.flatnonzero(kept))
 
 
-def with_later_updates(
-    writer: Writer,
-    manifest: Manifest,
-    earlier: Version,
+def with_updates(
+    model: Mapping[str, object],
+    settings: Mapping[str, object],
+    folder: SpaceFolder,
     current: Manifest,
     updates: Collection[str],
-    losses: Losses,
-) -> Manifest:
-    """An `earlier` training, with the events of today's `updates` in its history for the next to learn."""
+) -> Sent | None:
+    """The events join the model's history, for the next update to learn. Only the model need be sound."""
+    if not has_events(model) or (today := sound_model(folder, current)) is None or not has_events(today):
+        return None
     try:
-        today = Version(writer.folder, current)
-        if not has_events(earlier):
-            raise UsageError
-        history = _merged(
-            stored_events(earlier), _sent(stored_events(today), updates), gap_of(manifest.settings)
-        )
+        sent = _sent(events_of(today, current.settings), updates)
+        history = _merged(events_of(model, settings), sent, gap_of(settings))
     except UsageError:
-        rows = sum(current.updates[update] for update in updates)
-        losses.add(f"the {counted(rows, 'event')} that you sent by `update`, which do not fit that training")
-        return manifest
-    model = with_events(earlier.model, history, stored_labels(today) | stored_labels(earlier))
-    manifest = replace(
-        manifest,
-        updates=manifest.updates | update_sizes(history),
-        forgotten=min(manifest.forgotten, current.forgotten),
+        return None
+    return Sent(
+        with_events(model, history, stored_labels(today) | stored_labels(model)), update_sizes(history)
     )
-    return parts.with_parts(manifest, {"model": parts.model_part(writer, model)})

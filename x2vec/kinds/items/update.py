@@ -21,7 +21,7 @@ from x2vec.space.trained import Trained
 
 def _stored_job(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Job:
     """The job that made the space, with `options` changed. Its table of products is not read again."""
-    method, chosen = str(loaded.manifest.method), stored_texts(loaded.version, "chosen_by_size")
+    method, chosen = str(loaded.manifest.method), stored_texts(loaded.version.model, "chosen_by_size")
     anew = ["attributes", "threads", *(chosen.to_pylist() if chosen else ())]
     settings = loaded.manifest.settings | dict.fromkeys([*anew, *_idle_options(loaded, options)])
     return kind.job(loaded.version.folder, sources, method, settings | given(options), loaded)
@@ -54,7 +54,7 @@ def update(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Train
     sales, events = obeying_erasures(job, sales, events)
     learnt = old.keys[: len(loaded.version.model["bias"])]
     # A day's "damaged" must not rename an item: the name behind more sales stands.
-    labels, sold = stored_labels(loaded.version), dict(zip(old.keys, old.counts.tolist(), strict=True))
+    labels, sold = stored_labels(loaded.version.model), dict(zip(old.keys, old.counts.tolist(), strict=True))
     since = dict(zip(events.keys, events.counts.tolist(), strict=True))
     labels |= {
         k: name for k, name in export.labels.items() if k not in labels or since.get(k, 0) > 2 * sold[k]

@@ -83,7 +83,8 @@ def update(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Train
         "rare_keys": len(rare),
     }
     return Trained(
-        contents.take(np.argsort(-counts, kind="stable")),
+        # A key that was added, and is in no text, is still the user's.
+        contents.take(np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]),
         manifest.metric,
         manifest.settings,
         {

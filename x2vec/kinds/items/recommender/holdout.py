@@ -39,6 +39,8 @@ def split(events: Events, min_count: int, rng: np.random.Generator) -> Split | N
 
     None if no item is frequent enough in what is left.
     """
+    if len(events.ids) == 0:
+        return None
     if (times := events.times) is None:
         held = pieces.zeros(len(events), bool)
         held[_shuffled(groups := marked(events.lengths), rng)[: round(HELD_OUT * len(groups))]] = True
