@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from x2vec.core.errors import DataError, UsageError, quoted
-from x2vec.core.json_text import encoded
 from x2vec.core.text import cell, column_names, printable
 from x2vec.data.files import replacing
 
@@ -54,6 +53,8 @@ def opened(path: Path | None) -> Iterator[IO[bytes]]:
 
 def json_text(document: object, indent: bool = False) -> str:
     """In ASCII, so that no character can drive a terminal."""
+    from x2vec.core.json_text import encoded
+
     text = encoded(document, indent).decode()
     return re.sub(r"[^\n -~]+", lambda found: json.dumps(found[0])[1:-1], text)
 
