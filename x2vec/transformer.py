@@ -1,12 +1,15 @@
 """x2vec as a step of a scikit-learn pipeline."""
 
-from typing import Self
+from collections.abc import Iterator, Sized
+from os import PathLike
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from x2vec.api.store import Store
+from x2vec.core.options import several
 from x2vec.core.types import Source
 from x2vec.kinds.base import kind_named
 
@@ -33,28 +36,29 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit(self, X: Source, y: object = None) -> Self:
         if "embed" not in (kind := kind_named(self.kind)).abilities:
             raise kind.unable("embed", "this")
+        source, reading = self._as_source(X)
         self._store = Store(":memory:")
-        self.space_ = self._store.train(self.kind, _NAME, self._as_source(X), **self._options)  # type: ignore[arg-type]
+        self.space_ = self._store.train(self.kind, _NAME, source, **self._options | reading)  # type: ignore[arg-type]
         self._n_features_out = self.space_.dim
         return self
 
     def transform(self, X: Source) -> np.ndarray:
         """A row for each row, text or image; for each window of a series; for each new node of a graph."""
         check_is_fitted(self)
-        return np.asarray(self.space_.embed(self._as_source(X)))
+        source, reading = self._as_source(X)
+        return np.asarray(self.space_.embed(source, **reading))
 
     def fit_transform(self, X: Source, y: object = None) -> np.ndarray:
+        X = list(X) if isinstance(X, Iterator) else X
         self.fit(X)
         return np.array(self.space_) if kind_named(self.kind).embeds_only_new_keys else self.transform(X)
 
-    def _as_source(self, X: Source) -> Source:
-        """To scikit-learn, a list of strings is texts. A reader would take a short one for paths."""
-        takes_texts = "text" in kind_named(self.kind).abilities
-        return (
-            iter(X)
-            if takes_texts and isinstance(X, list | tuple) and not self._options.get("text_column")
-            else X
-        )
+    def _as_source(self, X: Source) -> tuple[Source, dict[str, Any]]:
+        """To scikit-learn, a column of strings is texts. A reader would take short ones for paths."""
+        is_column = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+        if is_column and "text" in kind_named(self.kind).abilities and all(map(_is_cell, several(X))):
+            return {"text": several(X)}, {"text_column": "text"}
+        return X, {}
 
     def __getstate__(self) -> dict[str, object]:
         """The store's files go along, as the store itself does not outlive this process."""
@@ -76,3 +80,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
                 (self._store.path / name).parent.mkdir(parents=True, exist_ok=True)
                 (self._store.path / name).write_bytes(content)
             self.space_ = self._store[_NAME]
+
+
+def _is_cell(value: object) -> bool:
+    """Text, a number or a missing value; not a list of tokens, a record or a path."""
+    return isinstance(value, str) or not isinstance(value, Sized | PathLike)

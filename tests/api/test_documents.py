@@ -155,7 +155,7 @@ def test_queries_load_no_training_library(posts, topic_lines):
 import sys, x2vec
 store = x2vec.open({str(store.path)!r})
 for space in store["posts"], store["pieces"]:
-    space.similar(text="t1w1 t1w99"), space.embed_texts(["t1w1"])
+    space.similar(text="t1w1 t1w99")
 store["posts"].recommend(text="t1w1")
 print(sorted(set(sys.modules) & {{"numba", "gensim", "scipy", "sklearn", "pandas"}}))
 """

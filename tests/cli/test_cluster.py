@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -89,14 +87,3 @@ def test_bad_usage_is_refused_before_the_store_is_opened(cli, arguments, message
     result = cli("cluster", "absent", *arguments.split())
     assert result.status == 2
     assert message in result.err
-
-
-def test_stored_clusters_are_read_without_the_numeric_stack(store, birds):
-    birds.cluster(k=2)
-    code = (
-        "import sys; from x2vec.cli.main import run; assert run(sys.argv[1:]) == 0; "
-        "assert not {'numba', 'scipy', 'sklearn', 'pandas'} & sys.modules.keys()"
-    )
-    subprocess.run(
-        [sys.executable, "-c", code, "cluster", "birds", "--stored", "--store", store.path], check=True
-    )

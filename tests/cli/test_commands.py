@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import os
+import sys
 from importlib.metadata import version
 
 import numpy as np
@@ -155,3 +157,12 @@ def test_sql_shows_every_column(cli, space):
 
 def test_the_version_is_the_installed_one(cli):
     assert cli("--version")[:2] == (0, f"x2vec, version {version('x2vec')}\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_json_is_written_of_a_file_whose_name_is_not_text(cli, tmp_path):
+    (path := tmp_path / os.fsdecode(b"caf\xe9.csv")).write_text("key,x,y\na,1,2\nb,2,1\n")
+    (baskets := tmp_path / "baskets.txt").write_text("a,b\n" * 9)
+    options = "--per-line", "--method", "svd", "--attributes", path, "--format", "json"
+    assert cli("train", "items", "s", baskets, *options).json["keys"] == 2
+    assert "caf" in cli("info", "s", "--format", "json").json["settings"]["attributes"]

@@ -13,13 +13,15 @@ X2VEC = [sys.executable, "-m", "x2vec"]
 
 
 def imported(*arguments):
+    program = """
+import atexit, sys
+from x2vec.cli.main import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main()"""
     log = subprocess.run(
-        [sys.executable, "-X", "importtime", *X2VEC[1:], *arguments],
-        capture_output=True,
-        text=True,
-        check=True,
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True
     )
-    return {line.split("|")[-1].strip().split(".")[0] for line in log.stderr.splitlines()}
+    return set(log.stderr.splitlines()[-1].split())
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"]])
@@ -36,6 +38,15 @@ def test_a_query_loads_no_training_stack(store, topic_lines):
     )
     assert "faiss" in modules
     assert not modules & {"numba", "scipy", "sklearn", "gensim", "pandas"}
+
+
+def test_reading_a_table_or_stored_clusters_loads_no_more_than_it_needs(store, tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,c\n1,2,x\n3,1,y\n2,2,x\n5,0,\n")
+    assert "pandas" not in imported("train", "table", "t", tmp_path / "t.csv", "--store", store.path)
+    store["t"].cluster(k=2)
+    modules = imported("cluster", "t", "--stored", "--compare", "c", "--store", store.path)
+    assert "pyarrow" in modules
+    assert not modules & {"numba", "scipy", "sklearn", "pandas"}
 
 
 @pytest.mark.parametrize("form", ["table", "csv"])

@@ -23,9 +23,9 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def running(store, *options, token=None):
+def running(store, *options, token=None, program=(sys.executable, "-m", "x2vec")):
     """`x2vec serve` in a process of its own, on a free port of loopback. Its client sends the token."""
-    command = [sys.executable, "-m", "x2vec", "serve", "--port", "0", "--store", store.path, *options]
+    command = [*program, "serve", "--port", "0", "--store", store.path, *options]
     environment = os.environ | {"X2VEC_TOKEN": token or ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
@@ -44,16 +44,17 @@ def serving():
     return running
 
 
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
 @pytest.fixture(scope="session")
 def eventually():
-    def wait(condition, seconds=60):
-        deadline = time.monotonic() + seconds
-        while not (result := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-        return result
-
-    return wait
+    return wait_for
 
 
 @pytest.fixture(scope="session")

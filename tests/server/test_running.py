@@ -1,13 +1,17 @@
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from pkgutil import resolve_name
 
 import httpx2
 import numpy as np
 import pytest
+from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
+from x2vec.analysis.base import analysis_named
+from x2vec.registry import ANALYSES
 from x2vec.server.app import create_app
 from x2vec.server.jobs import Jobs
 from x2vec.server.settings import ServeSettings
@@ -130,3 +134,51 @@ def test_a_slow_request_does_not_hold_up_quick_ones(stocked, monkeypatch, owner,
         release.set()
         assert slow.result().status_code in (200, 404)
     assert all(waits)
+
+
+@pytest.mark.parametrize(
+    ("route", "query"),
+    [
+        ("words/similar", {"key": "king", "k": 3}),
+        ("words/similar", {"key": "king", "minus": "man"}),
+        ("words/analogy", {"a": "man", "b": "king", "c": "woman"}),
+        ("words/similarity", {"first": "man", "second": "king"}),
+        ("words/vectors", {"key": "king"}),
+        ("shop/recommend", {"key": "tea1"}),
+    ],
+)
+def test_the_shortcut_answers_plain_questions_as_the_routes_do(stocked, route, query):
+    app = create_app(stocked, ServeSettings(), Jobs(stocked.path, False))
+    shortcut = app._app._app
+    with TestClient(app, "http://localhost") as client:
+        by_route = client.get(f"/spaces/{route}", params=query).raise_for_status()  # this loads the space
+        shortcut._app = PlainTextResponse("passed on", 500)
+        assert client.get(f"/spaces/{route}", params=query).content == by_route.content
+        assert client.post(f"/spaces/{route}", json=query).content == by_route.content
+        assert client.get(f"/spaces/{route}", params=query | {"k": 1000}).text == "passed on"
+
+
+def test_a_job_takes_every_option_that_python_does_apart_from_files(store, eventually):
+    publish(store, 0)
+    with TestClient(
+        create_app(store, ServeSettings(), jobs := Jobs(store.path, False)), "http://localhost"
+    ) as client:
+        document = client.get("/openapi.json").json()
+        for name in ANALYSES:
+            body = document["paths"][f"/spaces/{{name}}/analyses/{name}"]["post"]["requestBody"]
+            schema = body["content"]["application/json"]["schema"]["$ref"].split("/")[-1]
+            options = analysis_named(name).methods.options()
+            expected = {"method", *(option for option in options if Path not in options[option].types)}
+            assert set(document["components"]["schemas"][schema]["properties"]) == expected
+
+        options = {"method": "agglomerative", "linkage": "single", "k": 5}
+        client.post("/spaces/live/cluster", json=options).raise_for_status()
+        assert finished(client, eventually)["result"]["settings"]["linkage"] == "single"
+        expected = store["live"].cluster(**options).assignments.tolist()
+        assert client.get("/spaces/live/clusters").json()["assignments"] == expected
+        assert (
+            'Did you mean "k"' in client.post("/spaces/live/cluster", json={"n_clusters": 2}).json()["error"]
+        )
+        refusal = client.post("/spaces/live/map", json={"method": "pca", "perplexity": 5}).json()["error"]
+        assert "does not use `perplexity`" in refusal
+        jobs.cancel()

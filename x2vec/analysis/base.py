@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, cast
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, places_in, take
+from x2vec.compute.arrow import contiguous, from_texts, places_in, take
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError
 from x2vec.core.methods import Methods
@@ -157,7 +157,7 @@ class Analysis(Result):
 
     def values_at(self, places: np.ndarray) -> dict[str, object]:
         """What a page of the service lists for these places among the `keys`."""
-        return {"rows": plain_rows(self._columns.take(from_numpy(places)))}
+        return {"rows": plain_rows(self._columns.take(places))}
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, which the CLI prints."""

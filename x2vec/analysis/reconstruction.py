@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.analysis.base import Result
-from x2vec.compute.arrow import from_numpy, take
+from x2vec.compute.arrow import take
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import spans
 from x2vec.core import progress
@@ -93,7 +93,7 @@ class Reconstruction(Result):
         """`key`, `error` and, unless they are images, the rebuilt columns."""
         table: pa.Table = pa.table([], []) if isinstance(self._model, ImageModel) else self.values
         ours = [free_name(name, table.column_names) for name in ("key", "error")]
-        errors = from_numpy(self.errors, ~np.isnan(self.errors))
+        errors = pa.array(self.errors, mask=np.isnan(self.errors))
         return pa.table([self._inputs.keys, errors, *table.columns], ours + table.column_names)
 
     def to_dict(self) -> dict[str, Any]:

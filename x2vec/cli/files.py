@@ -60,11 +60,11 @@ def json_text(document: object, indent: bool = False) -> str:
 
 
 def to_arrow(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pa.Table:
-    """`Table.from_pylist` would import pandas. A nested value becomes text."""
+    """A column that is not all numbers becomes text."""
     import numpy as np
     import pyarrow as pa
 
-    from x2vec.compute.arrow import from_numpy, from_texts
+    from x2vec.compute.arrow import from_texts
 
     names, arrays = column_names(rows) or list(columns), []
     for name in names:
@@ -72,7 +72,7 @@ def to_arrow(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> pa.Ta
         present = np.array([value is not None for value in values], bool)
         if present.any() and all(isinstance(value, int | float | None) for value in values):
             arrays.append(
-                from_numpy(np.array([False if value is None else value for value in values]), present)
+                pa.array(np.array([False if value is None else value for value in values]), mask=~present)
             )
         else:
             arrays.append(

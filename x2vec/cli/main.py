@@ -4,7 +4,9 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any, NoReturn
 
 import click
@@ -154,7 +156,20 @@ def run(arguments: Sequence[str]) -> int:
     return status if isinstance(status, int) else 0
 
 
+class _AllButPandas(PathFinder):
+    """pyarrow and DuckDB import pandas wherever it is installed. No command uses it, and it takes 0.1 s."""
+
+    @classmethod
+    def find_spec(
+        cls, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if fullname == "pandas" and "dask" not in sys.modules:  # Dask compares its packages with its workers'
+            return None
+        return super().find_spec(fullname, path, target)
+
+
 def main() -> NoReturn:
+    sys.meta_path[sys.meta_path.index(PathFinder)] = _AllButPandas
     # Importing numba makes a great many objects and no garbage; collecting them is a tenth of a short run.
     gc.set_threshold(200_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,7 +1,6 @@
-"""Between Arrow and NumPy through buffers: pyarrow's own conversions import pandas, which costs 0.2 s."""
+"""Steps between Arrow and NumPy that take more than one call."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,16 +14,6 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays(column.chunks)
 
 
-@cache
-def _dtype(kind: pa.DataType) -> np.dtype:
-    return np.dtype({"float": "f4", "halffloat": "f2"}.get(str(kind), str(kind)))
-
-
-def _bits(buffer: pa.Buffer, array: pa.Array) -> np.ndarray:
-    bits = np.unpackbits(np.frombuffer(buffer, np.uint8), count=array.offset + len(array), bitorder="little")
-    return bits[array.offset :].view(bool)
-
-
 def to_numpy(column: pa.Array | pa.ChunkedArray, fill: float = np.nan) -> np.ndarray:
     """Numbers or booleans as (n,), or fixed-size lists of them as (n, size). Nulls become `fill`.
 
@@ -35,31 +24,23 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, fill: float = np.nan) -> np.nda
         size = array.type.list_size
         values = array.values.slice(array.offset * size, len(array) * size)
         return to_numpy(values, fill).reshape(len(array), size)
-    dtype = _dtype(array.type)
-    if len(array) == 0:
-        return np.empty(0, dtype)
-    valid, data = array.buffers()
-    if dtype.kind == "b":
-        values = _bits(data, array)
-    else:
-        values = np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize)
-    return np.where(_bits(valid, array), values, fill) if array.null_count else values
+    if array.null_count:
+        values = np.full(len(array), fill, np.result_type(array.type.to_pandas_dtype(), fill))
+        values[to_numpy(array.is_valid())] = to_numpy(array.drop_null())
+        return values
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    return np.from_dlpack(array)  # `to_numpy` would have a query import pandas
 
 
-def from_numpy(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
-    """The inverse of `to_numpy`, with nulls where `valid` is false."""
-    values = np.ascontiguousarray(values)
-    if values.ndim == 2:
-        kind = pa.list_(pa.from_numpy_dtype(values.dtype), values.shape[1])
-        return pa.Array.from_buffers(kind, len(values), [None], children=[from_numpy(values.ravel())])
-    data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values.view(np.uint8)
-    mask = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [mask, pa.py_buffer(data)])
+def from_matrix(values: np.ndarray) -> pa.Array:
+    """A fixed-size list for each row."""
+    return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
 
 
 def take(column: pa.Array, places: np.ndarray) -> pa.Array:
     """`column[places]`, with nulls for -1."""
-    return column.take(from_numpy(places, places >= 0))
+    return column.take(pa.array(places, mask=places < 0))
 
 
 def places_in(values: pa.Array | pa.ChunkedArray, among: pa.Array | pa.ChunkedArray) -> np.ndarray:
@@ -70,17 +51,8 @@ def places_in(values: pa.Array | pa.ChunkedArray, among: pa.Array | pa.ChunkedAr
 
 
 def from_texts(texts: Sequence[str | None]) -> pa.Array:
-    """A `large_string` array."""
-    encoded = [text.encode() if text else b"" for text in texts]
-    offsets = np.zeros(len(encoded) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
-    mask = (
-        pa.py_buffer(np.packbits([t is not None for t in texts], bitorder="little"))
-        if None in texts
-        else None
-    )
-    buffers = [mask, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(encoded), buffers)
+    """The type of all our text, as a `string` array ends at 2 GiB."""
+    return pa.array(texts, pa.large_string())
 
 
 def text_buffers(column: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -52,26 +51,27 @@ class Pool(ThreadPoolExecutor):
         context = copy_context()
         return super().submit(lambda: context.run(work, *arguments, **named))
 
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """An error waits for the running work alone, and Ctrl-C not even for that.
+
+        Nor does an abandoned generator. The garbage collector may close it on any thread, under any lock.
+        """
+        self.shutdown(wait=kind not in (KeyboardInterrupt, GeneratorExit), cancel_futures=True)
+
 
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
-    """`map(work, items)` on a pool, in order, drawing only a few items ahead.
-
-    An error waits for the running items alone, and Ctrl-C not even for those. Each should be brief.
-    """
+    """`map(work, items)` on a pool, in order, drawing only a few items ahead. Each should be brief."""
     threads = thread_count(threads)
-    pool = Pool(threads)
     pending: deque[Future[Result]] = deque()
-    try:
+    with Pool(threads) as pool:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-    finally:
-        pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
 
 
 def spans(length: int, step: int) -> list[slice]:

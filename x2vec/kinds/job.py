@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.core.methods import Method
 from x2vec.core.settings import Settings
 from x2vec.core.types import Source
@@ -60,4 +60,4 @@ class Tuner(NamedTuple):
 
 def rare_table(rare: Mapping[str, int]) -> pa.Table:
     counts = np.fromiter(rare.values(), np.int64, len(rare))
-    return pa.table([from_texts(list(rare)), from_numpy(counts)], ["key", "count"])
+    return pa.table([from_texts(list(rare)), pa.array(counts)], ["key", "count"])

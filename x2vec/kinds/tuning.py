@@ -44,6 +44,8 @@ def tune(
     scheduler: object,
 ) -> Loaded:
     """Options that the user gave stay as given."""
+    if "tune" not in kind.abilities:
+        raise kind.unable("tune", folder.name)
     rest = dict(options)
     settings = TuneSettings.take(rest)
     job = training.make_job(kind, folder, sources, method, rest, force)

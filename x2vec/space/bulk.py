@@ -113,7 +113,7 @@ def similar_batches(
     """The answers as a stream of rows: query, rank, key, score, and label if the space has labels."""
     import pyarrow as pa
 
-    from x2vec.compute.arrow import contiguous, from_numpy, from_texts
+    from x2vec.compute.arrow import contiguous, from_texts
 
     segments, text = loaded.version.segments, pa.large_string()
     keys = contiguous(pa.chunked_array([segment.keys.arrow for segment in segments]))
@@ -130,12 +130,12 @@ def similar_batches(
     def batches() -> Iterator[pa.RecordBatch]:
         for numbers, rows, scores in blocks:
             which, rank = np.nonzero(rows >= 0)
-            asked, found = from_numpy(numbers[which]), from_numpy(rows[which, rank])
+            asked, found = pa.array(numbers[which]), pa.array(rows[which, rank])
             columns = [
                 asking.take(asked),
-                from_numpy(rank.astype(np.int32) + 1),
+                pa.array(rank.astype(np.int32) + 1),
                 keys.take(found),
-                from_numpy(scores[which, rank]),
+                pa.array(scores[which, rank]),
             ]
             yield pa.record_batch(
                 columns + ([] if labels is None else [labels.take(found)]), names=list(fields)

@@ -46,16 +46,15 @@ class _CachedColumns:
 
 def of_keys(loaded: Loaded, keys: object, names: Iterable[str] | None = None) -> pa.Table:
     """The named columns, or all, in the order of `keys`."""
-    from x2vec.compute.arrow import from_numpy
 
     names = list(loaded.version.columns if names is None else map(loaded.column, several(names)))
     if keys is None:
         return loaded.version.table(names)
     wanted = [loaded.row(key) for key in several(keys)]
     if (cached := loaded.derived(_CachedColumns).table()) is not None:
-        return cached.select(names).take(from_numpy(loaded.live_rows.searchsorted(wanted)))
+        return cached.select(names).take(loaded.live_rows.searchsorted(wanted))
     rows, order = np.unique(np.array(wanted, np.int64), return_inverse=True)
-    return loaded.version.table(names, rows.tolist()).take(from_numpy(order))
+    return loaded.version.table(names, rows.tolist()).take(order)
 
 
 def annotated(loaded: Loaded, hits: Hits, names: Sequence[str]) -> Hits:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.compute import digests
-from x2vec.compute.arrow import from_numpy, from_texts, take
+from x2vec.compute.arrow import from_texts, take
 from x2vec.core.errors import DataError, UsageError
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.indexing.settings import IndexSettings
@@ -105,8 +105,8 @@ def add(
     )
 
     # An analysis holds for a key only with the vector that it had, unless an export brings both back.
-    moved = set(new.keys.filter(from_numpy(is_changed & (rows >= 0))).to_pylist())
-    returned = set(new.keys.filter(from_numpy(was_removed)).to_pylist())
+    moved = set(new.keys.filter(is_changed & (rows >= 0)).to_pylist())
+    returned = set(new.keys.filter(was_removed).to_pylist())
     stale = {
         role: keys | moved | (set() if role in split.analyses else returned)
         for role, keys in version.stale.items()

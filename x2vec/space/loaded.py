@@ -191,10 +191,8 @@ class Loaded:
         """`keys` as Arrow text."""
         import pyarrow as pa
 
-        from x2vec.compute.arrow import from_numpy
-
         keys = pa.concat_arrays([segment.keys.arrow for segment in self.version.segments])
-        return keys if self.version.alive is None else keys.take(from_numpy(self.live_rows))
+        return keys if self.version.alive is None else keys.take(self.live_rows)
 
     @cached_property
     def vectors(self) -> np.ndarray:

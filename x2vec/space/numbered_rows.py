@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.compute import digests
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, places_in, take, to_numpy
+from x2vec.compute.arrow import contiguous, from_texts, places_in, take, to_numpy
 from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 from x2vec.storage.edits import columns_of
@@ -52,16 +52,12 @@ class Renumbering(NamedTuple):
     @property
     def moves_rows(self) -> bool:
         places = places_in(self.old.values, self.new.values)
-        return not self.old.keys.filter(from_numpy(places >= 0)).equals(
-            take(self.new.keys, places[places >= 0])
-        )
+        return not self.old.keys.filter(places >= 0).equals(take(self.new.keys, places[places >= 0]))
 
 
 def are_row_numbers(keys: pa.Array) -> bool:
     """Whether the keys are 0, 1, 2..., as those of a source without any are."""
-    return keys[:1].to_pylist() == ["0"] and bool(
-        keys.equals(from_numpy(np.arange(len(keys))).cast(keys.type))
-    )
+    return keys[:1].to_pylist() == ["0"] and bool(keys.equals(pa.array(np.arange(len(keys))).cast(keys.type)))
 
 
 def is_waiting(keys: pa.Array) -> np.ndarray:
@@ -75,7 +71,7 @@ def stored_digests(model: Mapping[str, Any]) -> Digests | None:
 def digests_of(trained: Trained) -> Digests | None:
     if (stored := stored_digests(trained.model)) is not None or trained.digests is None:
         return stored
-    return Digests(trained.contents.keys, from_numpy(digests.made_distinct(trained.digests())))
+    return Digests(trained.contents.keys, pa.array(digests.made_distinct(trained.digests())))
 
 
 def renumbering(current: Version, earlier: Contents, trained: Trained) -> Renumbering | None:
@@ -106,6 +102,6 @@ def _by_what_is_stored(old: Contents, new: Contents) -> tuple[Digests, Digests]:
         for own, contents in zip(found, (old, new), strict=True)
     ]
     return (
-        Digests(old.keys, from_numpy(digests.made_distinct(found[0]))),
-        Digests(new.keys, from_numpy(digests.made_distinct(found[1]))),
+        Digests(old.keys, pa.array(digests.made_distinct(found[0]))),
+        Digests(new.keys, pa.array(digests.made_distinct(found[1]))),
     )

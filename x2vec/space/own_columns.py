@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import contiguous, from_numpy, take
+from x2vec.compute.arrow import contiguous, take
 from x2vec.space.loaded import Loaded
 
 # Up to this many rows are fetched one by one, and more as a whole column.
@@ -43,8 +43,8 @@ def split_own(current: Loaded, keys: pa.Array, rows: np.ndarray, columns: pa.Tab
             continue
         fetched = np.unique(rows[known]) if len(known) <= _FEW else current.live_rows
         ours = version.table([shown], fetched.tolist() if len(known) <= _FEW else None).column(0)
-        ours = ours.take(from_numpy(fetched.searchsorted(rows[known])))
-        if (cast := _cast(given, ours.type)) is not None and _same(cast.take(from_numpy(known)), ours):
+        ours = ours.take(fetched.searchsorted(rows[known]))
+        if (cast := _cast(given, ours.type)) is not None and _same(cast.take(known), ours):
             columns = columns.drop_columns([shown])
             if name not in ("key", "label"):
                 statistics[name] = cast

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute import digests
-from x2vec.compute.arrow import from_numpy, places_in, take, to_numpy
+from x2vec.compute.arrow import places_in, take, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DamagedError, counted, listed
 from x2vec.space.column_types import fitted
@@ -114,7 +114,7 @@ def carry_over(
     if len(edits) or edits.columns:
         is_removed = edits.of(contents.keys).states == State.REMOVED
         if is_removed.any():
-            removed = listed(contents.keys.filter(from_numpy(is_removed)).to_pylist(), 3)
+            removed = listed(contents.keys.filter(is_removed).to_pylist(), 3)
             progress.notice(f"Left out, as you had removed them: {removed}.")
         contents = edits.shown_on(contents.without(is_removed))
     return contents, edits.take(np.flatnonzero(edits.has_values | (edits.states != State.UNCHANGED)))
@@ -128,7 +128,7 @@ def _renumbered(edits: Edits, renumbered: Renumbering, losses: Losses) -> tuple[
     if is_lost.any():
         losses.add(
             f"your changes to {counted(int(is_lost.sum()), 'row')} that the input no longer has as they were "
-            f"({listed(edits.keys.filter(from_numpy(is_lost)).to_pylist(), 3)})",
+            f"({listed(edits.keys.filter(is_lost).to_pylist(), 3)})",
             "Keys that are row numbers follow a row only while its content stays the same; "
             "keys of your own, as from --key, follow it always.",
         )

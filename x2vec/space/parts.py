@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.compute.spill import budget
 from x2vec.compute.threads import Pool
 from x2vec.core.metric import Metric
@@ -47,7 +47,7 @@ def edits_part(writer: Writer, edits: Edits) -> Part | None:
 
 def delta_part(writer: Writer, delta: Contents, first: int, tombstones: np.ndarray, recent: Edits) -> Part:
     """`delta` is numbered from `first`. `recent` are the edits made since the part `edits` was written."""
-    tables = {"tombstones": pa.table([from_numpy(tombstones)], ["row"]), "edits": recent.to_table()}
+    tables = {"tombstones": pa.table([pa.array(tombstones)], ["row"]), "edits": recent.to_table()}
     return database_part(writer, "delta", delta.tables(first) | tables)
 
 

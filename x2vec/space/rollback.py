@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from x2vec.compute.arrow import from_numpy, places_in
+from x2vec.compute.arrow import places_in
 from x2vec.core import progress
 from x2vec.core.errors import DamagedError, NotFoundError, counted, listed, quoted
 from x2vec.space import parts
@@ -81,7 +81,7 @@ def _differences(folder: SpaceFolder, current: Manifest, target: Manifest) -> It
     is_removed = (now.states == State.REMOVED) & (then.states != State.REMOVED)
     for what, changed in ("adding", is_added), ("removing", is_removed):
         if changed.any():
-            named = listed(keys.filter(from_numpy(changed)).to_pylist(), 3)
+            named = listed(keys.filter(changed).to_pylist(), 3)
             yield f"{what} {counted(int(changed.sum()), 'key')} ({named})"
     for name, cells in now.columns.items():
         changed = cells.given
@@ -153,7 +153,7 @@ def _with_current_edits(writer: Writer, target: Manifest, losses: Losses) -> Man
     moved = (
         (places < 0) | (contents.vectors != shown.vectors[places]).any(axis=1) if len(shown) else places < 0
     )
-    keys = contents.keys.filter(from_numpy(moved)).to_pylist()
+    keys = contents.keys.filter(moved).to_pylist()
     manifest = parts.with_stale(
         writer, manifest, {role: own.union(keys) for role, own in earlier.stale.items()}
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
+from x2vec.compute.arrow import contiguous, from_matrix, to_numpy
 from x2vec.storage.view import COLUMN_TABLES, free_name
 
 
@@ -24,9 +24,9 @@ class Contents:
 
     def tables(self, first_row: int = 0) -> dict[str, pa.Table]:
         """The table `rows`, and one for each group of columns. The first column of each numbers the rows."""
-        numbers = from_numpy(np.arange(first_row, first_row + len(self), dtype=np.int32))
+        numbers = pa.array(np.arange(first_row, first_row + len(self), dtype=np.int32))
         labels = pa.nulls(len(self), pa.large_string()) if self.labels is None else self.labels
-        columns = [numbers, self.keys, labels, from_numpy(self.vectors)]
+        columns = [numbers, self.keys, labels, from_matrix(self.vectors)]
         tables = {"rows": pa.table(columns, ["row", "key", "label", "vector"])}
         for name in COLUMN_TABLES:
             table = getattr(self, name)
@@ -46,7 +46,7 @@ class Contents:
         )
 
     def take(self, rows: np.ndarray) -> Self:
-        picks = from_numpy(rows)
+        picks = pa.array(rows)
         labels, attributes, statistics = (
             None if column is None else column.take(picks)
             for column in (self.labels, self.attributes, self.statistics)
@@ -87,7 +87,7 @@ def overlay(old: pa.Table | None, new: pa.Table | None, rows: np.ndarray, size: 
     picks = np.arange(size)
     picks[rows] = size + np.arange(len(rows))
     for name, column in after.items():
-        before[name] = joined(before.get(name, pa.nulls(size)), column).take(from_numpy(picks))
+        before[name] = joined(before.get(name, pa.nulls(size)), column).take(picks)
     return pa.table([before[name] for name in names], list(names.values())) if names else None
 
 

@@ -24,7 +24,7 @@ def model_tables(model: Mapping[str, Any]) -> dict[str, pa.Table]:
     """Arrow tables as they are, and each array as one flat column, with its shape in the table `arrays`."""
     import pyarrow as pa
 
-    from x2vec.compute.arrow import from_numpy, from_texts
+    from x2vec.compute.arrow import from_texts
 
     tables, shapes = {}, {}
     for name, value in model.items():
@@ -32,7 +32,7 @@ def model_tables(model: Mapping[str, Any]) -> dict[str, pa.Table]:
             flat = value.ravel()
             shapes[name] = " ".join(map(str, value.shape))
             value = pa.table(
-                [from_texts(flat.tolist()) if flat.dtype.kind in "OU" else from_numpy(flat)], ["value"]
+                [from_texts(flat.tolist()) if flat.dtype.kind in "OU" else pa.array(flat)], ["value"]
             )
         tables[name] = value
     tables["arrays"] = pa.table(

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, places_in, take, to_numpy
+from x2vec.compute.arrow import contiguous, from_texts, places_in, take, to_numpy
 from x2vec.sql.connection import Stream, borrowed
 from x2vec.storage.checksums import reading_parts
 from x2vec.storage.contents import Contents, joined, same_type, same_values
@@ -59,7 +59,7 @@ class Cells(NamedTuple):
 def chosen(condition: np.ndarray, if_so: pa.Array, otherwise: pa.Array) -> pa.Array:
     """`np.where` for columns that may differ in type."""
     otherwise, if_so = same_type(contiguous(otherwise), contiguous(if_so))
-    return pc.if_else(from_numpy(condition), if_so, otherwise)
+    return pc.if_else(pa.array(condition), if_so, otherwise)
 
 
 def columns_of(contents: Contents) -> dict[str, pa.Array]:
@@ -204,10 +204,10 @@ class Edits:
         return _with_columns(contents, changed)
 
     def to_table(self) -> pa.Table:
-        columns = {"key": self.keys, "state": from_numpy(self.states), "replaced": from_numpy(self.replaced)}
+        columns = {"key": self.keys, "state": pa.array(self.states), "replaced": pa.array(self.replaced)}
         for cells in self.columns.values():
             columns[f"value:{cells.name}"] = cells.values
-            columns[f"given:{cells.name}"] = from_numpy(cells.given)
+            columns[f"given:{cells.name}"] = pa.array(cells.given)
             columns[f"{'hidden' if cells.of_input else 'catalogue'}:{cells.name}"] = cells.input_values
         return pa.table(list(columns.values()), list(columns))
 

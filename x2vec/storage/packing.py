@@ -6,7 +6,7 @@ DuckDB takes as long to write a byte as a number of eight, so this is several ti
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.sql.connection import identifier
 
 _LEAST_COLUMNS = 64
@@ -34,7 +34,7 @@ class Packing:
             eights = np.zeros((len(batch), 8), np.uint8)
             for place, at in enumerate(group):
                 eights[:, place] = to_numpy(batch.column(at))
-            arrays.append(from_numpy(eights.view("<u8").ravel().astype(np.uint64, copy=False)))
+            arrays.append(pa.array(eights.view("<u8").ravel().astype(np.uint64, copy=False)))
         return pa.RecordBatch.from_arrays(arrays, [f"c{number}" for number in range(len(arrays))])
 
     def view(self, stored: str) -> str:

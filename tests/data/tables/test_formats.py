@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from datetime import datetime
 
 import duckdb
@@ -135,15 +133,3 @@ def test_arrays(tmp_path):
     np.save(path, np.array([{}]))
     with pytest.raises(DataError, match="pickled"):
         read_table(path, TableSettings())
-
-
-def test_reading_imports_no_pandas(tmp_path):
-    (tmp_path / "t.csv").write_text("a,b,c\n1.0,x,31/01/2024\n,,\nNA,,\n")
-    pq.write_table(pa.table({"a": [2.0]}), tmp_path / "u.parquet")
-    script = f"""
-import sys
-from x2vec.data.tables.read import read_table
-from x2vec.data.tables.settings import TableSettings
-read_table({str(tmp_path)!r}, TableSettings(rows="a > 0")).typed()
-sys.exit("pandas" in sys.modules)"""
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

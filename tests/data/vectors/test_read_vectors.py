@@ -202,5 +202,5 @@ def test_a_pair_needs_no_heavy_library():
 import sys
 from x2vec.data.vectors.read import ImportSettings, read_vectors
 read_vectors((["a"], [[1.0]]), ImportSettings())
-print({"numba", "pandas", "gensim", "scipy"} & set(sys.modules))"""
+print({"numba", "gensim", "scipy"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

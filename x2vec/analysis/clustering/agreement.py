@@ -1,4 +1,4 @@
-"""How well clusters agree with known groups. Importing scikit-learn for this would take most of a run."""
+"""How well clusters agree with known groups. With scikit-learn, `--stored --compare` takes twice as long."""
 
 from typing import NamedTuple
 

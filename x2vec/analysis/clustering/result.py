@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from x2vec.analysis.base import Columns, Findings, as_used, read_only, record_of
@@ -15,7 +16,7 @@ from x2vec.analysis.clustering.geometry import natural_distance, to_points
 from x2vec.analysis.clustering.groups import CENTRAL, Groups
 from x2vec.analysis.clustering.settings import METHODS, ClusterSettings, CutSettings, check_plot
 from x2vec.analysis.plots.figure import checked_path
-from x2vec.compute.arrow import from_numpy, take, to_numpy
+from x2vec.compute.arrow import take, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, counted
 from x2vec.core.picture import Picture, drawn
@@ -208,9 +209,9 @@ class Clustering(Groups):
             raise DataError(f"None of the clustered keys is still in {self.space}. Cluster it again.")
 
     def extend(self, new: Inputs) -> Columns:
-        columns = {"cluster": from_numpy(self._assigned(new.vectors))}
+        columns = {"cluster": pa.array(self._assigned(new.vectors))}
         if self._is_soft:
-            columns["cluster_confidence"] = from_numpy(self.memberships_of(new.vectors).max(axis=1))
+            columns["cluster_confidence"] = pa.array(self.memberships_of(new.vectors).max(axis=1))
         return columns
 
     def _assigned(self, vectors: ArrayLike) -> np.ndarray:
@@ -285,9 +286,9 @@ def _measured(fit: Fit, points: np.ndarray, settings: dict[str, Any]) -> Finding
     quality, remoteness = measure(
         points, fit.labels, settings["distance"], settings["seed"], settings.get("threads")
     )
-    columns = {"cluster": from_numpy(fit.labels.astype(np.int32))}
+    columns = {"cluster": pa.array(fit.labels.astype(np.int32))}
     if fit.confidence is not None:
-        columns["cluster_confidence"] = from_numpy(fit.confidence.astype(np.float32))
+        columns["cluster_confidence"] = pa.array(fit.confidence.astype(np.float32))
     facts = {"settings": settings, "k": k, "width": points.shape[1], "quality": quality}
     model = fit.model | fit.by_cluster | {"remoteness": remoteness}  # of each key from its cluster's mean
     return Findings(columns, facts | {"report": fit.report, "curve": fit.curve}, model)

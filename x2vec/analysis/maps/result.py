@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from x2vec.analysis.base import Analysis, Columns, Findings, Record, as_used, read_only, record_of
@@ -14,7 +15,7 @@ from x2vec.analysis.maps import layout
 from x2vec.analysis.maps.settings import METHODS, is_page
 from x2vec.analysis.plots import colors
 from x2vec.analysis.plots.figure import checked_path
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.compute.blas import blas_threads
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.options import several
@@ -191,7 +192,7 @@ def plot_groups(loaded: Loaded, path: Path, groups: np.ndarray, names: Sequence[
 
 
 def _as_columns(points: np.ndarray) -> Columns:
-    return {"map_x": from_numpy(points[:, 0]), "map_y": from_numpy(points[:, 1])}
+    return {"map_x": pa.array(points[:, 0]), "map_y": pa.array(points[:, 1])}
 
 
 def _as_points(columns: Columns) -> np.ndarray:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from x2vec.analysis.base import Analysis, Columns, Findings, Record, as_used, read_only
 from x2vec.analysis.outliers import detection
 from x2vec.analysis.outliers.settings import METHODS, OutlierSettings
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.results import Hit, Hits
@@ -168,7 +168,7 @@ class Outliers(Analysis):
         columns, names = self._columns.columns, ["key", "score", "outlier"]
         if self._details is not None:
             columns, names = columns + self._details.columns, names + self._details.column_names
-        return pa.table(columns, names).take(from_numpy(rows))
+        return pa.table(columns, names).take(rows)
 
     def to_arrow(self, where: str | None = None, flagged: bool = False) -> pa.Table:
         """`key`, `score` and `outlier` in the order of the keys: of all, or of those that are flagged."""
@@ -198,4 +198,7 @@ class Outliers(Analysis):
 
 def _as_columns(scores: np.ndarray, threshold: float) -> Columns:
     known = ~np.isnan(scores)
-    return {"outlier_score": from_numpy(scores, known), "outlier": from_numpy(scores > threshold, known)}
+    return {
+        "outlier_score": pa.array(scores, mask=~known),
+        "outlier": pa.array(scores > threshold, mask=~known),
+    }

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.analysis.plots.figure import COLORS, FAINT
-from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
+from x2vec.compute.arrow import contiguous, to_numpy
 
 if TYPE_CHECKING:
     from matplotlib.cm import ScalarMappable
@@ -68,7 +68,7 @@ def by_column(column: pa.Array | pa.ChunkedArray, title: str) -> Coloring:
         common = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[: len(COLORS) - 1]
         places = np.full(len(distinct) + 1, -1)
         places[common] = np.arange(len(common))
-        codes, distinct, rest = places[codes], distinct.take(from_numpy(common)), "other"
+        codes, distinct, rest = places[codes], distinct.take(common), "other"
     names = [str(value.cast(pa.large_string()).as_py()) for value in distinct]
     # Past a handful, colours are hard to match with a legend.
     return by_groups(codes, names, title)._replace(rest=rest, on_map=len(names) > 6)

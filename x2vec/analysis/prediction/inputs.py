@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import contiguous, from_numpy
+from x2vec.compute.arrow import contiguous
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.types import RowBlocks
@@ -49,7 +49,7 @@ def target(loaded: Loaded, name: str, values: str | None) -> Target:
     has_many_keys, is_nearly_unique = known.sum() > _FEW_VALUES, len(spellings) > 0.9 * known.sum()
     if has_many_keys and is_nearly_unique:
         raise DataError(f"{quoted(name)} has another value for nearly every key, so none predicts another.")
-    return Target(known, codes.astype(np.int64), contiguous(column.cells.take(from_numpy(firsts))))
+    return Target(known, codes.astype(np.int64), contiguous(column.cells.take(firsts)))
 
 
 class WithoutColumn(TableModel):

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from x2vec.analysis.base import Analysis, Findings, Record, record_of
 from x2vec.analysis.prediction.settings import METHODS, PredictSettings
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
@@ -128,13 +128,13 @@ def _predicted(
             progress.notice(text)
         new = read(model)
         values, shares = model.predictor(new.vectors if len(new.keys) else model.points[:1])
-    predicted = from_numpy(values[: len(new.keys)])
+    predicted = pa.array(values[: len(new.keys)])
     shown = {
         "key": new.keys,
         "prediction": predicted if model.levels is None else model.levels.take(predicted),
     }
     if shares is not None:
-        shown["confidence"] = from_numpy(shares[: len(new.keys)])
+        shown["confidence"] = pa.array(shares[: len(new.keys)])
     if new.labels is not None and new.labels.null_count < len(new.labels):
         shown["label"] = new.labels
     facts = {"column": model.column, "report": dict(model.report)}

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.progress import notice
 from x2vec.data.documents.settings import DocumentSettings
@@ -78,7 +78,7 @@ def read_documents(
 
 def numbered(texts: Sequence[str] | Sequence[list[str]], numbers: Sequence[int] | None = None) -> Documents:
     """Texts as they are, keyed by their places."""
-    keys = from_numpy(np.array(range(len(texts)) if numbers is None else numbers, np.int64))
+    keys = pa.array(np.array(range(len(texts)) if numbers is None else numbers, np.int64))
     return Documents(
         keys.cast(pa.large_string()), texts, _openings(texts), per=None if numbers is None else "line"
     )

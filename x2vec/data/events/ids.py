@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, text_buffers, to_numpy
+from x2vec.compute.arrow import text_buffers, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.data.events import pieces
 from x2vec.data.events._kernels import hash_texts
@@ -38,7 +38,7 @@ class IdSpool:
             new &= to_numpy(pc.binary_length(entries[span])) > 0
             numbers[span] = np.where(new, distinct.count + new.cumsum() - 1, -1)
             numbers[span] = numbers.take(firsts[span])
-            distinct.write(entries[span].filter(from_numpy(new)))
+            distinct.write(entries[span].filter(new))
         return looked_up(numbers, self._rows.array(np.int32)), distinct.array()
 
 
@@ -47,7 +47,7 @@ def numbered(columns: Iterable[pa.Array]) -> tuple[np.ndarray, pa.Array]:
     ids = IdSpool()
     for column in columns:
         for span in pieces_of(len(column)):
-            ids.write(*text_codes(pc.coalesce(column[span], from_texts([""])[0])))
+            ids.write(*text_codes(pc.coalesce(column[span], pa.scalar("", pa.large_string()))))
     return ids.codes()
 
 
@@ -75,7 +75,7 @@ def _first_equals(texts: pa.Array, threads: int) -> np.ndarray:
         return hashes
 
     def paired(places: np.ndarray) -> np.ndarray:
-        codes = text_codes(texts.take(from_numpy(places)))[0]
+        codes = text_codes(texts.take(places))[0]
         new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
         return places << 32 | places[new][codes]
 

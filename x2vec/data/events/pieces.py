@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from x2vec.compute.arrow import from_numpy, text_buffers, to_numpy
+from x2vec.compute.arrow import text_buffers, to_numpy
 from x2vec.compute.spill import Spool, budget, spilled_join, spilled_zeros
 from x2vec.compute.threads import spans
 
@@ -122,7 +122,7 @@ class TextSpool:
 
     def array(self, empty_is_null: bool = False) -> pa.Array:
         offsets = self._offsets.array(np.int64)
-        valid = from_numpy(offsets[1:] > offsets[:-1]).buffers()[1] if empty_is_null else None
+        valid = pa.array(offsets[1:] > offsets[:-1]).buffers()[1] if empty_is_null else None
         buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(self._bytes.array())]
         return pa.Array.from_buffers(pa.large_string(), self.count, buffers)
 
@@ -131,7 +131,7 @@ def texts_at(texts: pa.Array, codes: np.ndarray) -> pa.Array:
     """`texts[codes]`, with nulls for -1."""
     whole = TextSpool()
     for span in pieces_of(len(codes)):
-        whole.write(texts.take(from_numpy(np.maximum(codes[span], 0), codes[span] >= 0)))
+        whole.write(texts.take(pa.array(np.maximum(codes[span], 0), mask=codes[span] < 0)))
     return whole.array(empty_is_null=True)
 
 

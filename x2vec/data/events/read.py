@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.compute.spill import budget
 from x2vec.compute.threads import spans, thread_count
 from x2vec.core.errors import DataError, listed
@@ -119,7 +119,7 @@ def _labels(codes: np.ndarray, texts: pa.Array, items: np.ndarray, keys: list[st
         counts = np.bincount(places, np.append(counts, new_counts))
     pairs = pairs[np.lexsort((-counts, pairs >> 32))]
     winners = pairs[np.diff(pairs >> 32, prepend=-1) != 0]
-    labels = texts.take(from_numpy(winners & 0xFFFFFFFF)).to_pylist()
+    labels = texts.take(winners & 0xFFFFFFFF).to_pylist()
     return {keys[item]: label for item, label in zip((winners >> 32).tolist(), labels, strict=True)}
 
 

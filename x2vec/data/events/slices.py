@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy
 from x2vec.compute.spill import budget
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
@@ -103,9 +102,7 @@ def _sample(batches: list[Batch]) -> list[Batch]:
         rows = np.unique([*range(0, count, step), *range(count)[-1:]]).astype(np.int64)
         lines = [batch.lines[row] for row in rows.tolist()]
         kind = batch.origin, batch.cells.schema, batch.marks
-        alike.setdefault(kind, []).append(
-            replace(batch, cells=batch.cells.take(from_numpy(rows)), lines=lines)
-        )
+        alike.setdefault(kind, []).append(replace(batch, cells=batch.cells.take(rows), lines=lines))
     return [
         replace(
             same[0],

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
 from x2vec.data.features.computed import FeatureMatrix, OneHot, Scaled
@@ -45,7 +45,7 @@ class Number:
     def invert(self, features: np.ndarray) -> pa.Array:
         values = np.multiply(features[:, 0], self.scale, dtype=np.float64)
         values += self.mean
-        return from_numpy(values)
+        return pa.array(values)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Category:
 
     def invert(self, features: np.ndarray) -> pa.Array:
         shown = [level or None for level in self.levels] + ["(other)"] * self.pooled
-        return from_texts(shown).take(from_numpy(features.argmax(axis=1)))
+        return from_texts(shown).take(features.argmax(axis=1))
 
 
 def levels_of(column: Column) -> tuple[np.ndarray, list[str]]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
 from x2vec.data.features.computed import FeatureMatrix
@@ -31,7 +30,7 @@ class Features:
 def row_keys(table: Table, key: str | None) -> pa.Array:
     """The text of column `key`, which must be filled in and distinct, or else the row numbers."""
     if key is None:
-        return from_numpy(table.row_numbers).cast(pa.large_string())
+        return pa.array(table.row_numbers).cast(pa.large_string())
     codes, keys = table.codes(key)
     if len(keys) == len(table):
         return keys

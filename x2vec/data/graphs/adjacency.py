@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 
 if TYPE_CHECKING:
     from x2vec.data.graphs.read import Edges
@@ -42,7 +42,7 @@ def adjacency(edges: Edges) -> Graph:
         sources, targets = np.append(sources, targets[both]), np.append(targets, sources[both])
         weights = None if weights is None else np.append(weights, weights[both])
     sources, targets, weights = _sorted(sources, targets, weights)
-    indptr, keys = sources.searchsorted(np.arange(nodes + 1)), edges.keys.take(from_numpy(order)).to_pylist()
+    indptr, keys = sources.searchsorted(np.arange(nodes + 1)), edges.keys.take(order).to_pylist()
     return Graph(keys, indptr, targets.astype(np.int32), weights, degrees[order], edges.directed)
 
 

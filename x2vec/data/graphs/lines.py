@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.core.errors import DataError, quoted
 from x2vec.core.progress import notice
@@ -122,13 +122,13 @@ def _split(text: str, first: int, dialect: Dialect) -> tuple[pa.Array, np.ndarra
         lines = split_lines(text)
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines] if spaces else lines
         rows = [row for row in split_rows(lines, first, dialect) if filled(row[1])]
-        offsets = from_numpy(np.cumsum([0, *(len(cells) for _, cells in rows)]))
+        offsets = pa.array(np.cumsum([0, *(len(cells) for _, cells in rows)]))
         values = from_texts([cell for _, cells in rows for cell in cells])
         return pa.LargeListArray.from_arrays(offsets, values), np.array([line for line, _ in rows], np.int64)
     column = pc.split_pattern(from_texts([text]), "\n").values
     bare = pc.ascii_trim(column, " \t" + dialect.delimiter)
     kept = to_numpy(pc.binary_length(bare)) > 0
-    column = (bare if spaces else column).filter(from_numpy(kept))
+    column = (bare if spaces else column).filter(kept)
     fields = pc.ascii_split_whitespace(column) if spaces else pc.split_pattern(column, dialect.delimiter)
     return fields, np.flatnonzero(kept) + first
 
@@ -143,5 +143,5 @@ def _columns(fields: pa.Array, lines: np.ndarray, width: int, origin: str) -> pa
                 f"({quoted(' '.join(cells), 40)}), but the other edges have {width:,}. "
                 "Mend the line, or check --delimiter."
             )
-    columns = [fields.values.take(from_numpy(offsets[:-1] + place)) for place in range(width)]
+    columns = [fields.values.take(offsets[:-1] + place) for place in range(width)]
     return pa.table(columns, column_names([""] * width, origin))

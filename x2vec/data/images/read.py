@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.compute.memory import require_memory
 from x2vec.compute.spill import budget, spilled_join
 from x2vec.compute.threads import in_threads, spans
@@ -184,7 +184,7 @@ def _from_arrays(
         columns = {name: np.concatenate([part[1][name] for part in parts]) for name in names}
         table = read_table(columns, TableSettings.parse({}))
         attributes = read_attributes(table, table.names)
-    keys = from_numpy(np.arange(count)).cast(pa.large_string())
+    keys = pa.array(np.arange(count)).cast(pa.large_string())
     return Images(keys, levels, pixels.white_of(levels, form.white if form else None), attributes, True)
 
 

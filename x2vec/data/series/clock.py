@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.column import Column, as_text
 from x2vec.data.tables.numbers import matches
@@ -61,13 +61,13 @@ class Clock(NamedTuple):
     def shown(self, times: np.ndarray) -> pa.Array:
         """Timestamps, or else numbers."""
         if not self.is_dated:
-            return from_numpy(times)
+            return pa.array(times)
         times = times // self.step * self.step if self.binned else times
-        return from_numpy(times.astype(np.int64)).view(pa.timestamp("us"))
+        return pa.array(times.astype(np.int64)).view(pa.timestamp("us"))
 
     def keys(self, times: np.ndarray) -> pa.Array:
         if not self.is_dated:
-            return as_text(from_numpy(times))
+            return as_text(pa.array(times))
         daily = self.unit != "times" or self.step > 0.99 * DAY
         if daily and (self.binned or not (times % DAY).any()):
             return self.shown(times).cast(pa.date32(), safe=False).cast(pa.large_string())

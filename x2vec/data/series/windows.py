@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 
-from x2vec.compute.arrow import from_numpy, from_texts
 from x2vec.compute.memory import require_memory
 from x2vec.compute.spill import spilled_zeros
 from x2vec.core.errors import DataError, quoted
@@ -71,8 +70,8 @@ def cut(table: Table, grid: Grid, plan: Plan) -> Windows:
     ends = ends[starts]
     keys = plan.clock.keys(first.times[starts])
     if first.names is not None:
-        names = first.names.take(from_numpy(first.series[starts]))
-        keys = pc.binary_join_element_wise(names, keys, from_texts(["/"])[0])
+        names = first.names.take(first.series[starts])
+        keys = pc.binary_join_element_wise(names, keys, pa.scalar("/", pa.large_string()))
     when = pa.table([plan.clock.shown(first.times[each]) for each in (starts, ends)], ["start", "end"])
     latest = np.r_[np.diff(first.series) != 0, True][ends]
     matrix = WindowMatrix(values, places[starts], plan)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import contiguous, from_numpy
+from x2vec.compute.arrow import contiguous
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.column import TEXT, Column, as_text
 from x2vec.data.tables.numbers import are_whole, with_nulls
@@ -86,7 +86,7 @@ def _read_as(column: Column, kind: str) -> pa.Array | pa.ChunkedArray:
     present = ~np.isnan(numbers)
     if kind == "BOOLEAN":
         _refuse(column, present & (numbers != 0) & (numbers != 1), "is neither true nor false")
-        return from_numpy(numbers == 1, present)
+        return pa.array(numbers == 1, mask=~present)
     values = column.typed()  # only this holds a long integer exactly
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return values

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import contiguous, from_texts, to_numpy
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.batch import cell_text
@@ -52,7 +52,7 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if types.is_date(kind) or types.is_floating(kind):
         return cells.cast(pa.date32() if types.is_date(kind) else pa.float32(), safe=False)
     if types.is_duration(kind):
-        return pa.chunked_array([from_numpy(_durations(cells))])
+        return pa.chunked_array([pa.array(_durations(cells))])
     with suppress(pa.ArrowException):
         if not isinstance(kind, pa.BaseExtensionType):
             return cells.cast(TEXT)
@@ -68,7 +68,7 @@ def as_text(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
     if pa.types.is_floating(cells.type):
         values = to_numpy(cells)
         if are_whole(values) and not np.isnan(values).any():
-            return from_numpy(values.astype(np.int64)).cast(TEXT)
+            return pa.array(values.astype(np.int64)).cast(TEXT)
         return from_texts([cell_text(value) for value in values])
     if pa.types.is_timestamp(cells.type):
         return pc.replace_substring_regex(cells.cast(TEXT), r"\.0+$", "")
@@ -113,7 +113,7 @@ class Column:
         codes, distinct = _encoded(self.cells)
         texts = as_text(distinct)
         if texts.null_count:
-            texts = pc.coalesce(texts, from_texts([""])[0])
+            texts = pc.coalesce(texts, pa.scalar("", pa.large_string()))
         texts = pc.utf8_trim_whitespace(texts)
         if to_numpy(pc.starts_with(texts, '="')).any():  # how exports keep a spreadsheet from making 007 a 7
             texts = pc.replace_substring_regex(texts, r'^="([^"]*)"$', r"\1")
@@ -138,16 +138,16 @@ class Column:
         kept = to_numpy(pc.binary_length(texts)) > 0
         if kept.all():
             return codes, texts
-        return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[codes], texts.filter(from_numpy(kept))
+        return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[codes], texts.filter(kept)
 
     def text(self) -> pa.Array:
         codes, texts = self.codes()
-        return texts.take(from_numpy(codes, codes >= 0))
+        return texts.take(pa.array(codes, mask=codes < 0))
 
     def verbatim(self) -> pa.Array:
         """The `words` of each row, with blanks null. Unlike an id, `17850.0` keeps its ending."""
         codes, texts = self.words
-        return texts.take(from_numpy(codes, to_numpy(pc.binary_length(texts))[codes] > 0))
+        return texts.take(pa.array(codes, mask=to_numpy(pc.binary_length(texts))[codes] == 0))
 
     def _missing(self) -> np.ndarray:
         return among(self.words[1], (*MISSING, *self.settings.missing))
@@ -218,12 +218,12 @@ class Column:
         if not self.is_text and self.plain is not None and "%" not in (self.settings.date_format or ""):
             reading = times_from_numbers(self.numbers(), self.settings.date_format)
             if not reading.bad.any():
-                return from_numpy(reading.values, reading.good).view(pa.timestamp("us"))
+                return pa.array(reading.values, mask=~reading.good).view(pa.timestamp("us"))
         reading, codes = self.as_times, self.words[0]
         if reading.bad.any():
             advice = "" if reading.advice else " Mend it, or give the dates' pattern with --date-format."
             raise DataError(self.fault(reading, "date") + advice)
-        return from_numpy(reading.values[codes], reading.good[codes]).view(pa.timestamp("us"))
+        return pa.array(reading.values[codes], mask=~reading.good[codes]).view(pa.timestamp("us"))
 
     @remembered
     def has_codes(self) -> bool:
@@ -270,7 +270,7 @@ class Column:
                 if float(spellings[at]) == value:
                     continue
             spellings[at] = cell_text(value)
-        return from_texts([text or None for text in spellings]).take(from_numpy(codes))
+        return from_texts([text or None for text in spellings]).take(codes)
 
     def _typed_numbers(self) -> pa.Array:
         if self.has_codes:
@@ -282,7 +282,7 @@ class Column:
         values = self.numbers()
         present = ~np.isnan(values)
         if self.plain is None and among(self.words[1], _TRUE + _FALSE).any():
-            return from_numpy(values == 1, present)
+            return pa.array(values == 1, mask=~present)
         if are_whole(values):
-            return from_numpy(np.where(present, values, 0).astype(np.int64), present)
-        return from_numpy(values, present)
+            return pa.array(np.where(present, values, 0).astype(np.int64), mask=~present)
+        return pa.array(values, mask=~present)

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.compute.spill import budget
 from x2vec.compute.threads import in_threads, spans, thread_count
 from x2vec.core.errors import DataError
@@ -177,9 +177,7 @@ class _Parser:
             empty = _empty_rows(self._arrow(data, self.everything))
         if empty.any():
             kept = np.flatnonzero(~empty)
-            return Batch(
-                cells.take(from_numpy(kept)), self.dialect.origin, kept + lines.start, marks=self.marks
-            )
+            return Batch(cells.take(kept), self.dialect.origin, kept + lines.start, marks=self.marks)
         return Batch(cells, self.dialect.origin, lines, marks=self.marks)
 
     def _repeats_header(self, data: bytes) -> bool:

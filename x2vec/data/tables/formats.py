@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.open_databases import DATABASE_SUFFIXES, attachable
@@ -161,7 +161,7 @@ def _sheet_column(cells: Sequence[Any]) -> pa.Array:
         known = ~np.isnan(numbers)
         if (numbers[known] % 1 == 0).all() and np.abs(numbers[known]).max() < 2**53:
             numbers = np.where(known, numbers, 0).astype(np.int64)  # a workbook holds 123 as 123.0
-        return from_numpy(numbers, known)
+        return pa.array(numbers, mask=~known)
     return from_texts([cell_text(cell) for cell in cells])
 
 

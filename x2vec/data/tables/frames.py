@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.data.tables.batch import (
     Batch,
@@ -91,7 +91,7 @@ def _array(values: Any, name: str) -> pa.Array | pa.ChunkedArray:
     if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
         raise DataError(f"Column {quoted(name)} should be a list of values, one for each row.")
     if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "biuf":
-        return from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False))
+        return pa.array(values.astype(values.dtype.newbyteorder("="), copy=False))
     if isinstance(values, list | tuple) and set(map(type, values)) == {float}:
         return with_nulls(np.array(values))
     with suppress(pa.ArrowException, OverflowError):

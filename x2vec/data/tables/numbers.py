@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, text_buffers, to_numpy
+from x2vec.compute.arrow import from_texts, text_buffers, to_numpy
 
 UNKNOWN = ("", "na", "n/a", "#n/a", "<na>", "?", "nan", "nat", "null", "\\n")  # in a column of any kind
 MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # among numbers and dates
@@ -18,7 +18,7 @@ MISSING = (*UNKNOWN, "none", "-", "--", "–", "—", ".", "n.a.", "-nan")  # am
 _USUAL_MISSING = pc.SetLookupOptions(from_texts(["", "NA", "N/A", "?", "null", "NULL"]))
 _LOOKED_UP = 2000  # for fewer texts in a row, looking each up is faster than scanning their bytes
 _TO_FLOAT = pc.CastOptions.safe(pa.float64())
-_NAN = from_texts(["nan"])[0]
+_NAN = pa.scalar("nan", pa.large_string())
 # Digits that a float would not give back: 007, phone numbers, long ids.
 CODE = r"-?0\d.*|\+\d{7,}|-?\d{16,}(?:\.0)?"
 _SPACES = " \u00a0\u202f\u2009"
@@ -106,7 +106,7 @@ def has_codes(texts: pa.ChunkedArray, numbers: np.ndarray) -> bool:
     first = data.take(starts, mode="clip")
     starts += 1
     suspect |= (first == ord("0")) & (data.take(starts, mode="clip") != ord(".")) & (starts < offsets[1:])
-    return bool(suspect.any() and matches(texts.filter(from_numpy(suspect)), CODE).any())
+    return bool(suspect.any() and matches(texts.filter(suspect), CODE).any())
 
 
 def are_whole(values: np.ndarray) -> bool:
@@ -118,7 +118,7 @@ def are_whole(values: np.ndarray) -> bool:
 def with_nulls(values: np.ndarray) -> pa.Array:
     """Floats where they lie, and not a copy."""
     is_missing = np.isnan(values)
-    return from_numpy(values, ~is_missing if is_missing.any() else None)
+    return pa.array(values, mask=is_missing)
 
 
 def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, marks: str) -> Reading:
@@ -129,7 +129,7 @@ def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, mar
     """
     fits = {mark: matches(texts, spelling) & ~missing for mark, spelling in _SPELLINGS.items()}
     odd = ~(missing | fits["."] | fits[","])
-    if odd.any() and matches(texts.filter(from_numpy(odd)), r"\PL{0,3}\p{Nd}.*").any():
+    if odd.any() and matches(texts.filter(odd), r"\PL{0,3}\p{Nd}.*").any():
         texts = _undecorated(texts, missing)
         fits = {mark: matches(texts, spelling) & ~missing for mark, spelling in _SPELLINGS.items()}
     points, commas = (fits["."] & ~fits[","]).sum(), (fits[","] & ~fits["."]).sum()
@@ -139,7 +139,7 @@ def parse_numbers(texts: pa.Array, missing: np.ndarray, decimal: str | None, mar
         doubtful = good & fits["."] & fits[","] & matches(texts, ".*[.,].*" if marks else ".*,.*")
         if doubtful.any():
             good, advice = good & ~doubtful, 'Say which is the decimal mark, with --decimal "." or ",".'
-    plain = texts.filter(from_numpy(good))
+    plain = texts.filter(good)
     if mark == "," or (values := parse_plain(plain)) is None:
         plain = pc.replace_substring_regex(plain, f"[{'.' if mark == ',' else ','}{_GAPS}]", "")
         values = to_numpy(pc.replace_substring(plain, ",", ".").cast(pa.float64()))
@@ -155,7 +155,7 @@ def _undecorated(texts: pa.Array, missing: np.ndarray) -> pa.Array:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     number = rf"-?[\d.,{_GAPS}]*\d"
     pattern = rf"^(?P<sign>-?)(?P<before>{_CURRENCY}?)[{_SPACES}]?(?P<number>{number})(?P<after>{_UNIT})?$"
-    parts = pc.extract_regex(texts.filter(from_numpy(~missing)), pattern).drop_null()
+    parts = pc.extract_regex(texts.filter(~missing), pattern).drop_null()
     units = [unit for side in ("before", "after") for unit in parts.field(side).unique().to_pylist() if unit]
     bare = int(((to_numpy(pc.binary_length(parts.field("after")))) == 0).sum())
     # Among bare numbers, "5 million" or "3 approx" is a stray value and not the column's unit.

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.core.progress import notice
@@ -49,8 +49,8 @@ def read_ragged(sources: Any, settings: TableSettings) -> pa.Array:
     kept = codes >= 0
     ends = np.concatenate([[0], *(lengths for _, lengths in pieces)]).cumsum()
     ends -= np.flatnonzero(~kept).searchsorted(ends)
-    values = pa.DictionaryArray.from_arrays(from_numpy(codes[kept]), texts, safe=False)
-    return pa.LargeListArray.from_arrays(from_numpy(ends[np.diff(ends, prepend=-1) > 0]), values)
+    values = pa.DictionaryArray.from_arrays(pa.array(codes[kept]), texts, safe=False)
+    return pa.LargeListArray.from_arrays(pa.array(ends[np.diff(ends, prepend=-1) > 0]), values)
 
 
 def _piece(rows: Sequence[Sequence[str]]) -> Piece:

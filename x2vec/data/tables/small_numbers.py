@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy
 from x2vec.compute.threads import spans
 
 _RUN = 1 << 18  # bytes that are worked on together, in the cache
@@ -47,7 +46,7 @@ def parse_small_numbers(
         cells = np.arange(0, len(ends), width) + others[:, None]
         bounds[:, span, 0] = start + np.where(cells, ends[cells - 1] + 1, 0)
         bounds[:, span, 1] = start + ends[cells]
-    flat, texts = from_numpy(numbers.ravel()), dict(zip(others.tolist(), bounds, strict=True))
+    flat, texts = pa.array(numbers.ravel()), dict(zip(others.tolist(), bounds, strict=True))
     return [_texts(text, texts[at]) if at in texts else flat.slice(at * rows, rows) for at in wanted]
 
 
@@ -76,4 +75,4 @@ def _texts(text: np.ndarray, bounds: np.ndarray) -> pa.Array:
     """The cells between (rows, 2) `bounds`. As offsets, those give each cell and then what lies between."""
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(text)]
     pieces = pa.Array.from_buffers(pa.large_string(), bounds.size - 1, buffers)
-    return pieces.take(from_numpy(np.arange(0, bounds.size, 2)))
+    return pieces.take(np.arange(0, bounds.size, 2))

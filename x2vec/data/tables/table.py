@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy
 from x2vec.compute.threads import Result, in_threads, spans
 from x2vec.data.tables.batch import find_column
 from x2vec.data.tables.cell_store import CellStore
@@ -127,7 +126,7 @@ class Table:
 
     def select(self, kept: np.ndarray, names: Iterable[str] | None = None) -> "Table":
         """The rows where the boolean array `kept` is true."""
-        mask = from_numpy(kept)
+        mask = pa.array(kept)
         cells = {
             name: self._cell_store.keep(self.column(name).cells.filter(mask))
             for name in (self.names if names is None else names)

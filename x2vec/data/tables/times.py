@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.data.tables.numbers import Reading, among, matches
 from x2vec.data.tables.settings import TIME_UNITS
 
@@ -37,7 +37,7 @@ def parse_times(texts: pa.Array, missing: np.ndarray, date_format: str | None) -
     values = np.zeros(len(texts), np.int64)
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            present, kind = texts.filter(from_numpy(~missing)), pa.timestamp("us", zone)
+            present, kind = texts.filter(~missing), pa.timestamp("us", zone)
             present.slice(0, 64).cast(kind)  # failing is slow, so fail early
             values[~missing] = to_numpy(present.cast(kind).cast(pa.int64()))
             return Reading(values, ~missing, np.zeros(len(texts), bool))
@@ -61,7 +61,7 @@ def _integers(field: pa.Array) -> np.ndarray:
     """Digits as numbers, and anything else as 0."""
     digits = to_numpy(pc.ascii_is_decimal(field), False)
     values = np.zeros(len(field), np.int64)
-    values[digits] = to_numpy(field.filter(from_numpy(digits)).cast(pa.int64()))
+    values[digits] = to_numpy(field.filter(digits).cast(pa.int64()))
     return values
 
 

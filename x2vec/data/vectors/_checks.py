@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, from_texts, text_buffers, to_numpy
+from x2vec.compute.arrow import contiguous, from_texts, text_buffers, to_numpy
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, quoted
 from x2vec.core.limits import MAX_DIM
@@ -31,7 +31,7 @@ def check_shape(name: str, rows: int, dim: int) -> None:
 
 
 def row_numbers(rows: int) -> pa.Array:
-    return from_numpy(np.arange(rows)).cast(pa.large_string())
+    return pa.array(np.arange(rows)).cast(pa.large_string())
 
 
 def as_keys(name: str, keys: Any) -> pa.Array:
@@ -92,7 +92,7 @@ def stacked(blocks: list[np.ndarray]) -> np.ndarray:
 
 def _rows(vector_set: VectorSet, rows: np.ndarray) -> VectorSet:
     keys, vectors, labels, attributes, metric = vector_set
-    picks = from_numpy(rows)
+    picks = pa.array(rows)
     labels, attributes = (None if part is None else part.take(picks) for part in (labels, attributes))
     return VectorSet(keys.take(picks), vectors[rows], labels, attributes, metric)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.core.errors import DataError, quoted
 from x2vec.core.limits import MAX_DIM
@@ -105,7 +105,7 @@ def _parse(
     lines = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
     lines = pc.ascii_trim_whitespace(lines)
     filled = to_numpy(pc.binary_length(lines)) > 0
-    lines = lines if filled.all() else lines.filter(from_numpy(filled))
+    lines = lines if filled.all() else lines.filter(filled)
 
     def refuse(row: int) -> NoReturn:
         number, line = block[0] + np.flatnonzero(filled)[row], lines[int(row)].as_py()
@@ -118,9 +118,9 @@ def _parse(
     fields = rows.flatten()
     is_key = np.zeros(len(fields), bool)
     is_key[:: dim + keyed] = keyed
-    keys = fields.filter(from_numpy(is_key))
+    keys = fields.filter(is_key)
     try:
-        values = fields.filter(from_numpy(~is_key)).cast(pa.float32())
+        values = fields.filter(~is_key).cast(pa.float32())
     except pa.ArrowInvalid:
         texts = enumerate(lines.to_pylist())
         refuse(next((row for row, line in texts if trailing_numbers(line, keyed) < dim), 0))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import contiguous, from_numpy, to_numpy
+from x2vec.compute.arrow import contiguous, to_numpy
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice, task
@@ -71,7 +71,7 @@ def read_vector_table(
         matrix = _from_columns(table, columns)
         free = sorted(set(free) - set(columns), key=free.index)
 
-    keys = _texts(table, key, exact) if key else from_numpy(table.row_numbers).cast(TEXT)
+    keys = _texts(table, key, exact) if key else pa.array(table.row_numbers).cast(TEXT)
     if isinstance(source, list) and _format(source[0], settings) != "parquet":
         keys = _without_blanks(keys)  # text does not tell an empty key from a missing one
     labels = _without_blanks(_texts(table, label, exact)) if label else None

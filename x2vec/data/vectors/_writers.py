@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, from_texts, text_buffers
+from x2vec.compute.arrow import from_texts, text_buffers
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core.errors import DataError
 from x2vec.core.progress import task
@@ -28,15 +28,15 @@ def _write_rows(out: IO[bytes], vectors: np.ndarray, encode: Callable[[slice], A
 
 def _joined(*parts: pa.Array | str) -> memoryview:
     """Row after row of `parts`, each a column of text or the same text for all."""
-    columns = [from_texts([part])[0] if isinstance(part, str) else part for part in (*parts, "")]
+    columns = [pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, "")]
     return text_buffers(pc.binary_join_element_wise(*columns))[0].data
 
 
 def _numbers(vectors: np.ndarray, separator: str) -> pa.Array:
     """Each row as text, in the fewest digits that give the same float32 back."""
-    texts = from_numpy(vectors.ravel()).cast(pa.large_string())
-    rows = pa.LargeListArray.from_arrays(from_numpy(np.arange(len(vectors) + 1) * vectors.shape[1]), texts)
-    return pc.binary_join(rows, from_texts([separator])[0])
+    texts = pa.array(vectors.ravel()).cast(pa.large_string())
+    rows = pa.LargeListArray.from_arrays(pa.array(np.arange(len(vectors) + 1) * vectors.shape[1]), texts)
+    return pc.binary_join(rows, pa.scalar(separator, pa.large_string()))
 
 
 def _write_word2vec(vector_set: VectorSet, out: IO[bytes], header: bool = True) -> None:

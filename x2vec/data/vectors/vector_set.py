@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy
+from x2vec.compute.arrow import from_matrix
 from x2vec.core.tabular import Tabular
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class VectorSet(_Parts, Tabular):
         if labels is None and "label" in taken:  # or the attribute would be read back as the labels
             labels = pa.nulls(len(keys), pa.large_string())
         columns = {ours("key"): keys, **({} if labels is None else {ours("label"): labels}), **own}
-        columns[ours("vector")] = from_numpy(vectors)
+        columns[ours("vector")] = from_matrix(vectors)
         metadata = {METRIC_FIELD: metric} if metric else None
         return pa.Table.from_arrays(list(columns.values()), list(columns), metadata=metadata)
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute import digests
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.compute.linalg import multiply
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError, quoted
@@ -154,5 +154,5 @@ def _tag_model(documents: Documents, sequences: Sequences, embedding: Embedding)
         vectors = unit(np.ascontiguousarray(multiply(term_matrix(sequences)[0], plain)))
     shape = len(names), len(sequences)
     tags, rows = np.unravel_index(np.unique(np.ravel_multi_index(tuple(np.array(numbered).T), shape)), shape)
-    columns = [from_texts([tag for _, tag in names.values()]), from_numpy(np.bincount(tags))]
+    columns = [from_texts([tag for _, tag in names.values()]), pa.array(np.bincount(tags))]
     return {"tags": pa.table(columns, ["tag", "count"]), **fit_tags(vectors, tags, rows)}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.threads import spans
 from x2vec.core.errors import UsageError, listed
 from x2vec.core.metric import lengths
@@ -151,4 +151,4 @@ def training_errors(method: str, embedding: Embedding, features: RowBlocks) -> d
     errors = np.zeros(features.shape[0])
     if not _is_lossless(method, embedding.report):
         errors = _errors(method, embedding.model, features, embedding.vectors)
-    return {ERROR: from_numpy(errors.astype(np.float32))}
+    return {ERROR: pa.array(errors.astype(np.float32))}

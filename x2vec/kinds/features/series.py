@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from x2vec.compute import digests
-from x2vec.compute.arrow import from_numpy, from_texts, take
+from x2vec.compute.arrow import from_matrix, from_texts, take
 from x2vec.core import progress
 from x2vec.core.errors import DataError
 from x2vec.core.types import Given, Source
@@ -53,11 +53,11 @@ def train(job: Job[SeriesSettings, MethodSettings]) -> Trained:
     ours = {
         **dict(zip(windows.when.column_names, windows.when.columns, strict=True)),
         **(_calendar(windows.when["start"]) if plan.clock.is_dated else {}),
-        "position": from_numpy(windows.positions),
+        "position": pa.array(windows.positions),
         **training_errors(job.method_name, embedding, windows.matrix),
     }
     others = [name for name in table.names if name != plan.clock.column]
-    attributes = as_before(table, table.typed(others), job.types).take(from_numpy(windows.rows))
+    attributes = as_before(table, table.typed(others), job.types).take(windows.rows)
 
     def readings() -> np.ndarray:
         return digests.of_columns(table.typed([*plan.columns, *filter(None, [plan.by])]).columns, len(table))
@@ -146,4 +146,4 @@ class SeriesModel(FeatureModel):
         windows = self.features_of(vectors).reshape(len(vectors), len(plan.columns), plan.window)
         if not plan.shape_only:
             windows = windows * np.array(plan.scales)[:, None] + np.array(plan.means)[:, None]
-        return pa.table(list(map(from_numpy, windows.transpose(1, 0, 2))), plan.columns)
+        return pa.table(list(map(from_matrix, windows.transpose(1, 0, 2))), plan.columns)

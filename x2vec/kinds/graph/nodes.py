@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.core import progress
 from x2vec.core.errors import DataError, listed
 from x2vec.core.options import given
@@ -30,7 +30,7 @@ def train(job: Job[GraphSettings, MethodSettings]) -> Trained:
         Contents(
             from_texts(graph.keys),
             embedding.vectors,
-            statistics=pa.table([from_numpy(graph.degrees)], ["degree"]),
+            statistics=pa.table([pa.array(graph.degrees)], ["degree"]),
         ),
         "cosine",
         job.stored_settings(embedding.resolved),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts, places_in
+from x2vec.compute.arrow import from_texts, places_in
 from x2vec.core import progress
 from x2vec.core.errors import DamagedError, UsageError, listed
 from x2vec.data.events.log import Events
@@ -83,7 +83,7 @@ def _erased_model(writer: Writer, manifest: Manifest, forgotten: Forgotten) -> t
     }
     events = events.over([*events.keys[:learnt], *rare])
     model = with_events(version.model, events, stored_labels(version.model))
-    model["rare"] = pa.table([from_texts(list(rare)), from_numpy(events.counts[learnt:])], ["key", "count"])
+    model["rare"] = pa.table([from_texts(list(rare)), pa.array(events.counts[learnt:])], ["key", "count"])
     updates = manifest.updates if events.updates is None else update_sizes(events)
     return parts.model_part(writer, model), updates
 

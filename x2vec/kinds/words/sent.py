@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute import digests
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.threads import row_spans
 from x2vec.data.sequences import Sequences
 from x2vec.storage.version import Version
@@ -53,10 +53,10 @@ def with_sample(
         rows += [(line, word, count) for word, count in found.items()]
     table = pa.table(
         {
-            "update": from_numpy(np.full(len(rows), update)),
-            "line": from_numpy(np.array([line for line, _, _ in rows], np.int64)),
+            "update": pa.array(np.full(len(rows), update)),
+            "line": pa.array(np.array([line for line, _, _ in rows], np.int64)),
             "word": from_texts([word for _, word, _ in rows]),
-            "count": from_numpy(np.array([count for _, _, count in rows], np.uint64)),
+            "count": pa.array(np.array([count for _, _, count in rows], np.uint64)),
         }
     )
     return {_SAMPLE: pa.concat_tables([model[_SAMPLE], table]) if _SAMPLE in model else table}
@@ -67,7 +67,7 @@ def covered_updates(previous: Version, text: Sequences, tokens: int) -> list[str
     samples, covered = previous.model.get(_SAMPLE), []
     rare = set(_words(text.rare)) if previous.manifest.updates else set()
     for update in previous.manifest.updates:
-        sample = samples and samples.filter(from_numpy(to_numpy(samples["update"]) == int(update)))
+        sample = samples and samples.filter(to_numpy(samples["update"]) == int(update))
         # Format 1 kept no sample, and then only the corpus's size can tell.
         if _holds(text, sample, rare) if sample else tokens >= previous.manifest.report["rows"]:
             covered.append(update)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts
+from x2vec.compute.arrow import from_texts
 from x2vec.core.metric import Metric
 from x2vec.data.sequences import Sequences
 from x2vec.data.text.read import read_text
@@ -29,7 +29,7 @@ def read(job: WordJob) -> Sequences:
 
 def train(job: WordJob, sequences: Sequences) -> Trained:
     embedding = job.aligned(job.fit(sequences), sequences.keys)
-    keys, statistics = from_texts(sequences.keys), pa.table([from_numpy(sequences.counts)], ["count"])
+    keys, statistics = from_texts(sequences.keys), pa.table([pa.array(sequences.counts)], ["count"])
     tokens = len(sequences.ids) + sum(sequences.rare.values())
     return Trained(
         Contents(keys, embedding.vectors, statistics=statistics),

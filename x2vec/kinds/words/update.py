@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import from_numpy, from_texts, to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
 from x2vec.core.options import flag, given
@@ -70,7 +70,7 @@ def update(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Train
 
     embedding = _continued(job, sequences, start, counts, options.get("learning_rate") is not None)
     contents = Contents(
-        from_texts(keys), embedding.vectors, statistics=pa.table([from_numpy(counts)], ["count"])
+        from_texts(keys), embedding.vectors, statistics=pa.table([pa.array(counts)], ["count"])
     )
     removed = [key for key in trained_rows if loaded.row_of_key(key) is None]
     outputs = np.pad(embedding.model["outputs"], ((0, len(removed)), (0, 0)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_numpy, to_numpy
+from x2vec.compute.arrow import to_numpy
 from x2vec.data.events import pieces
 from x2vec.data.events.grouping import first_visits
 from x2vec.data.events.log import Events
@@ -117,7 +117,7 @@ def customer_queries(held: Split, limit: int, rng: np.random.Generator) -> list[
     if (users := held.whole.users) is None:
         return []
     past, later = held.past, held.whole.where(held.late)
-    customers = pc.unique(users.filter(from_numpy(later.lengths > 0))).drop_null()
+    customers = pc.unique(users.filter(later.lengths > 0)).drop_null()
     codes = to_numpy(pc.index_in(users, customers), -1)
     returning = np.zeros(len(customers) + 1, bool)
     returning[codes[past.lengths > 0]] = True
