@@ -65,7 +65,12 @@ def map_(name: str, plot: str | None, stored: bool, update: bool, place: str | N
     if existing := [column for column in columns if column.lower() not in ("*", "map_x", "map_y")]:
         space.attributes([], existing)
 
-    shown = space.update_map() if update else space.stored_map() if reuse else space.map(method, **options)
+    if update:
+        shown = space.update_map()
+    elif reuse:
+        shown = space.stored_map()
+    else:
+        shown = space.map(method, **options)
     placed: Placed | None = None
     if place is not None:
         table = shown.for_new(**files.arguments(space))

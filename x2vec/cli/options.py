@@ -163,4 +163,6 @@ scheduler_option = flags({"scheduler": offered(SimilarMany)["scheduler"]})
 
 def showing(space: x2vec.Snapshot, hits: x2vec.Hits, names: tuple[str, ...]) -> x2vec.Hits:
     """`hits` with the columns of --show."""
-    return space.annotate(hits, *(() if "*" in names else names)) if names else hits
+    if "*" in names:
+        return space.annotate(hits)
+    return space.annotate(hits, *names) if names else hits

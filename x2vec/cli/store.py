@@ -12,7 +12,8 @@ from x2vec.core.errors import StoreError
 def list_() -> None:
     """The spaces in the store."""
     store = open_store()
-    emit(rows := store.spaces(), columns=["name"])
+    rows = store.spaces()
+    emit(rows, columns=["name"])
     if not rows and wants_table():
         say(f"{store.path} has no spaces yet. Try `x2vec demo` or `x2vec train --help`.")
 
@@ -90,7 +91,8 @@ def compact(name: str | None, keep: int | None) -> None:
 @optional_name_argument
 def check(name: str | None) -> None:
     """Verify checksums, and rebuild a damaged or missing index."""
-    emit(rows := open_store().check(name), columns=["space"])
+    rows = open_store().check(name)
+    emit(rows, columns=["space"])
     if faults := [row for row in rows if row["status"] == "damaged"]:
         damaged = (row["space"] + (f" version {row['version']}" if row["version"] else "") for row in faults)
         raise StoreError(f"Damaged beyond repair: {', '.join(damaged)}.")

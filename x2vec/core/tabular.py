@@ -77,10 +77,10 @@ class Tabular:
     def _repr_html_(self) -> str:
         rows, count = self._preview()
         rows = rows if count <= SHOWN_ROWS else rows[:_SHOWN_OF_MORE]
-        notes = [f"{len(rows):,} of {count:,} rows" if count > len(rows) else "" if count else "No rows"]
+        shown = f"{len(rows):,} of {count:,} rows" if count > len(rows) else ""
         heading, *notes = (
             f"<div>{html.escape(printable(text))}</div>" if text else ""
-            for text in (self._heading(), *notes, *getattr(self, "notices", ()))
+            for text in (self._heading(), shown if count else "No rows", *getattr(self, "notices", ()))
         )
         return html_output(f"{_STYLE}<b>{heading}</b>{html_table(rows)}{''.join(notes)}")
 

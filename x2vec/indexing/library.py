@@ -11,7 +11,8 @@ import numpy as np
 def _import_faiss() -> ModuleType:
     """The wheel's OpenBLAS takes recent processors for very old ones, unless told otherwise as it loads."""
     found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
-    core = "SkylakeX" if "X86_V4" in found else "Haswell" if "X86_V3" in found else None
+    best_first = {"X86_V4": "SkylakeX", "X86_V3": "Haswell"}
+    core = next((name for level, name in best_first.items() if level in found), None)
     choose = core is not None and "OPENBLAS_CORETYPE" not in os.environ
     if choose:
         os.environ["OPENBLAS_CORETYPE"] = str(core)

@@ -52,7 +52,8 @@ def train(
         able = listed(kind.training().methods.able_to("dask"))
         raise UsageError(f"--method {job.method_name} does not use --scheduler. It is for {able}.")
     if not force:  # what can be refused at once need not wait for the training
-        replaced_manifest(folder, kind.name, losses := Losses(folder.name, force))
+        losses = Losses(folder.name, force)
+        replaced_manifest(folder, kind.name, losses)
         losses.settle()
     with _working(folder, threads, getattr(job.settings, "memory", None)) as notices:
         with workers.using(scheduler, threads):

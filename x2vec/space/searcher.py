@@ -54,7 +54,7 @@ class Searcher:
 
     def score(self, row: int, other: int) -> float:
         """The metric's value for two rows."""
-        if row < self.starts[1] > other:
+        if max(row, other) < self.starts[1]:
             return self.indexes[0].points.score(row, other)
         return self.metric.scores(self.prepared([row]), self.vectors([other])[None]).item()
 

@@ -70,12 +70,10 @@ def without_values(expression: str, column: str, is_secret: Callable[[str], bool
     for value in sorted(_sought(_parse(expression), column), key=lambda node: -node["query_location"]):
         text, start = value["literal"].get("text", ""), value["query_location"]
         if is_secret(text.strip("%")):
-            is_number = re.fullmatch(
-                r"-?[\d.]+", text
-            )  # then the column may hold numbers, and no id is a half
-            nobody = (
-                "0.5" if value["literal"]["kind"] != "STRING" else "'0.5'" if is_number else "'(forgotten)'"
-            )
+            # A number may stand for an id in a column of numbers, and no id is a half.
+            nobody = "0.5"
+            if value["literal"]["kind"] == "STRING":
+                nobody = "'0.5'" if re.fullmatch(r"-?[\d.]+", text) else "'(forgotten)'"
             data = data[:start] + nobody.encode() + data[start + value["query_location_length"] :]
     return data.decode().removeprefix(_PREFIX)
 

@@ -51,9 +51,8 @@ def sound_model(folder: SpaceFolder, manifest: Manifest) -> Mapping[str, Any] | 
     if "model" not in manifest.parts or not is_sound(folder, manifest.parts["model"]):
         return None
     with reading_parts(folder, manifest):
-        attach_parts(
-            connection := connect(), folder, replace(manifest, parts={"model": manifest.parts["model"]})
-        )
+        connection = connect()
+        attach_parts(connection, folder, replace(manifest, parts={"model": manifest.parts["model"]}))
     return StoredModel(lambda query: connection.sql(query).to_arrow_table(), "model")
 
 

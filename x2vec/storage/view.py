@@ -53,7 +53,8 @@ def build_view(
     columns: dict[tuple[str, str], list[str]] = {}
     kinds: dict[tuple[str, str, str], str] = {}
     for database, table, column, kind in listing:
-        columns.setdefault((role := database.removeprefix(prefix), table), []).append(column)
+        role = database.removeprefix(prefix)
+        columns.setdefault((role, table), []).append(column)
         kinds[role, table, column] = kind
 
     def names_in(table: str) -> list[str]:

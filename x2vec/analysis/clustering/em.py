@@ -107,7 +107,7 @@ class _Start:
         """A spare component takes thousands of variational steps to fade. So each is taken out in turn,
         smallest first, and stays out if the bound is no worse."""
         best, needed = self.settled or self._climb(self.shares, self.means), 0
-        while self.prior is not None and needed < len(best.bonus) > 1:
+        while self.prior is not None and len(best.bonus) > max(needed, 1):
             tried = self._without(best, best.mixture.weights.argsort()[needed])
             if tried.score >= best.score - 1e-3 / len(self.packed):
                 best = tried

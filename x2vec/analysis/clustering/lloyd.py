@@ -177,7 +177,9 @@ def _regrouped(packed: PackedPoints, partition: Partition, rng: np.random.Genera
         centres[b] += (centres[a] - centres[b]) * (whole[a] / (whole[a] + whole[b]))
         centres[[a, split]] = centres[split] + means[split]
         used |= {a, b, split}
-    return None if not used else unit(centres) if packed.distance == "cosine" else centres
+    if not used:
+        return None
+    return unit(centres) if packed.distance == "cosine" else centres
 
 
 def _settled(

@@ -32,7 +32,8 @@ class _Result:
 
     def save(self, path: PathLike) -> Path:
         """Write `image` as a PNG."""
-        write_image(path := checked_png(path), self.image, *self._levels)
+        path = checked_png(path)
+        write_image(path, self.image, *self._levels)
         return path
 
 

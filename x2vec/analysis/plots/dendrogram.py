@@ -43,11 +43,8 @@ def draw_tree(
         whole = cluster >= 0 and len(leaves) >= sizes[cluster] and len(leaves) > 1
         name = shown(cluster_names[cluster] if whole else leaf_name(int(leaves[0])))
         if len(leaves) > 1:
-            name = (
-                f"{len(leaves):,} keys"
-                if name.isdecimal()
-                else f"{name}{'' if whole else ', …'} ({len(leaves):,})"
-            )
+            more = "" if whole else ", …"
+            name = f"{len(leaves):,} keys" if name.isdecimal() else f"{name}{more} ({len(leaves):,})"
         texts.append(name)
 
     def color(cluster: int) -> str:

@@ -41,7 +41,8 @@ def draw_map(
     diameter = float(np.clip(300 / len(points) ** 0.5, 0.5, 6.5))
     with drawing(path, size) as figure:
         axes = figure.subplots()
-        _draw_points(axes, points, coloring, diameter, 0.85 if len(points) < 3000 else 0.4 if labels else 0.6)
+        crowded_opacity = 0.4 if labels else 0.6
+        _draw_points(axes, points, coloring, diameter, 0.85 if len(points) < 3000 else crowded_opacity)
         if placed is not None:
             axes.plot(*placed[1].T, "D", ms=5 if len(placed[1]) < _FEW else 2, mfc="white", mec=INK, zorder=4)
         axes.margins(0.07 if len(points) < _FEW else 0.03)

@@ -36,7 +36,8 @@ def target(loaded: Loaded, name: str, values: str | None) -> Target:
     numeric = not column.is_text and column.cells.type != pa.bool_() and not column.is_time
     if values is None and numeric and name not in loaded.manifest.settings.get("categorical", ()):
         numbers = column.numbers()
-        distinct = np.unique(numbers := numbers[~np.isnan(numbers)])
+        numbers = numbers[~np.isnan(numbers)]
+        distinct = np.unique(numbers)
         are_few = len(distinct) <= min(_FEW_VALUES, max(len(numbers) // 2, 2))
         are_codes = not (distinct % 1).any() and (are_few or _CATEGORY_NAME.fullmatch(name))
         values = None if are_codes else "numbers"

@@ -35,7 +35,9 @@ class EventSettings(TableSettings):
 
     @field_serializer("attributes")
     def _name(self, source: Any) -> str | None:
-        return None if source is None else str(source) if isinstance(source, str | Path) else "(a table)"
+        if source is None:
+            return None
+        return str(source) if isinstance(source, str | Path) else "(a table)"
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:

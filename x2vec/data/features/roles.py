@@ -57,7 +57,9 @@ def find_role(column: Column, standardize: bool, named: bool, categorical: bool)
 
 
 def _number(column: Column, values: np.ndarray, standardize: bool, named: bool) -> Role:
-    known = values[~blank] if values.dtype.kind == "f" and (blank := np.isnan(values)).any() else values
+    known = values
+    if values.dtype.kind == "f" and (blank := np.isnan(values)).any():
+        known = values[~blank]
     missing = len(values) - len(known)
     if not len(known) or (missing > len(known) and not named):
         return Role(None, "mostly empty")
@@ -125,8 +127,8 @@ def _category(column: Column, named: bool) -> Role:
         varied = len(counts) == present or (present >= _ENOUGH_ROWS and 2 * len(counts) > present)
         if len(counts) > 1 and (varied or counts[counts >= RARE_SHARE * rows].sum() < 0.2 * present):
             wordy = to_numpy(pc.count_substring(sample, " ")).mean() >= 2
-            reason = "free text" if wordy else "id" if varied else "too many levels"
-            return Role(None, reason, f"{len(counts):,} different values")
+            reason = "id" if varied else "too many levels"
+            return Role(None, "free text" if wordy else reason, f"{len(counts):,} different values")
     codes, levels = levels_of(column)
     counts = np.bincount(codes)
     ranked = sorted(range(len(levels)), key=lambda level: (-counts[level], levels[level]))

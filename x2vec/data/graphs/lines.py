@@ -41,7 +41,9 @@ def read_lines(path: Path, settings: GraphSettings) -> Iterator[Batch]:
                 break
             head += more
         skipped = (settings.header_row or 1) - 1
-        comment = None if not settings.comments else _COMMENT_AMONG_TAGS if _names_tags(head) else _COMMENT
+        comment = None
+        if settings.comments:
+            comment = _COMMENT_AMONG_TAGS if _names_tags(head) else _COMMENT
         is_matrix = bool(head) and head[0].startswith("%%MatrixMarket")
         head[:skipped] = ["\n"] * len(head[:skipped])
         sample = split_lines(_cleaned("".join(head), comment))

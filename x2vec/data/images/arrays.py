@@ -44,7 +44,8 @@ def load_arrays(path: Path, array: str | None) -> tuple[np.ndarray, dict[str, np
 
 
 def _spooled(stream: IO[bytes]) -> np.ndarray:
-    shutil.copyfileobj(stream, spool := Spool(), 1 << 20)
+    spool = Spool()
+    shutil.copyfileobj(stream, spool, 1 << 20)
     return spool.array()
 
 

@@ -94,7 +94,9 @@ def white_of(pixels: np.ndarray, expected: float | None = None) -> float:
         return 1.0 if top == 1 and expected in (None, 1) else WHITE
     if expected is not None and expected / 200 < top < expected * 8:
         return expected
-    return 1.0 if top <= 8 else WHITE if top <= 8 * WHITE else 65_535.0
+    if top <= 8:
+        return 1.0
+    return WHITE if top <= 8 * WHITE else 65_535.0
 
 
 def common_scale(images: Sequence[np.ndarray], unscaled: Sequence[bool]) -> list[float]:

@@ -111,10 +111,12 @@ def unit_of(column: Column) -> Unit:
         return "times"
     if column.plain is None and (column.as_numbers.bad.any() or not column.as_numbers.good.any()):
         return "times"
-    size = np.abs(values := column.numbers())[~np.isnan(values)]
-    return (
-        "times" if len(size) and (size.min() > 1e8 or 1.8e7 < size.min() <= size.max() < 2.2e7) else "numbers"
-    )
+    values = column.numbers()
+    if not len(sizes := np.abs(values[~np.isnan(values)])):
+        return "numbers"
+    are_epochs = sizes.min() > 1e8
+    are_dates = sizes.min() > 1800_00_00 and sizes.max() < 2200_00_00
+    return "times" if are_epochs or are_dates else "numbers"
 
 
 def measured(clock: Clock, times: np.ndarray, joined: np.ndarray) -> Clock:

@@ -85,11 +85,9 @@ def cell_text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float | np.floating):
-        return (
-            ""
-            if value != value
-            else str(int(value) if value.is_integer() and abs(float(value)) < 1e20 else value)
-        )
+        if value.is_integer() and abs(float(value)) < 1e20:
+            return str(int(value))
+        return "" if np.isnan(value) else str(value)
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value)

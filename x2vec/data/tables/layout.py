@@ -101,9 +101,8 @@ def _skip_titles(rows: list[Row], sample: list[Row]) -> int:
     if short + 2 < len(rows) and _names_all(rows[short + 1][1], reach):
         upper, below = rows[short][1], rows[short + 2][1]
         named = [cell for cell in upper if cell.strip()]
-        if len(set(named)) <= (reach + 1) // 2 < reach - 1 and any(
-            _NUMBER.fullmatch(c.strip()) for c in below
-        ):
+        names_groups = reach > 3 and len(set(named)) <= (reach + 1) // 2
+        if names_groups and any(_NUMBER.fullmatch(cell.strip()) for cell in below):
             return short + 1
     return short
 

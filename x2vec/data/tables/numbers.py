@@ -62,7 +62,9 @@ def marks_shown(cells: Iterable[str]) -> str:
     point, comma = (re.compile(spelling).fullmatch for spelling in _SPELLINGS.values())
     texts = [cell.strip() for cell in set(cells) if "." in cell or "," in cell]
     votes = sum(bool(point(text)) - bool(comma(text)) for text in texts[:5000])
-    return "." if votes > 0 else "," if votes < 0 else ""
+    if votes == 0:
+        return ""
+    return "." if votes > 0 else ","
 
 
 def parse_plain(texts: pa.Array | pa.ChunkedArray) -> np.ndarray | None:

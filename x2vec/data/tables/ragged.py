@@ -67,8 +67,10 @@ def _given(source: Any) -> Piece:
         source = [row or () for row in columns[0]] if lists else zip(*columns, strict=True)
     elif isinstance(source, pa.Array | pa.ChunkedArray):
         source = [row or () for row in source.to_pylist()]
+    if isinstance(source, Mapping):
+        source = list(source.values())
     rows = []
-    for row in source.values() if isinstance(source, Mapping) else source if _is_list(source) else [source]:
+    for row in source if _is_list(source) else [source]:
         if not _is_list(row):
             raise UsageError(f"With per_line, each basket is a list of items, and {quoted(row)} is not.")
         rows.append(list(map(cell_text, row)))

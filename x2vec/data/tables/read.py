@@ -171,7 +171,8 @@ def _joined(
     pieces = {at: simplified(values) for at, values in pieces.items()}
     kinds = {values.type for values in pieces.values()}
     integers = all(pa.types.is_integer(kind) and kind != pa.uint64() for kind in kinds)
-    kind = kinds.pop() if len(kinds) == 1 else pa.int64() if integers else TEXT
+    shared = pa.int64() if integers else TEXT
+    kind = kinds.pop() if len(kinds) == 1 else shared
     chunks: list[pa.Array] = []
     for at, length in enumerate(lengths):
         values = pieces[at] if at in pieces else pa.nulls(length, kind)

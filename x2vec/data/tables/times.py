@@ -135,6 +135,7 @@ def times_from_numbers(numbers: np.ndarray, date_format: str | None) -> Reading:
         )
         return Reading(np.zeros(len(numbers), np.int64), np.zeros(len(numbers), bool), present, advice)
     else:
-        micros = numbers * (1e6 if size < 1e11 else 1e3 if size < 1e14 else 1 if size < 1e17 else 1e-3)
+        microseconds_per_unit = (1e6, 1e3, 1, 1e-3)  # seconds to nanoseconds, told apart by their size
+        micros = numbers * microseconds_per_unit[np.searchsorted((1e11, 1e14, 1e17), size, "right")]
     valid = np.abs(micros) < _LATEST
     return Reading(np.where(valid, micros, 0).round().astype(np.int64), present & valid, present & ~valid)

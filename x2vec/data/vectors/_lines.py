@@ -134,7 +134,9 @@ def _parse(
 def _looks_like_a_value(numbers: list[str]) -> bool:
     """Whether the first is spelt like the rest: the end of "route 66" is not, among decimals."""
     first, *rest = map(_decimals, numbers)
-    return bool(_NUMBER.fullmatch(numbers[0])) and not (first == 0 < min(rest) or first + 2 < median(rest))
+    is_only_whole_one = first == 0 and min(rest) > 0
+    is_much_shorter = first + 2 < median(rest)
+    return bool(_NUMBER.fullmatch(numbers[0])) and not (is_only_whole_one or is_much_shorter)
 
 
 def _fault(line: str, dim: int, keyed: bool) -> str:

@@ -63,7 +63,8 @@ def read_vector_table(
         key = free.pop(0)
         notice(f"The keys are the column {quoted(key)}. --key names another.")
     if settings.rows is not None:
-        table = table.select(kept := passing_rows(table, settings.rows))
+        kept = passing_rows(table, settings.rows)
+        table = table.select(kept)
         matrix = None if matrix is None else matrix[kept]
     if matrix is None:
         columns = _value_columns(table, free, settings)

@@ -116,7 +116,8 @@ def fit_kernel(
     "rbf" is exp(-gamma |x - y|²), "polynomial" (gamma x·y + 1)^degree, and "linear" gives classical MDS.
     The model's `gamma` is by default one over the mean squared distance, or for "polynomial" squared length.
     """
-    chosen = points[rows := choose_landmarks(len(points), landmarks, seed)]
+    rows = choose_landmarks(len(points), landmarks, seed)
+    chosen = points[rows]
     if gamma is None:
         squares = np.square(chosen, dtype=np.float64).mean(axis=0)
         scale = (squares if kernel == "polynomial" else 2 * chosen.var(axis=0, dtype=np.float64)).sum()

@@ -59,8 +59,9 @@ def fit(
     weights = np.where(np.isnan(dissimilarities), 0, 1 if weights is None else weights / weights.max())
     np.fill_diagonal(weights, 0)
 
-    classical = landmarks.solve(-0.5 * (complete := _completed(dissimilarities, weights)) ** 2, settings.dim)
-    points = landmarks.project(classical, -0.5 * complete**2)
+    kernel = -0.5 * _completed(dissimilarities, weights) ** 2
+    classical = landmarks.solve(kernel.copy(), settings.dim)
+    points = landmarks.project(classical, kernel)
     resolved = {"dim": landmarks.found_dim(classical, settings.dim), "landmarks": len(chosen)}
     if settings.scaling == "classical":
         model |= classical

@@ -80,7 +80,9 @@ def walk(
             else:  # so many refusals that it is cheaper to weigh every edge (a reservoir of one)
                 total = 0.0
                 for at in range(start, stop):
-                    weight = sums[at] - (sums[at - 1] if at > start else 0.0) if weighted else 1.0
+                    weight = sums[at] if weighted else 1.0
+                    if weighted and at > start:
+                        weight -= sums[at - 1]
                     weight *= _bias(indptr, indices, last, indices[at], back, away)
                     state, total = advance(state), total + weight
                     if _uniform(state) * total < weight:

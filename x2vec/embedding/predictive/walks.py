@@ -48,7 +48,8 @@ def random_walks(graph: Graph, settings: DeepWalkSettings) -> Sequences:
     out[:, 0] = np.concatenate([random.permutation(nodes) for _ in range(settings.walks)])
     sums = np.empty(0)
     if graph.weights is not None:
-        accumulate_rows(graph.indptr, sums := graph.weights / graph.weights.max())
+        sums = graph.weights / graph.weights.max()
+        accumulate_rows(graph.indptr, sums)
     back, away = 1 / getattr(settings, "p", 1), 1 / getattr(settings, "q", 1)
     seed = int(random.integers(2**62))
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -125,14 +125,15 @@ def _borrowed(job: DocumentJob, documents: Documents, word_space: Loaded) -> tup
     return sequences, replace(embedding, resolved=embedding.resolved | spelling | unused)
 
 
+def _pieces_with_hashes(text: str | Sequence[str]) -> str:
+    if isinstance(text, str):
+        text = text.split() if "#" in text else ()
+    return " ".join(piece for piece in text if "#" in piece)
+
+
 def _hashtags(documents: Documents) -> Iterator[tuple[str, int]]:
     """Each hashtag and its document, whether or not it is a word of the vocabulary."""
-    pieces = (
-        " ".join(piece for piece in (text.split() if isinstance(text, str) else text) if "#" in piece)
-        if "#" in text or not isinstance(text, str)
-        else ""
-        for text in documents.texts
-    )
+    pieces = (_pieces_with_hashes(text) for text in documents.texts)
     marked = {row: text for row, text in enumerate(pieces) if text}
     found = encode(marked.values(), (), {})
     rows = np.repeat(list(marked), np.diff(found.offsets))

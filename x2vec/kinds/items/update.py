@@ -42,7 +42,8 @@ def update(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Train
             raise UsageError(f"An update cannot change {flag(name)}. Train anew for that.")
     job = _stored_job(kind, loaded, sources, options)
     idle = _idle_options(loaded, options)  # these are kept for the next table of products
-    old, sales, earlier = stored_events(loaded.version), read(job), loaded.version.contents()
+    old, earlier = stored_events(loaded.version), loaded.version.contents()
+    sales = read(job)
     if old.updates is None and loaded.manifest.updates:  # format 1 does not say which events were sent
         old = old.sent_by(loaded.manifest.training)
     events = merge(

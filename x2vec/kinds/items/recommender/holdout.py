@@ -43,7 +43,8 @@ def split(events: Events, min_count: int, rng: np.random.Generator) -> Split | N
         return None
     if (times := events.times) is None:
         held = pieces.zeros(len(events), bool)
-        held[_shuffled(groups := marked(events.lengths), rng)[: round(HELD_OUT * len(groups))]] = True
+        groups = marked(events.lengths)
+        held[_shuffled(groups, rng)[: round(HELD_OUT * len(groups))]] = True
         late = events.per_event(held)
     elif (late := _latest(events, times)).sum() > len(times) / 2:  # the times are too coarse to cut by
         return split(replace(events, times=None), min_count, rng)
@@ -62,7 +63,8 @@ def _latest(events: Events, times: np.ndarray) -> np.ndarray:
         moments = pieces.converted(times, float)
     else:
         moments = looked_up(times, looked_up(events.offsets, marked(events.lengths)))
-    moments.partition(rank := int((1 - HELD_OUT) * (len(moments) - 1)))
+    rank = int((1 - HELD_OUT) * (len(moments) - 1))
+    moments.partition(rank)
     is_late = np.greater if moments[rank] < moments.max() else np.equal
     return joined((is_late(times[span], moments[rank]) for span in pieces_of(len(times))), bool)
 

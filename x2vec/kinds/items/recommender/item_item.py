@@ -51,7 +51,8 @@ def fit_item_weights(events: Events, threads: int | None = None) -> ItemWeights:
     sizes = ((lengths[span], ages[span]) for span in pieces_of(len(lengths)))
     weights = joined(((size > 1) * np.maximum(size, 1) ** -0.5 * 0.5**age for size, age in sizes), np.float32)
     if events.ordered:
-        by_item = _by_item(baskets := without_repeats(baskets))
+        baskets = without_repeats(baskets)
+        by_item = _by_item(baskets)
     ridge = _ridge(baskets, by_item, weights, Events(targets, starts, events.keys), threads)
     return ItemWeights(starts, targets, np.column_stack([ridge, shares]))
 
