@@ -238,7 +238,7 @@ CASES = [
     *(
         analyse(
             "outliers", method, name, peer, scores.outliers_found(name), lambda found: found.scores, **options
-        )
+        )._replace(http="analyses/outliers" if method == "neighbours" else None, body={"method": method})
         for method, name, peer, options in [
             ("neighbours", "points", on("points", "sklearn.ensemble", peers.forest), {}),
             ("kde", "some", on("some", "sklearn.neighbors", _density), {}),
@@ -265,7 +265,8 @@ CASES = [
         lambda job, vectors: job.space.score_outliers(vectors=np.array(vectors)),
         kept("sklearn.ensemble", "points.forest", lambda model, vectors: model.score_samples(vectors)),
     ),
-    *map(predict, ("neighbours", "ridge", "logistic")),
+    *map(predict, ("neighbours", "logistic")),
+    predict("ridge")._replace(http="analyses/predict", body={"method": "ridge", "column": "kind"}),
     arriving(
         "predict",
         lambda job, vectors: job.space.predict("kind", vectors=np.array(vectors)),

@@ -4,7 +4,7 @@ import os
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,11 +20,13 @@ from x2vec.core.options import given, several
 from x2vec.core.picture import Picture, drawn
 from x2vec.core.types import Given, PathLike, Source
 from x2vec.kinds.base import kind_of
-from x2vec.kinds.features.images import ImageModel
 from x2vec.kinds.features.model import FeatureModel, able_to_rebuild
 from x2vec.kinds.inputs import Inputs
 from x2vec.space.loaded import Loaded
 from x2vec.storage.view import free_name
+
+if TYPE_CHECKING:
+    from x2vec.kinds.features.images import ImageModel
 
 _DRAWN = 10
 _UNSAFE = re.compile(r'[\\:*?"<>|\x00-\x1f]|(?<![^/])\.+(?![^/])|(?<![^/])/|/$')  # in a key that names a file
@@ -91,7 +93,7 @@ class Reconstruction(Result):
 
     def to_arrow(self) -> pa.Table:
         """`key`, `error` and, unless they are images, the rebuilt columns."""
-        table: pa.Table = pa.table([], []) if isinstance(self._model, ImageModel) else self.values
+        table: pa.Table = pa.table([], []) if self._model.is_of_images else self.values
         ours = [free_name(name, table.column_names) for name in ("key", "error")]
         errors = pa.array(self.errors, mask=np.isnan(self.errors))
         return pa.table([self._inputs.keys, errors, *table.columns], ours + table.column_names)
@@ -136,7 +138,9 @@ def _rebuilding_model(loaded: Loaded) -> FeatureModel:
     return able_to_rebuild(kind_of(loaded).feature_model(loaded), loaded)
 
 
-def _image_model(loaded: Loaded) -> ImageModel:
+def _image_model(loaded: Loaded) -> "ImageModel":
+    from x2vec.kinds.features.images import ImageModel
+
     if not isinstance(model := kind_of(loaded).feature_model(loaded), ImageModel):
         raise UsageError(
             f"Only images can be drawn, and {loaded.name} is of the kind {loaded.manifest.kind}."

@@ -45,6 +45,8 @@ def train(job: Job[ImageSettings, MethodSettings]) -> Trained:
 
 
 class ImageModel(FeatureModel):
+    is_of_images = True
+
     def __init__(self, loaded: Loaded) -> None:
         super().__init__(loaded)
         self.form = Form(*stored_json(loaded, "form"))

@@ -42,6 +42,7 @@ class FeatureModel:
     """That of one version."""
 
     can_watch = False  # whether it has `arriving`
+    is_of_images = False
 
     def __init__(self, loaded: Loaded) -> None:
         self.loaded, self.arrays = loaded, loaded.version.model
