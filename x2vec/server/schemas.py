@@ -31,6 +31,7 @@ from x2vec.space.options import DEFAULT_K
 
 _QUICK_SIZE = 100  # the most keys, and the largest k, of a question that is answered on the event loop
 _QUICK_NUMBERS = 20_000
+_ABSENT: tuple[object, ...] = (None, [])
 
 
 def _listed(value: object) -> object:
@@ -68,7 +69,8 @@ class Options(BaseModel):
 
     def options(self) -> dict[str, Any]:
         """Those of `with_options` that were given."""
-        return {name: value for name in self.option_names if (value := getattr(self, name)) not in (None, [])}
+        values = vars(self)
+        return {name: values[name] for name in self.option_names if values[name] not in _ABSENT}
 
 
 Schema = TypeVar("Schema", bound=Options)
@@ -82,8 +84,11 @@ def with_options(options: Mapping[str, Offered]) -> Callable[[type[Schema]], typ
             types = [K if (name, each) == ("k", int) else _LIMITED.get(each, each) for each in option.types]
             annotation: Any = reduce(or_, types)
             # A query string repeats a list's name, which FastAPI sees only in a plain list.
-            annotation, default = (Keys, list[str]()) if annotation is Keys else (annotation | None, None)
-            fields[name] = annotation, Field(default, description=with_keywords(option.help))
+            text = with_keywords(option.help)
+            if annotation is Keys:
+                fields[name] = Keys, Field(default_factory=list, description=text)
+            else:
+                fields[name] = annotation | None, Field(None, description=text)
 
     def extend(schema: type[Schema]) -> type[Schema]:
         extended = create_model(schema.__name__, __base__=schema, **fields)

@@ -78,13 +78,8 @@ def similar_to_rows(loaded: Loaded, own: list[int], k: int, selection: Selection
 
 
 def similar(loaded: Loaded, kind: TextEncoder, query: object, options: Similar) -> Hits:
-    k, text, minus, threshold, exact = (
-        options.k,
-        options.text,
-        options.minus,
-        options.threshold,
-        options.exact,
-    )
+    k, threshold, exact = options.k, options.threshold, options.exact
+    text, minus = options.text, options.minus
     if (query is None) == (text is None):
         raise UsageError("Give keys, a vector or text: one of the three.")
     is_plain = isinstance(query, str) and minus is None and threshold is None
