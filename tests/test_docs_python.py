@@ -92,6 +92,7 @@ PAGES = {
     "docs/images.md": images,
     "docs/maps.md": clustered,
     "docs/outliers-and-prediction.md": penguins,
+    "docs/python.md": table,
     "docs/reading-text.md": posts,
     "docs/recommendations.md": sales,
     "docs/search.md": penguins,
