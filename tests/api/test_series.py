@@ -95,7 +95,7 @@ def test_short_gaps_are_filled_and_no_window_spans_a_long_one(store):
     [
         (pd.date_range("2000-01-31", periods=200, freq="ME"), "1 month", 12, "2000-02-29"),
         (pd.bdate_range("2024-01-05", periods=200), "1 weekday", 20, "2024-01-08"),
-        (pd.date_range("2024-01-01", periods=200, tz="Europe/Paris"), "1 day", 7, "2024-01-01 23:00:00"),
+        (pd.date_range("2024-01-01", periods=200, tz="Europe/Paris"), "1 day", 7, "2024-01-02"),
         (
             pd.date_range("2024-01-01", periods=200, freq="100ms"),
             "0.1 seconds",

@@ -1,4 +1,6 @@
+import tarfile
 import threading
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -6,29 +8,24 @@ import pyarrow as pa
 import pytest
 
 import x2vec
-from x2vec.storage import packing
 from x2vec.storage.filling import write_tables
 
 
-def test_packed_bytes_read_as_plain_columns(tmp_path, monkeypatch):
-    monkeypatch.setattr(packing, "_LEAST_ROWS", 10)
-    pixels = np.random.default_rng(0).integers(0, 256, (67, 40), np.uint8)
-    table = pa.table({"c1": ["a", "b"] * 20, **{f'p"{at}': column for at, column in enumerate(pixels)}})
-    table = table.append_column("gappy", pa.array([None, 7] * 20, pa.uint8()))
-    store = x2vec.open(tmp_path)
-    space = store.train_table("pixels", table, dim=3)
+def test_packed_columns_of_format_1_still_open(tmp_path):
+    """0.1.0 wrote columns of bytes eight to a number, behind a view. See `stores/make_packed.py`."""
+    with tarfile.open(Path(__file__).with_name("stores") / "format-1-packed.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    store, pixels = x2vec.open(tmp_path / "store"), np.arange(67 * 40).reshape(40, 67) ** 2 % 256
     with duckdb.connect(next(tmp_path.rglob("attributes-*")), read_only=True) as connection:
-        assert len(connection.sql("FROM attributes_packed").columns) == 12
-        assert connection.sql("SELECT * EXCLUDE (row) FROM attributes").to_arrow_table().equals(table)
-    found = {int(hit.key) for hit in space.similar("0", k=40, where='"p""66" > 200')}
-    assert found == set(np.flatnonzero(pixels[66] > 200)) - {0}
-    differences = store.sql('SELECT "p""0" - "p""1" AS d FROM pixels ORDER BY key::INT')["d"]
-    assert differences.to_pylist() == (pixels[0].astype(int) - pixels[1]).tolist()
-    space.remove(["1"])
+        assert len(connection.sql("FROM attributes_packed").columns) == 10
+    space = store["pixels"]
+    found = {int(hit.key) for hit in space.similar("0", k=40, where="column67 > 100")}
+    assert found == set(np.flatnonzero(pixels[:, 66] > 100)) - {0}
+    differences = store.sql("SELECT column1 - column2 AS d FROM pixels ORDER BY key::INT")["d"]
+    assert differences.to_pylist() == (pixels[:, 0] - pixels[:, 1]).tolist()
+    space.remove(["1"]).set_attributes({"key": ["0"], "column9": [300]})
     store.compact()
-    assert store.sql('SELECT sum("p""8") AS total FROM pixels')["total"][0].as_py() == int(
-        np.delete(pixels[8], 1).sum()
-    )
+    assert store["pixels"].attributes()["column9"].to_pylist() == [300, *pixels[2:, 8]]
 
 
 def test_a_small_budget_still_writes_a_run_of_long_texts(tmp_path):

@@ -55,6 +55,7 @@ class Result(Tabular):
     def __init__(self, loaded: Loaded) -> None:
         self._loaded = loaded
         self.space, self.version = loaded.name, loaded.manifest.version
+        self.key_type = loaded.manifest.key_type
 
 
 class Analysis(Result):

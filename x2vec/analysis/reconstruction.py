@@ -40,6 +40,7 @@ class Reconstruction(Result):
     ) -> None:
         super().__init__(loaded)
         self._inputs, self.dim, self.notices = inputs, dim, notices
+        self.key_type = inputs.key_type or self.key_type
         self.errors = errors  # (keys,), NaN where the original is unknown
 
     @property

@@ -73,6 +73,11 @@ class Snapshot(Tabular):
         return self._loaded.manifest.metric
 
     @property
+    def key_type(self) -> str | None:
+        """What `to_pandas` makes of the keys, if they came from a data frame's integers or times."""
+        return self._loaded.manifest.key_type
+
+    @property
     def keys(self) -> list[str]:
         """The read-only keys, in the order of `vectors`: trained words and items by falling count."""
         return self._verified.keys
@@ -205,7 +210,9 @@ class Snapshot(Tabular):
     def embed(self, sources: Source, **options: Unpack[typed.EmbedOptions]) -> VectorSet:
         """The `.keys` and `.vectors` of new rows, texts, nodes or images, through the stored model."""
         loaded = self._verified
-        return kind_of(loaded).embed(loaded, sources, options)
+        kind = kind_of(loaded)
+        key_type = kind.key_type(sources, {**loaded.manifest.settings, **options})
+        return kind.embed(loaded, sources, options)._replace(key_type=key_type)
 
     def embed_texts(self, texts: Iterable[str]) -> VectorSet:
         """`embed` for strings of any origin, on words or documents: none is ever taken as a path."""

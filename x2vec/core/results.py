@@ -37,7 +37,7 @@ class Hits(list[Hit], Tabular):
     `details` holds further fields for each hit, such as the reasons for a recommendation.
     """
 
-    __slots__ = ("details", "notices", "space", "version")
+    __slots__ = ("details", "key_type", "notices", "space", "version")
 
     def __init__(
         self,
@@ -46,8 +46,10 @@ class Hits(list[Hit], Tabular):
         version: int,
         notices: Sequence[str] = (),
         details: Sequence[Mapping[str, Any]] = (),
+        key_type: str | None = None,
     ) -> None:
         super().__init__(hits)
+        self.key_type = key_type
         self.space, self.version, self.notices, self.details = space, version, list(notices), details
 
     def rows(self) -> list[dict[str, Any]]:
@@ -85,6 +87,7 @@ class Neighbours(_Matrices, Tabular):
     """The answers to n queries, best first in each row. It unpacks as `keys, scores`."""
 
     queries: Sequence[Any] | None = None  # the keys asked about; vectors go by their row numbers
+    key_type: str | None = None
 
     def to_arrow(self) -> pa.Table:
         """A row for each answer: `query`, `rank`, `key` and `score`."""

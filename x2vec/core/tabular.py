@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from x2vec.core.text import cell, column_names, filled_columns, is_numeric, printable
@@ -45,10 +46,35 @@ def html_table(rows: Sequence[Mapping[str, Any]]) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{more}"
 
 
+def typed_keys(keys: pa.ChunkedArray, key_type: str) -> pa.ChunkedArray:
+    """As "integer", or as "time" with any zone after it. They stay text unless all are of that type."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    with suppress(pa.ArrowInvalid):
+        if key_type == "integer":
+            integers = keys.cast(pa.int64())
+            return integers if integers.cast(keys.type).equals(keys) else keys
+        zone = key_type.removeprefix("time").strip()
+        with suppress(pa.ArrowInvalid):
+            times = keys.cast(pa.timestamp("us"))
+            return pc.assume_timezone(times, zone) if zone else times
+        return keys.cast(pa.timestamp("us", zone or "UTC"))
+    return keys
+
+
 class Tabular:
     """A subclass gives `to_arrow`. Neither pandas nor polars is imported until it is asked for."""
 
     __slots__ = ()
+
+    def _frame(self) -> pa.Table:
+        """A subclass has a `key_type` if its keys came from a data frame: see `typed_keys`."""
+        table, key_type = self.to_arrow(), getattr(self, "key_type", None)
+        for at, name in enumerate(table.column_names if key_type else ()):
+            if name in ("key", "query"):
+                table = table.set_column(at, name, typed_keys(table[at], str(key_type)))
+        return table
 
     def to_arrow(self) -> pa.Table:
         raise NotImplementedError
@@ -57,14 +83,14 @@ class Tabular:
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def to_pandas(self) -> Any:
-        """`to_arrow` as a pandas data frame."""
-        return self.to_arrow().to_pandas()
+        """`to_arrow` as a pandas data frame. Keys that came from a frame have their type again."""
+        return self._frame().to_pandas()
 
     def to_polars(self) -> Any:
         """`to_arrow` as a polars data frame."""
         import polars
 
-        return polars.from_arrow(self.to_arrow())
+        return polars.from_arrow(self._frame())
 
     def _heading(self) -> str:
         return repr(self)[1:-1]

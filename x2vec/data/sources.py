@@ -10,6 +10,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zipfile
 import zlib
@@ -25,6 +26,10 @@ from x2vec.data.open_databases import DATABASE_SUFFIXES, open_descriptor
 
 STDIN = Path("-")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+# What file managers, Spark and Dask leave beside the data.
+_BOOKKEEPING = re.compile(
+    r"__MACOSX|Thumbs\.db|desktop\.ini|_SUCCESS|_(common_|spark_)?metadata|_(started|committed)_.*|_temporary"
+)
 
 Source = str | os.PathLike[str]
 
@@ -63,7 +68,7 @@ def _expand(source: str) -> list[Path]:
 
 
 def _hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+    return name.startswith((".", "~$")) or bool(_BOOKKEEPING.fullmatch(name))
 
 
 def _files_under(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
@@ -178,6 +183,13 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         elif codec := {".gz": gzip, ".bz2": bz2, ".xz": lzma}.get(suffix):
             stream = opened.enter_context(codec.open(stream))
         yield stream
+
+
+def seekable(path: Path) -> BinaryIO:
+    if is_plain_file(path):
+        return path.open("rb")
+    with open_bytes(path) as stream:
+        return io.BytesIO(stream.read())
 
 
 @contextmanager

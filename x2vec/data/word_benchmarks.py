@@ -1,6 +1,5 @@
 """Files of analogies (four words a line, under `: section` lines) and of word pairs with a score."""
 
-import csv
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -8,11 +7,12 @@ from typing import NamedTuple
 from x2vec.core import progress
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.sources import display_name, open_text
+from x2vec.data.tables.settings import TableSettings
+from x2vec.data.tables.sniffer import SAMPLE_ROWS, Shape, sniff
 
-_MARKS = "\t;|, "
-_LONGEST_LINE = 10_000
+_PADDING = '\t;|, "'
 _MOST_HEADINGS = 3
-_SAMPLE = 50  # lines that settle the layout
+_LONGEST_LINE = 10_000
 
 
 class WordBenchmark(NamedTuple):
@@ -28,25 +28,8 @@ def _rating(text: str) -> float:
         return math.nan
 
 
-def _fields(line: str, mark: str) -> list[str]:
-    line = line[:_LONGEST_LINE]
-    fields = line.split() if mark == " " else next(csv.reader([line], delimiter=mark, skipinitialspace=True))
-    return [field.strip() for field in fields if field.strip()]
-
-
 def _ratings(fields: list[str]) -> list[float]:
     return [rating for rating in map(_rating, fields) if math.isfinite(rating)]
-
-
-def _layout(lines: list[str]) -> tuple[str, bool]:
-    """The separator, and whether the lines are pairs: whichever explains the most of them."""
-
-    def fits(layout: tuple[str, bool]) -> int:
-        mark, pairs = layout
-        rows = [row for line in lines if len(row := _fields(line, mark)) > 2]
-        return sum(bool(_ratings(row)) if pairs else len(row) == 4 and not _ratings(row) for row in rows)
-
-    return max(((mark, pairs) for mark in _MARKS for pairs in (True, False)), key=fits)
 
 
 def read_word_benchmark(path: Path, encoding: str) -> WordBenchmark:
@@ -54,12 +37,14 @@ def read_word_benchmark(path: Path, encoding: str) -> WordBenchmark:
     lines, section, name = [], "", display_name(path)
     with open_text(path, encoding) as text:
         for number, line in enumerate(map(str.strip, text), 1):
-            if (bare := line.strip(_MARKS + '"')).startswith(":"):
+            if (bare := line.strip(_PADDING)).startswith(":"):
                 section = bare[1:].strip()
             elif bare and not bare.startswith("#"):
                 lines.append((number, line, section))
-    mark, pairs = _layout([line for _, line, _ in lines[:: len(lines) // _SAMPLE + 1]])
-    rows = [_fields(line, mark) for _, line, _ in lines]
+    texts = [line[:_LONGEST_LINE] + "\n" for _, line, _ in lines]
+    dialect, _ = sniff(texts[:SAMPLE_ROWS], TableSettings.parse({}), name, Shape.RECORDS)
+    rows = [[cell.strip() for cell in next(dialect.reader([text])) if cell.strip()] for text in texts]
+    pairs = 2 * sum(bool(_ratings(row)) for row in rows if len(row) > 2) > sum(len(row) > 2 for row in rows)
     # A leading number is the row's if another follows the words, and otherwise the rating.
     if pairs and all(_ratings(row[:1]) for row in rows if len(row) > 2 and _ratings(row)):
         rows = [

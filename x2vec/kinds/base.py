@@ -45,6 +45,7 @@ class Kind(KindRules):
     search_ranges: ClassVar[Mapping[str, Mapping[str, Range]]] = {}  # by method, the settings worth tuning
     is_ordered_by_count: ClassVar[bool] = False
     holds_words: ClassVar[bool] = False  # its keys may stand for the words of a text
+    key_option: ClassVar[str | None] = None  # if rows become keys, the option that names their column
     embeds_only_new_keys: ClassVar[bool] = False  # so `embed` gives nothing for the training's own input
 
     def abilities_of(self, loaded: Loaded) -> tuple[str, ...]:
@@ -87,6 +88,14 @@ class Kind(KindRules):
 
     def update(self, loaded: Loaded, sources: Source, options: Given) -> Trained:
         raise self.unable("update", loaded.name)
+
+    def key_type(self, sources: Source, settings: Given) -> str | None:
+        """That of the keys in a data frame whose rows become keys, for results to join back onto it."""
+        if self.key_option is None:
+            return None
+        from x2vec.data.tables.keys import key_type_of
+
+        return key_type_of(sources, cast("str | None", settings.get(self.key_option)))
 
     # Answering
 
@@ -138,7 +147,7 @@ class Kind(KindRules):
         else:
             found = Inputs(*self.embed(loaded, sources, options)[:3])
         loaded.check_dim(found.vectors)
-        return found
+        return found._replace(key_type=found.key_type or self.key_type(sources, loaded.manifest.settings))
 
 
 def kind_named(name: str) -> Kind:

@@ -19,6 +19,7 @@ class Inputs(NamedTuple):
     features: RowBlocks | None = None  # if the vectors were made from a feature matrix
     when: pa.Table | None = None  # of windows: `start` and `end`
     extents: Extents | None = None  # of windows
+    key_type: str | None = None  # see `core.tabular.typed_keys`
 
 
 def of_vectors(source: Source, options: Given) -> Inputs:
@@ -28,4 +29,4 @@ def of_vectors(source: Source, options: Given) -> Inputs:
     if isinstance(source, list | np.ndarray) and len(source) and isinstance(source[0], Real):
         source = np.array([source])
     found, _ = read_source(source, None, None, options)
-    return Inputs(found.keys, found.vectors, found.labels)
+    return Inputs(found.keys, found.vectors, found.labels, key_type=found.key_type)

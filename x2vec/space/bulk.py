@@ -102,6 +102,7 @@ def similar_many(loaded: Loaded, queries: object, options: SimilarMany) -> Neigh
         all_rows[place], all_scores[place], at = rows, scores, at + len(rows)
     all_scores[all_rows < 0] = np.nan
     found = Neighbours(loaded.keys_at(all_rows), all_scores)
+    found.key_type = loaded.manifest.key_type
     if not _is_matrix(queries):
         found.queries = loaded.keys if queries is None else several(queries)
     return found

@@ -67,4 +67,5 @@ def annotated(loaded: Loaded, hits: Hits, names: Sequence[str]) -> Hits:
     table = of_keys(loaded, [hit.key for hit in hits], wanted)
     table = table.rename_columns([f"{loaded.name}.{name}" if name in taken else name for name in wanted])
     details = zip(hits.details or [{}] * len(hits), plain_rows(table), strict=True)
-    return Hits(hits, hits.space, hits.version, hits.notices, [{**old, **new} for old, new in details])
+    merged = [{**old, **new} for old, new in details]
+    return Hits(hits, hits.space, hits.version, hits.notices, merged, hits.key_type)

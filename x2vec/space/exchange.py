@@ -80,6 +80,7 @@ def import_vectors(
                 _metric(metric, found.metric, current),
                 options={} if metric is None else {"metric": str(metric)},
                 numbered=not _has_own_keys(source) and are_row_numbers(found.keys),
+                key_type=found.key_type,
             )
             return publish_training(writer, kind, None, trained, "import", notices, force)
 
@@ -123,9 +124,8 @@ def vector_set(loaded: Loaded, where: str | None) -> VectorSet:
     contents = Contents(loaded.key_column, loaded.vectors, labels, columns if columns.num_columns else None)
     if where is not None:
         contents = contents.take(np.flatnonzero(loaded.passing(where)))
-    return VectorSet(
-        contents.keys, contents.vectors, contents.labels, contents.attributes, loaded.manifest.metric
-    )
+    metric, key_type = loaded.manifest.metric, loaded.manifest.key_type
+    return VectorSet(contents.keys, contents.vectors, contents.labels, contents.attributes, metric, key_type)
 
 
 def export(loaded: Loaded, path: PathLike, where: str | None, options: Given) -> list[Path]:

@@ -251,7 +251,7 @@ class Loaded:
         keys = map(base.keys.__getitem__ if whole else self.key, rows)
         labels = repeat(None) if whole and base.labels is None else map(self.label, rows)
         hits = map(_as_hit, zip(keys, scores, labels, strict=False))
-        return Hits(hits, self.name, self.manifest.version, notices, details)
+        return Hits(hits, self.name, self.manifest.version, notices, details, self.manifest.key_type)
 
 
 def _reopened(folder: SpaceFolder, version: int, origin: str) -> Loaded:

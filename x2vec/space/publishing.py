@@ -128,6 +128,7 @@ def publish_training(
         manifest,
         size=len(contents),
         options=owned.manifest.options | trained.options,
+        key_type=trained.key_type,
         updates=trained.updates,
         forgotten=trained.forgotten,
         origin=owned.manifest.origin,

@@ -33,6 +33,8 @@ class Trained:
     aligned: bool = False
     # Whether the keys are places in the input, which may stand for other rows in the next one.
     numbered: bool = False
+    # The type that the keys had in the user's data frame: see `core.tabular.typed_keys`.
+    key_type: str | None = None
     # Gives a uint64 for each row's content, by which numbered rows are followed from input to input.
     digests: Callable[[], np.ndarray] | None = None
     # Columns that the user gave beside the input. They are the user's, as if set afterwards.

@@ -221,4 +221,4 @@ class _Writer:
                 f"The columns are {listed(self.columns)}."
             )
         self.used[found] = None
-        return Column(found, self.columns[found].upper())
+        return Column(found, self.columns[found])

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 
 from x2vec.core.errors import UsageError, quoted
 from x2vec.sql.connection import identifier, literal
+from x2vec.sql.zones import ZONED, zone_in, zone_rules
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?", re.ASCII)
 _LONG_INTEGER = re.compile(r"[-+]?\d{16,38}")  # more digits than a DOUBLE keeps
 _TYPES = {
     "number": r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|REAL|DOUBLE|DECIMAL(\(.*\))?",
-    "time": r"DATE|TIMESTAMP[A-Z_ ]*",
+    "time": r"DATE|TIMESTAMP.*",
     "boolean": r"BOOL(EAN)?",
 }
 _PLURALS = {"number": "numbers", "time": "dates", "boolean": "true and false", "text": "text"}
@@ -35,7 +36,7 @@ class Column:
         name = identifier(self.name)
         if self.type in ("FLOAT", "REAL", "DOUBLE"):
             return f"nullif({name}, 'nan')"  # DuckDB orders NaN above every number
-        if self.type in ("TIMESTAMPTZ", "TIMESTAMP WITH TIME ZONE"):
+        if self.type.startswith(("TIMESTAMPTZ", ZONED)):
             return f"timezone('UTC', {name})"
         return f"CAST({name} AS VARCHAR)" if self.kind == "text" and self.type != "VARCHAR" else name
 
@@ -66,8 +67,8 @@ class Value:
     def sql(self) -> str:
         return literal(self.text)
 
-    def read_as(self, kind: str) -> str | None:
-        """SQL for the value as `kind`, if it is one."""
+    def read_as(self, kind: str, zone: str | None = None) -> str | None:
+        """SQL for the value as `kind`, if it is one. A time with no offset is in `zone`."""
         text = self.text.strip()
         if kind in ("number", "integer"):
             return text if _NUMBER.fullmatch(text) else None
@@ -76,6 +77,8 @@ class Value:
         if kind == "time":
             with suppress(ValueError, OverflowError):
                 time = datetime.fromisoformat(text if _DATE.fullmatch(text) else "")
+                if zone and not time.tzinfo:
+                    time = time.replace(tzinfo=zone_rules(zone))
                 time = time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
                 return f"TIMESTAMP {literal(time)}"
             return None
@@ -125,7 +128,10 @@ class Comparer:
         return f"CAST({left.sql} AS VARCHAR) {operator} {' ESCAPE '.join(map(literal, texts))}"
 
     def _read(self, operand: Operand, kind: str, other: Operand, ordered: bool) -> str:
-        sql = operand.read_as(kind)
+        if isinstance(operand, Value) and isinstance(other, Column):
+            sql = operand.read_as(kind, zone_in(other.type))
+        else:
+            sql = operand.read_as(kind)
         if sql is None or (isinstance(operand, Column) and operand.kind not in (kind, "text")):
             column, rest = (operand, other) if isinstance(operand, Column) else (other, operand)
             advice = " Write dates as '2024-01-31' or '2024-01-31 18:30'." if kind == "time" else ""

@@ -127,6 +127,6 @@ def same_type(old: pa.Array, new: pa.Array) -> tuple[pa.Array, pa.Array]:
 def wider_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
     """The type for both, or an `ArrowTypeError`. Casting to it fails for a value that it would round."""
     if first != second and pa.types.is_temporal(first) and pa.types.is_temporal(second):
-        return pa.timestamp("us")
+        return pa.timestamp("us", getattr(first, "tz", None) or getattr(second, "tz", None))
     schemas = [pa.schema([("column", kind)]) for kind in (first, second)]
     return pa.unify_schemas(schemas, promote_options="permissive")[0].type

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from x2vec.compute.arrow import contiguous, from_texts, places_in, take, to_numpy
 from x2vec.sql.connection import Stream, borrowed
+from x2vec.sql.zones import has_zones, stored_zones, with_zones
 from x2vec.storage.checksums import reading_parts
 from x2vec.storage.contents import Contents, joined, same_type, same_values
 from x2vec.storage.database import attach
@@ -232,6 +233,8 @@ def read_part(folder: SpaceFolder, manifest: Manifest, role: str, keys: pa.Array
             connection.register("wanted", Stream(pa.table([keys], ["key"])))
             query += " WHERE key IN (FROM wanted)"
         table = connection.sql(query).to_arrow_table()
+        if has_zones(table):
+            table = with_zones(table, stored_zones(connection))
         connection.execute("DROP VIEW IF EXISTS wanted; DETACH part")
     return Edits.from_table(table)
 

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import takewhile
 from pathlib import Path
 
@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from x2vec.compute.threads import spans, thread_count
 from x2vec.sql.connection import borrowed, identifier, literal
-from x2vec.storage.packing import Packing
 
 _SMALL_FILE = 2**22
 _MODEST_FILE = 2**25
@@ -30,11 +29,7 @@ def write_tables(
     """
     stopped = (stop or threading.Event()).is_set
     sizes = [table.nbytes for table in tables.values()]
-    packing = Packing(tables["attributes"]) if "attributes" in tables else None
-    widths = [
-        packing.width if packing and name == "attributes" else t.num_columns for name, t in tables.items()
-    ]
-    width, length = max(widths), max(map(len, tables.values()))
+    width, length = max(table.num_columns for table in tables.values()), max(map(len, tables.values()))
     row_size = max(size / max(len(table), 1) for size, table in zip(sizes, tables.values(), strict=True)) + 1
     is_narrow = sum(sizes) >= _SMALL_FILE and width <= _WIDE
     group = 122_880 if is_narrow and length >= 500_000 else 16_384
@@ -56,14 +51,14 @@ def write_tables(
             connection.execute(f"SET threads = {threads}; SET memory_limit = '{max(budget, each):.0f}B'")
         connection.execute(f"ATTACH {literal(path)} AS part ({layout}); USE part")
         for name, table in tables.items():
-            packer = packing if name == "attributes" and packing and packing.is_worthwhile else None
-            stored = f"{name}_packed" if packer else name
-            connection.register("incoming", _Batches(table, group, packer.pack if packer else None, stopped))
-            connection.execute(f"CREATE TABLE {identifier(stored)} AS FROM incoming")
+            connection.register("incoming", _Batches(table, group, stopped))
+            connection.execute(f"CREATE TABLE {identifier(name)} AS FROM incoming")
             if stopped():
                 raise OSError(f"Writing {path.name} was stopped")
-            if packer:
-                connection.execute(f"CREATE VIEW {identifier(name)} AS {packer.view(stored)}")
+            for field in table.schema:
+                if zone := getattr(field.type, "tz", None):  # DuckDB keeps only the instants
+                    column = f"{identifier(name)}.{identifier(field.name)}"
+                    connection.execute(f"COMMENT ON COLUMN {column} IS {literal(zone)}")
         connection.execute("CHECKPOINT part")  # detaching would hide its failure
         connection.unregister("incoming")
         connection.execute("USE memory; DETACH part")
@@ -72,22 +67,13 @@ def write_tables(
 
 
 class _Batches:
-    """A table for `register`, each batch changed as it is drawn, which ends early once `stopped`."""
+    """A table for `register`, which ends early once `stopped`."""
 
-    def __init__(
-        self,
-        table: pa.Table,
-        rows: int,
-        change: Callable[[pa.RecordBatch], pa.RecordBatch] | None,
-        stopped: Callable[[], bool],
-    ) -> None:
-        self._table, self._rows, self._change, self._stopped = table, rows, change, stopped
+    def __init__(self, table: pa.Table, rows: int, stopped: Callable[[], bool]) -> None:
+        self._table, self._rows, self._stopped = table, rows, stopped
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        batches: Iterator[pa.RecordBatch] = iter(self._table.to_reader(self._rows))
-        schema = self._table.schema
-        if self._change:
-            schema = self._change(next(iter(self._table.to_reader(1)))).schema
-            batches = map(self._change, batches)
-        wanted = takewhile(lambda _: not self._stopped(), batches)
-        return pa.RecordBatchReader.from_batches(schema, wanted).__arrow_c_stream__(requested_schema)
+        wanted = takewhile(lambda _: not self._stopped(), self._table.to_reader(self._rows))
+        return pa.RecordBatchReader.from_batches(self._table.schema, wanted).__arrow_c_stream__(
+            requested_schema
+        )

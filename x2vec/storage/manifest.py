@@ -41,6 +41,7 @@ class Manifest:
     parts: dict[str, Part] = field(default_factory=dict)  # by role
     # The updates whose input the store alone has: by their version, how many rows each brought.
     updates: dict[str, int] = field(default_factory=dict)
+    key_type: str | None = None  # that the keys had in a data frame
     forgotten: int = 0  # how many of the space's `Forgotten` customers have been erased from this version
     origin: str = ""  # tells this space from any other that has had its name
     action: str = ""  # what published this version

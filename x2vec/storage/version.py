@@ -16,6 +16,7 @@ from x2vec.core import progress
 from x2vec.core.errors import DamagedError
 from x2vec.core.metric import Metric
 from x2vec.sql.connection import connect, fork_barrier, identifier, literal, seal
+from x2vec.sql.zones import ZONED, has_zones, stored_zones, type_with_zone, with_zones
 from x2vec.storage.checksums import checksum, damage, damaged_roles, is_sound, reading_parts
 from x2vec.storage.database import StoredModel
 from x2vec.storage.folder import SpaceFolder
@@ -125,7 +126,13 @@ class Version:
 
     def fetch(self, query: str) -> pa.Table:
         with self._cursor() as cursor:
-            return cursor.sql(query).to_arrow_table()
+            table = cursor.sql(query).to_arrow_table()
+        return with_zones(table, self._zones) if has_zones(table) else table
+
+    @cached_property
+    def _zones(self) -> dict[str, str]:
+        with self._cursor() as cursor:
+            return stored_zones(cursor)
 
     def _segment(self, role: str) -> Segment:
         from x2vec.storage.contents import Contents
@@ -185,7 +192,12 @@ class Version:
         if (types := self.view.types) is None:
             with self._cursor() as cursor:
                 types = {row[0]: row[1] for row in cursor.execute(f"DESCRIBE {self.view.sql}").fetchall()}
-        return {name: kind for name, kind in types.items() if name not in hidden}
+        zones = self._zones if ZONED in types.values() else {}
+        return {
+            name: type_with_zone(kind, zones.get(name.lower().removeprefix("x2vec_")))
+            for name, kind in types.items()
+            if name not in hidden
+        }
 
     def matching(self, expression: str) -> np.ndarray:
         """For each row, whether it is alive and passes a filter."""

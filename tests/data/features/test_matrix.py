@@ -6,8 +6,9 @@ import pytest
 from x2vec.core.errors import DataError
 from x2vec.core.progress import recorded_notices
 from x2vec.data.features.encoding import Encoding
-from x2vec.data.features.matrix import fit_features, row_keys
+from x2vec.data.features.matrix import fit_features
 from x2vec.data.features.settings import FeatureSettings
+from x2vec.data.tables.keys import row_keys
 from x2vec.data.tables.read import read_table
 from x2vec.data.tables.settings import TableSettings
 

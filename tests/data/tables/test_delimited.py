@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from x2vec.core.errors import DataError
 from x2vec.core.progress import recorded_notices
-from x2vec.data.tables import delimited, records
+from x2vec.data.tables import records, sniffer
 from x2vec.data.tables.read import read_table
 from x2vec.data.tables.settings import TableSettings
 
@@ -35,7 +35,7 @@ def read(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(records, "BLOCK", 16)
-    monkeypatch.setattr(delimited, "BLOCK", 16)
+    monkeypatch.setattr(sniffer, "BLOCK", 16)
 
 
 FORMS = {
@@ -86,7 +86,7 @@ def test_a_late_id_keeps_its_spelling(read, odd):
     assert table.codes("ID ")[1].to_pylist() == ["7", odd]
 
 
-def test_byte_columns_widen_when_they_must(read, small_blocks):
+def test_columns_of_integers_widen_when_they_must(read, small_blocks):
     rows = [[f"p{n}" for n in range(70)], *[["255"] * 70] * 20, ["256", "-1", "0.5", *["0"] * 67]]
     typed = read("\n".join(map(",".join, rows))).typed()
     assert [typed[n].to_pylist()[-2:] for n in range(4)] == [[255, 256], [255, -1], [255, 0.5], [255, 0]]

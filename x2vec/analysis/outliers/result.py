@@ -78,7 +78,7 @@ class Outliers(Analysis):
             raise UsageError("A vector alone has no reconstruction error. Give the inputs themselves.")
         columns = pa.table({"key": new.keys, **self.extend(new)})
         scored = type(self)(self._loaded, Record(self._facts | {"notices": notices}, self._arrays))
-        scored._new, scored._columns = new, columns
+        scored._new, scored._columns, scored.key_type = new, columns, new.key_type
         return scored
 
     def watch(
@@ -182,7 +182,7 @@ class Outliers(Analysis):
         rows = rows[:count] if self._extents is None else self._extents.separate(rows, count)
         found = plain_rows(self._table(rows))
         hits = [Hit(row.pop("key"), row.pop("score"), row.pop("label", None)) for row in found]
-        return Hits(hits, self.space, self.version, self.notices, found)
+        return Hits(hits, self.space, self.version, self.notices, found, self.key_type)
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"scored": len(self), "flagged": int(self.flagged.sum())}

@@ -17,6 +17,7 @@ from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
 from x2vec.core.errors import UsageError
 from x2vec.core.types import Given, Source
+from x2vec.kinds.base import kind_of
 from x2vec.kinds.inputs import Inputs
 from x2vec.space.loaded import Loaded
 from x2vec.storage.manifest import Manifest
@@ -56,7 +57,9 @@ class Prediction(Analysis):
             raise UsageError("--where chooses among a space's own keys. --rows filters new rows.")
         with progress.recorded_notices() as notices:
             found = _predicted(loaded, method, settings, lambda model: model.read(sources, vectors, reading))
-        return cls(loaded, record_of(loaded, method, settings, found, notices))
+        prediction = cls(loaded, record_of(loaded, method, settings, found, notices))
+        prediction.key_type = kind_of(loaded).key_type(sources, loaded.manifest.settings)
+        return prediction
 
     @property
     def column(self) -> str:

@@ -16,11 +16,12 @@ from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.progress import notice
 from x2vec.data.documents.settings import DocumentSettings
-from x2vec.data.features.matrix import attributes_of, naming_columns, row_keys
+from x2vec.data.features.matrix import attributes_of, naming_columns
 from x2vec.data.file_keys import file_keys, name_text
 from x2vec.data.sources import expand_paths, plain_suffix
 from x2vec.data.tables.attributes import ColumnTypes
 from x2vec.data.tables.column import as_text
+from x2vec.data.tables.keys import row_keys
 from x2vec.data.tables.read import READERS, read_table
 from x2vec.data.text._inputs import LIST_END, Stream, are_paths, open_streams
 

@@ -8,14 +8,11 @@ import pyarrow as pa
 
 from x2vec.compute.arrow import to_numpy
 from x2vec.compute.threads import in_threads
-from x2vec.core.errors import DataError, quoted
 from x2vec.core.progress import task
 from x2vec.data.events import pieces
 from x2vec.data.events.ids import IdSpool, unfloated
 from x2vec.data.events.slices import Slices
 from x2vec.data.tables.batch import Batch
-from x2vec.data.tables.numbers import matches
-from x2vec.data.tables.table import Table
 
 Coded = tuple[np.ndarray, pa.Array]  # each row's position among distinct texts, and those texts
 
@@ -58,18 +55,7 @@ def _interpret(slices: Slices, options: dict[str, str], time: str | None, part: 
     for option, name in options.items():
         codes, texts = table.column(name).words
         words[option] = codes[:rows], texts[: int(codes[:rows].max()) + 1]  # the sample's own come last
-        if option not in ("user", "label") and table.column(name).is_text:
-            _refuse_rounded(table, name, *words[option])
+        if option != "label":
+            table.column(name).ids()  # refuses those that have been rounded
     times = None if time is None else to_numpy(table.times(time)[:rows].cast(pa.int64())) / 1e6
     return _Slice(words, times, table.place.sources()[:rows])
-
-
-def _refuse_rounded(table: Table, column: str, codes: np.ndarray, ids: pa.Array) -> None:
-    """A spreadsheet saves the barcode 4006381333931 as 4.00638E+12, and its neighbours too."""
-    if (rounded := matches(ids, r"\d[.,]\d{1,5}E\+[12]\d")).any():
-        row = int(np.argmax(rounded[codes]))
-        name, value = quoted(table.find(column)), quoted(ids[int(codes[row])].as_py())
-        raise DataError(
-            f"Column {name} has {value} {table.place(row)}: a spreadsheet has rounded these ids, "
-            "so different ones look alike. Export the column as text."
-        )

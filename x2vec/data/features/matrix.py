@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from x2vec.core.errors import DataError, listed, quoted
+from x2vec.core.errors import DataError, listed
 from x2vec.core.progress import notice
 from x2vec.data.features.computed import FeatureMatrix
 from x2vec.data.features.encoding import Encoding
@@ -25,23 +24,6 @@ class Features:
     matrix: FeatureMatrix
     encoding: Encoding
     summary: list[dict[str, str]]  # for each column: "column", "used_as" and "detail"
-
-
-def row_keys(table: Table, key: str | None) -> pa.Array:
-    """The text of column `key`, which must be filled in and distinct, or else the row numbers."""
-    if key is None:
-        return pa.array(table.row_numbers).cast(pa.large_string())
-    codes, keys = table.codes(key)
-    if len(keys) == len(table):
-        return keys
-    row = int(np.argmax(codes != np.arange(len(codes))))  # up to the first fault, codes count the rows
-    name = quoted(table.find(key))
-    if codes[row] < 0:
-        raise DataError(f"The key column {name} is blank {table.place(row)}. Every row needs a key.")
-    raise DataError(
-        f"The key column {name} has {quoted(keys[int(codes[row])].as_py())} {table.place(int(codes[row]))} "
-        f"and again {table.place(row)}. Choose another column, or leave out --key to use row numbers."
-    )
 
 
 def naming_columns(table: Table, like: Mapping[str, Any]) -> tuple[str | None, str | None]:
@@ -76,6 +58,8 @@ def fit_features(table: Table, settings: FeatureSettings) -> Features:
     for use, name in (("label", settings.label), ("key", settings.key)):
         if name is not None and table.find(name) not in named:
             excluded[table.find(name)] = use
+    if settings.key is None and table.index:
+        excluded |= {name: "key" for name in table.index.columns if name not in named}
 
     def decide(column: Column) -> Role:
         if (name := column.name) in excluded:

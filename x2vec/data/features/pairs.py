@@ -10,8 +10,8 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.core.progress import notice
-from x2vec.data.features.matrix import row_keys
 from x2vec.data.tables.batch import folded
+from x2vec.data.tables.keys import row_keys
 from x2vec.data.tables.table import Table
 
 _ROUNDING = 1e-4  # of the largest value: what saving or computing a matrix may have left

@@ -11,7 +11,7 @@ from x2vec.core.errors import DataError, counted, quoted
 from x2vec.data.features.encoding import Category, Number, levels_of, loosely
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.numbers import UNKNOWN, among
-from x2vec.data.tables.times import looks_like_dates
+from x2vec.data.tables.times import are_packed_dates, looks_like_dates
 
 MAX_LEVELS = 50
 RARE_SHARE = 0.005
@@ -19,7 +19,10 @@ _ENOUGH_ROWS = 10  # with fewer, any column may count upwards or be all distinct
 _FEW_STRAYS = 10  # more kinds of word among numbers than this make a column of codes
 
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*|key|idx|index|unnamed: \d+)|.*[a-z](Id|ID)")
-_TIME_NAME = re.compile(r"(?i).*(date|time|epoch|created|updated).*|(.*[ _])?(ts|at|day|dt)")
+_DATE_WORDS = {"date", "datetime", "birthdate", "startdate", "enddate", "orderdate"}
+_TIME_WORDS = {*_DATE_WORDS, "time", "timestamp", "epoch", "created", "updated"}
+_TIME_ENDINGS = {"ts", "at", "day", "dt"}
+_ROUNDING = 8  # of the last place, which is as far as sums of a few numbers stray
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ def _number(column: Column, values: np.ndarray, standardize: bool, named: bool) 
     if not len(known) or (missing > len(known) and not named):
         return Role(None, "mostly empty")
     low, high = float(known.min()), float(known.max())
-    if low == high:
+    precision = np.finfo(known.dtype).eps if known.dtype.kind == "f" and low % 1 + high % 1 else 0
+    if high - low <= _ROUNDING * float(precision) * max(abs(low), abs(high)):
         return Role(None, "constant")
     if not named and (reason := _bookkeeping(column.name, known, low, high)):
         return Role(None, reason)
@@ -92,17 +96,18 @@ def _moments(values: np.ndarray, low: float, high: float) -> tuple[float, float]
 
 def _bookkeeping(name: str, values: np.ndarray, low: float, high: float) -> str:
     """Why numbers that count rows, name things or tell the time are no measurement; or nothing."""
-    if _TIME_NAME.fullmatch(name) and any(
-        3e8 * unit < low < high < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
-    ):
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    names_a_time = not _TIME_WORDS.isdisjoint(words) or not _TIME_ENDINGS.isdisjoint(words[-1:])
+    if names_a_time and any(low > 3e8 * unit and high < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
         return "date"
     if values.dtype.kind == "b" or (
         values.dtype.kind == "f" and (np.floor(values[:1000]) < values[:1000]).any()
     ):
         return ""
-    if _TIME_NAME.fullmatch(name) and 1900_00_00 < low < high < 2100_00_00:
+    if names_a_time and are_packed_dates(values):
         return "date"
-    if "date" in name.lower() and 20_000 < low < high < 60_000:  # a spreadsheet's days, from 1954 to 2064
+    are_days = low > 20_000 and high < 60_000  # as a spreadsheet counts them, from 1954 to 2064
+    if are_days and not _DATE_WORDS.isdisjoint([*words[:1], *words[-1:]]) and "to" not in words:
         return "date"
     # Most steps, not all: numbering may skip rows, or start again for each file or group.
     steps = np.diff(values[:1000])

@@ -56,8 +56,13 @@ def read_edges(sources: Any, settings: GraphSettings) -> Edges:
             raise DataError(f"Every edge of {table.origin} has the weight 0. Add --unweighted to use them.")
         notice(f"Edges of weight 0 were left out: {np.count_nonzero(weights == 0):,}.")
         table, weights = table.select(weights > 0), weights[weights > 0]
+    for name in ends:
+        if not table.column(name).is_text:
+            table.codes(name)  # refuses floats that have rounded them
     cells = [contiguous(as_text(table.column(name).cells)) for name in ends]
-    codes, keys = Column("", pa.chunked_array(cells), settings, "", str).codes()
+    codes, keys = Column(
+        ends[0], pa.chunked_array(cells), settings, "", lambda at: table.place(at % len(table))
+    ).ids()
     if (codes < 0).any():
         side, row = divmod(int(np.argmax(codes < 0)), len(table))
         raise DataError(f"Column {quoted(ends[side])} is blank {table.place(row)}. An edge joins two nodes.")

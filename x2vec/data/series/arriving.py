@@ -15,11 +15,11 @@ from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.progress import notice
 from x2vec.data.sources import STDIN, decoding, display_name
 from x2vec.data.tables.batch import cell_text, column_names, folded
-from x2vec.data.tables.layout import DELIMITERS, filled
 from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.read import TOTAL_LABEL
-from x2vec.data.tables.records import MAX_RECORD, Dialect, split_lines
+from x2vec.data.tables.records import MAX_RECORD, Dialect, filled, split_lines
 from x2vec.data.tables.settings import TableSettings
+from x2vec.data.tables.sniffer import Shape, sniff
 from x2vec.data.tables.table import Places, Stretch, Table
 
 _ORIGIN = display_name(STDIN)
@@ -134,10 +134,10 @@ class Arrivals:
     def _delimited(self, lines: Iterator[str]) -> Iterator[_Line]:
         dialect, names, lines = self._header(lines)
         self._keep(names)
-        self._marks = "?" * (dialect.delimiter == ";")
+        self._marks = marks_shown((), dialect.delimiter)
         places = {folded(name): at for at, name in enumerate(names)}
         picks, width = [places[folded(name)] for name in self._names], len(names)
-        for cells in dialect.reader(lines):  # type: ignore[arg-type]
+        for cells in dialect.reader(lines):
             if not filled(cells):
                 yield _Line()
             elif len(cells) < width or filled(cells[width:]):
@@ -152,18 +152,16 @@ class Arrivals:
         """How the rows are split, the names of their columns, and the lines from the first row on."""
         settings, wanted = self._settings, set(map(folded, self._needed))
         for _, line in zip(range(_TITLE_LINES), lines, strict=False):
-            for delimiter in settings.delimiter or sorted(DELIMITERS, key=line.count, reverse=True):
-                dialect = Dialect(_ORIGIN, delimiter, settings.quotes)
-                cells: list[str] = next(dialect.reader([line]), [])
-                named, unnamed = (column_names(each, _ORIGIN) for each in (cells, [""] * len(cells)))
-                if settings.header and wanted <= set(map(folded, named)):
-                    return dialect, named, lines
-                if wanted <= set(unnamed):
-                    return dialect, unnamed, chain([line], lines)
-                if len(cells) > 1 and (found := wanted & set(map(folded, named))):
-                    absent = [name for name in self._needed if folded(name) not in found]
-                    if len(found) >= len(absent):
-                        raise DataError(f"The header of {_ORIGIN} lacks the columns {listed(absent, 8)}.")
+            dialect, rows = sniff([line], settings, _ORIGIN, Shape.TABLE)
+            cells = rows[0].cells
+            named, unnamed = (column_names(each, _ORIGIN) for each in (cells, [""] * len(cells)))
+            if settings.header and wanted <= set(map(folded, named)):
+                return dialect, named, lines
+            if wanted <= set(unnamed):
+                return dialect, unnamed, chain([line], lines)
+            absent = [name for name in self._needed if folded(name) not in map(folded, named)]
+            if len(cells) > 1 and 2 * len(absent) <= len(wanted):
+                raise DataError(f"The header of {_ORIGIN} lacks the columns {listed(absent, 8)}.")
         raise DataError(f"{_ORIGIN} should start with a header that names {listed(self._needed, 8)}.")
 
     def table(self, records: Sequence[Record]) -> Table:

@@ -11,8 +11,10 @@ from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.column import Column, as_text
 from x2vec.data.tables.numbers import matches
 from x2vec.data.tables.table import Table
+from x2vec.data.tables.times import are_packed_dates
+from x2vec.data.tables.zones import wall_clock
 
-SECOND, DAY = 1e6, 86_400e6  # times are microseconds, which a float64 holds exactly
+SECOND, HOUR, DAY = 1e6, 3600e6, 86_400e6  # times are microseconds, which a float64 holds exactly
 _MONTHS = (
     (28, 31),
     (89, 92),
@@ -31,6 +33,7 @@ class Clock(NamedTuple):
     unit: Unit
     step: float
     binned: bool = False
+    zone: str | None = None  # whose days and hours count; the times themselves are in UTC
 
     @property
     def is_dated(self) -> bool:
@@ -46,13 +49,20 @@ class Clock(NamedTuple):
             codes, texts = column.words
             months = np.array(texts.to_pylist(), "datetime64[us]")[codes]
             return np.where(np.isnat(months), np.nan, months.astype(np.int64))
-        return to_numpy(table.times(self.column).cast(pa.int64())).astype(np.float64)
+        return to_numpy(column.times_in(self.zone).cast(pa.int64())).astype(np.float64)
+
+    def _local(self, times: np.ndarray) -> np.ndarray:
+        """On the zone's clocks, as far as slots are concerned: short ones ignore a change of clocks."""
+        offsets = wall_clock(times, self.zone) - times
+        if self.unit != "times" or self.step > 0.9 * DAY or (self.binned and self.step > HOUR):
+            return times + offsets
+        return times + offsets % self.step if self.binned else times
 
     def slots(self, times: np.ndarray, firsts: np.ndarray) -> np.ndarray:
         """The int64 slot of each time, from 0 at `times[firsts]`, the start of its own series."""
         if self.unit == "rows":
             return np.arange(len(times)) - firsts
-        ticks = _ticks(times, self.unit)
+        ticks = _ticks(self._local(times), self.unit)
         if self.binned:
             bins = ticks // self.step
             return (bins - bins[firsts]).astype(np.int64)
@@ -62,21 +72,23 @@ class Clock(NamedTuple):
         """Timestamps, or else numbers."""
         if not self.is_dated:
             return pa.array(times)
-        times = times // self.step * self.step if self.binned else times
-        return pa.array(times.astype(np.int64)).view(pa.timestamp("us"))
+        times = times - self._local(times) % self.step if self.binned else times
+        return pa.array(times.astype(np.int64)).view(pa.timestamp("us", self.zone))
 
     def keys(self, times: np.ndarray) -> pa.Array:
         if not self.is_dated:
             return as_text(pa.array(times))
         daily = self.unit != "times" or self.step > 0.99 * DAY
-        if daily and (self.binned or not (times % DAY).any()):
-            return self.shown(times).cast(pa.date32(), safe=False).cast(pa.large_string())
+        local = self._local(times)
+        if daily and (self.binned or not (local % DAY).any()):
+            days = (local - local % self.step if self.binned else local) // DAY
+            return pa.array(days.astype(np.int32)).view(pa.date32()).cast(pa.large_string())
         return as_text(self.shown(times))
 
     def describe(self) -> str:
         count, unit = self.step, {"rows": "row", "numbers": "", "weekdays": "weekday"}.get(self.unit, "month")
         if self.unit == "times":
-            sizes = {"day": DAY, "hour": DAY / 24, "minute": 60 * SECOND, "second": SECOND}
+            sizes = {"day": DAY, "hour": HOUR, "minute": 60 * SECOND, "second": SECOND}
             unit = next((name for name, size in sizes.items() if self.step > 0.999 * size), "second")
             count /= sizes[unit]
         return f"{count:.4g} {unit}{'s' * (f'{count:.4g}' != '1')}" if unit else f"{count:.4g}"
@@ -114,13 +126,15 @@ def unit_of(column: Column) -> Unit:
     values = column.numbers()
     if not len(sizes := np.abs(values[~np.isnan(values)])):
         return "numbers"
-    are_epochs = sizes.min() > 1e8
-    are_dates = sizes.min() > 1800_00_00 and sizes.max() < 2200_00_00
-    return "times" if are_epochs or are_dates else "numbers"
+    return "times" if sizes.min() > 1e8 or are_packed_dates(values) else "numbers"
 
 
 def measured(clock: Clock, times: np.ndarray, joined: np.ndarray) -> Clock:
     """`clock` with the usual step of sorted `times`. `joined` is false where a series ends."""
+    if (
+        clock.zone and joined.any() and np.median(np.diff(times)[joined]) > 0.9 * DAY
+    ):  # a day may have 23 or 25 hours
+        times = wall_clock(times, clock.zone).astype(np.float64)
     steps = np.diff(times)[joined]
     steps = steps[steps > 0]
     if not len(steps):

@@ -53,6 +53,8 @@ def choose_plan(table: Table, settings: SeriesSettings) -> tuple[Plan, Grid]:
     by, time = (name and table.find(name) for name in (settings.by, settings.time))
     parts, time = _measurements(table, settings, time, by)
     clock = Clock(time, "rows" if time is None else unit_of(table.column(time)), 1)
+    if time is not None and clock.is_dated:
+        clock = clock._replace(zone=table.column(time).zone)
     ordered = in_order(table, clock, by)
     if settings.every is not None:
         if not clock.is_dated:

@@ -10,6 +10,7 @@ from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.column import TEXT, Column, as_text
 from x2vec.data.tables.numbers import are_whole, with_nulls
 from x2vec.data.tables.table import Table
+from x2vec.sql.zones import zone_in
 
 ColumnTypes = Mapping[str, str]  # the DuckDB type of each column that a space has, by lower-case name
 MOSTLY_NUMBERS = "numbers and a few words"  # in a text column, where numbers are spelt plainly for filters
@@ -38,7 +39,8 @@ def as_before(table: Table, typed: pa.Table, types: ColumnTypes) -> pa.Table:
 
 def _is_like(kind: pa.DataType, stored: str) -> bool:
     if stored.startswith(("DATE", "TIME")):
-        return bool(pa.types.is_temporal(kind))
+        lacks_its_zone = zone_in(stored) and not getattr(kind, "tz", None)
+        return bool(pa.types.is_temporal(kind)) and not lacks_its_zone
     if stored == "BOOLEAN":
         return bool(pa.types.is_boolean(kind))
     return not (kind == TEXT or pa.types.is_temporal(kind) or pa.types.is_boolean(kind))
@@ -81,7 +83,7 @@ def _read_as(column: Column, kind: str) -> pa.Array | pa.ChunkedArray:
     if column.cells.null_count == len(column.cells):
         return pa.nulls(len(column.cells))
     if kind.startswith(("DATE", "TIMESTAMP")):
-        return column.times()
+        return column.local_times() if kind == "DATE" else column.times_in(zone_in(kind))
     numbers = column.numbers()
     present = ~np.isnan(numbers)
     if kind == "BOOLEAN":

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,13 @@ MAX_COLUMNS = 100_000
 Chooser = Callable[[str, list[str]], list[str]]
 
 
+class Index(NamedTuple):
+    """A data frame's, unless it only counts the rows from 0."""
+
+    values: pa.Array  # the levels of one that has several are joined by "/"
+    columns: list[str]  # those that hold it too; none for unnamed integers, which are places in some input
+
+
 @dataclass(frozen=True)
 class Batch:
     """Consecutive rows of one source. A column is text as it was written, or already typed."""
@@ -29,6 +37,7 @@ class Batch:
     marks: str = ""  # the decimal marks that the source shows or suggests: see `numbers.parse_numbers`
     has_types: bool = False  # whether the source tells text from numbers, as JSON does and CSV does not
     left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by column: records without it
+    index: Index | None = None
 
 
 def typed_batch(cells: pa.Table, origin: str, first_row: int = 1) -> Batch:
@@ -66,7 +75,11 @@ def check_width(width: int, origin: str) -> None:
 def column_names(header: Sequence[str], origin: str) -> list[str]:
     """Trimmed names that differ in more than case: a blank one is `column3`, and a repeat `name_2`."""
     check_width(len(header), origin)
-    written = [" ".join(unicodedata.normalize("NFC", name.replace("\0", "")).split()) for name in header]
+    if unprintable := [name for name in header if "\0" in name]:
+        raise DataError(
+            f"{origin} cannot have a column named {quoted(unprintable[0], 30)}. Check --encoding."
+        )
+    written = [" ".join(unicodedata.normalize("NFC", name).split()) for name in header]
     reserved = {name.casefold() for name in written}
     repeats: dict[str, int] = {}
     names = []

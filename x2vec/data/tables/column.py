@@ -27,15 +27,19 @@ from x2vec.data.tables.numbers import (
 )
 from x2vec.data.tables.remembered import remembered
 from x2vec.data.tables.settings import TableSettings
-from x2vec.data.tables.times import looks_like_dates, parse_times, times_from_numbers
+from x2vec.data.tables.times import DAY, looks_like_dates, parse_times, times_from_numbers
+from x2vec.data.tables.zones import is_utc
 
 TEXT = pa.large_string()
 _CACHED_ROWS = 1 << 15
+# The barcode 4006381333931 from a spreadsheet, and a 19-digit id from a column of floats.
+_ROUNDED = r"\d[.,]\d{1,5}E\+[12]\d|\d(?:[.,]\d+)?[eE]\+(?:1[6-9]|2\d)"
+_ENDS_IN_ZONE = r"(?i).*:\d\d.*(?:z|[a-z]{3}|[-+]\d\d:?(?:\d\d)?)"
 _TRUE, _FALSE = ("true",), ("false",)
 
 
 def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`cells` as one of: text, integers, floats, booleans, dates, or timestamps in UTC."""
+    """`cells` as one of: text, integers, floats, booleans, dates, or timestamps with any zone but UTC."""
     kind, types = cells.type, pa.types
     if (
         kind == TEXT
@@ -48,7 +52,10 @@ def simplified(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         values = TEXT if kind.value_type == pa.string_view() else kind.value_type
         return simplified(cells.cast(pa.dictionary(kind.index_type, values)).cast(values))
     if types.is_timestamp(kind):
-        return cells.cast(pa.timestamp("us", kind.tz), safe=False).cast(pa.timestamp("us"))
+        microseconds = cells.cast(pa.timestamp("us", kind.tz), safe=False)
+        return microseconds.cast(pa.timestamp("us")) if is_utc(kind.tz) else microseconds
+    if types.is_decimal(kind):  # its scale is no part of a value: the id 17850.00 is 17850
+        return pc.replace_substring_regex(cells.cast(TEXT), r"(\.\d*[1-9])0+$|\.0+$|^(0)E-\d+$", r"\1\2")
     if types.is_date(kind) or types.is_floating(kind):
         return cells.cast(pa.date32() if types.is_date(kind) else pa.float32(), safe=False)
     if types.is_duration(kind):
@@ -71,7 +78,8 @@ def as_text(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
             return pa.array(values.astype(np.int64)).cast(TEXT)
         return from_texts([cell_text(value) for value in values])
     if pa.types.is_timestamp(cells.type):
-        return pc.replace_substring_regex(cells.cast(TEXT), r"\.0+$", "")
+        texts = pc.replace_substring_regex(cells.cast(TEXT), r"([-+]\d\d)(\d\d)$", r"\1:\2")
+        return pc.replace_substring_regex(texts, r"\.0+($|[-+Z])", r"\1")
     return cells.cast(TEXT)
 
 
@@ -102,6 +110,7 @@ class Column:
         self.keep = (cell_store or CellStore()).keep  # for whatever is as long as the column, and lasts
         self._sources = sources  # gives a number for each row's file
         self.name, self.settings, self.marks, self.place = name, settings, marks, place
+        self._was_zoned = getattr(cells.type, "tz", None) is not None
         simple = simplified(cells)
         self.cells = simple if simple is cells else self.keep(simple)
         kind = self.cells.type
@@ -139,6 +148,22 @@ class Column:
         if kept.all():
             return codes, texts
         return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)[codes], texts.filter(kept)
+
+    def ids(self) -> tuple[np.ndarray, pa.Array]:
+        """`codes`, for values that must tell things apart, which they cannot once they have been rounded."""
+        codes, texts = self.codes()
+        rounded = matches(texts, _ROUNDED) if self.is_text else np.zeros(len(texts), bool)
+        if pa.types.is_floating(self.cells.type):
+            values = np.abs(to_numpy(self.cells))
+            rounded[codes[values >= 2 ** (np.finfo(values.dtype).nmant + 1)]] = True
+        if rounded.any():
+            row = int(np.argmax(rounded[codes] & (codes >= 0)))
+            raise DataError(
+                f"Column {quoted(self.name)} has {quoted(texts[int(codes[row])].as_py())} {self.place(row)}: "
+                "a spreadsheet or a float has rounded these ids, so different ones look alike. "
+                "Keep the column as text or integers."
+            )
+        return codes, texts
 
     def text(self) -> pa.Array:
         codes, texts = self.codes()
@@ -212,7 +237,28 @@ class Column:
             raise DataError(self.fault(reading, "number") + advice)
         return reading.values[self.words[0]]
 
+    @property
+    def zone(self) -> str | None:
+        """That of its times, unless it is UTC or they have none."""
+        if self.is_text:
+            return self.as_times.zone
+        return getattr(self.cells.type, "tz", None)
+
+    def times_in(self, zone: str | None) -> pa.Array:
+        """`times` with that zone, in which they are if they name none of their own, not even UTC."""
+        are_instants = self._was_zoned or not self.is_time  # numbers count from the epoch
+        if zone and self.is_text and self.plain is None:
+            are_instants = bool(matches(self.words[1], _ENDS_IN_ZONE).any())
+        if zone is None or are_instants:
+            return self.times().view(pa.timestamp("us", zone))
+        return pc.assume_timezone(self.times(), zone, ambiguous="earliest", nonexistent="latest")
+
+    def local_times(self) -> pa.Array:
+        """`times` as the column's own clocks show them."""
+        return pc.local_timestamp(self.times().view(pa.timestamp("us", self.zone)))
+
     def times(self) -> pa.Array:
+        """`timestamp[us]`: in UTC where the column has a `zone`, and otherwise as written."""
         if self.is_time:
             return contiguous(self.cells.cast(pa.timestamp("us")))
         if not self.is_text and self.plain is not None and "%" not in (self.settings.date_format or ""):
@@ -252,8 +298,9 @@ class Column:
         if looks_like_dates(texts.slice(0, 100)).any() or "%" in (self.settings.date_format or ""):
             reading = self.as_times
             if reading.good.any() and not reading.bad.any():
-                midnight = not (reading.values[reading.good] % 86_400_000_000).any()
-                return self.times().cast(pa.date32()) if midnight else self.times()
+                if reading.zone is None and not (reading.values[reading.good] % DAY).any():
+                    return self.times().cast(pa.date32())
+                return self.times().view(pa.timestamp("us", reading.zone))
         return self.mixed_text()
 
     def mixed_text(self) -> pa.Array:

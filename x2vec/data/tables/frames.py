@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from x2vec.compute.arrow import from_texts
+from x2vec.compute.arrow import contiguous, from_texts
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.data.tables.batch import (
     Batch,
     Chooser,
+    Index,
     cell_text,
     check_width,
     column_names,
     readable,
     typed_batch,
 )
+from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.numbers import with_nulls
 
 
@@ -37,9 +40,28 @@ def read_object(source: Any, choose: Chooser, origin: str = "The table") -> Batc
         if len(set(map(len, arrays))) > 1:
             raise DataError(f"The columns differ in length: {listed(map(len, arrays))}.")
         batch = typed_batch(pa.Table.from_arrays(arrays, names=wanted), origin)
-        return replace(
-            batch, left_out={name: named[name].left_out for name in wanted if isinstance(named[name], _Field)}
-        )
+        left_out = {name: named[name].left_out for name in wanted if isinstance(named[name], _Field)}
+        return replace(batch, left_out=left_out, index=index_of(source, names))
+
+
+def index_of(source: object, names: Sequence[str] = ()) -> Index | None:
+    """That of a pandas frame or series, whose `names` as a table begin with any of its levels."""
+    index = getattr(source, "index", None) if is_pandas(source) else None
+    if index is None or (_is_places(index) and np.array_equal(index, np.arange(len(index)))):
+        return None
+    levels = [_array(index.get_level_values(at), "index") for at in range(index.nlevels)]
+    levels = [contiguous(simplified(pa.table([level], [""])[0])) for level in levels]
+    if len(levels) > 1:
+        levels = [pc.binary_join_element_wise(*map(as_text, levels), pa.scalar("/", TEXT))]
+    return Index(levels[0], [] if _is_places(index) else list(names[: index.nlevels]))
+
+
+def is_pandas(source: object) -> bool:
+    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(source).__mro__)
+
+
+def _is_places(index: Any) -> bool:
+    return not any(index.names) and index.dtype.kind in "iu"
 
 
 class _Field(list[object]):
@@ -53,9 +75,9 @@ class _Field(list[object]):
 def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
     if isinstance(source, Mapping):
         return list(source.items())
-    if type(source).__module__.partition(".")[0] == "pandas":
+    if is_pandas(source):
         frame = source.to_frame() if source.ndim == 1 else source
-        if any(frame.index.names) or frame.index.dtype.kind not in "iu":  # more than row numbers
+        if not _is_places(frame.index):
             frame = frame.reset_index(allow_duplicates=True)
         return list(frame.items())
     source = source.collect() if type(source).__name__ == "LazyFrame" else source
@@ -68,6 +90,10 @@ def _columns_of(source: Any, origin: str) -> list[tuple[object, Any]]:
             return list(zip(names, zip(*(row.values() for row in source), strict=True), strict=True))
         names = list(dict.fromkeys(name for row in source for name in row))
         return [(name, _Field(source, name)) for name in names]
+    if isinstance(source, Sequence) and all(isinstance(row, list | tuple) for row in source):
+        check_width(len(source[0]), origin)
+        # As one array, long ids would be rounded to the floats beside them.
+        return [("", column) for column in zip(*source, strict=True)]
     if not isinstance(source, Sequence) and not hasattr(source, "__array__"):
         raise UsageError(
             f"A table is a path, a data frame, an array or a dict, not a {type(source).__name__}."

@@ -46,6 +46,7 @@ class Reading:
     good: np.ndarray  # bool
     bad: np.ndarray  # bool: neither good nor missing
     advice: str = ""  # set when the bad values are ambiguous rather than wrong
+    zone: str | None = None  # of times, unless that is UTC or they have none
 
 
 def matches(texts: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
@@ -57,13 +58,13 @@ def among(texts: pa.Array, words: Iterable[str]) -> np.ndarray:
     return to_numpy(pc.is_in(pc.utf8_lower(texts), from_texts([word.strip().lower() for word in words])))
 
 
-def marks_shown(cells: Iterable[str]) -> str:
+def marks_shown(cells: Iterable[str], delimiter: str = "") -> str:
     """The decimal mark that most of these cells prove, if any does: 1,5 proves one and 1,500 does not."""
     point, comma = (re.compile(spelling).fullmatch for spelling in _SPELLINGS.values())
     texts = [cell.strip() for cell in set(cells) if "." in cell or "," in cell]
     votes = sum(bool(point(text)) - bool(comma(text)) for text in texts[:5000])
-    if votes == 0:
-        return ""
+    if votes == 0:  # semicolons are the delimiter of countries that write 1.234 for a thousand and more
+        return "?" if delimiter == ";" else ""
     return "." if votes > 0 else ","
 
 

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,16 +16,20 @@ import pyarrow.compute as pc
 from x2vec.compute.arrow import to_numpy
 from x2vec.compute.spill import budget
 from x2vec.core.errors import DataError, listed
+from x2vec.core.options import several
 from x2vec.core.progress import notice, task
 from x2vec.data.sources import display_name, expand_paths, plain_suffix
-from x2vec.data.tables.batch import Batch, find_column, folded
+from x2vec.data.tables.batch import Batch, Chooser, find_column, folded
 from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import TEXT, as_text, simplified
 from x2vec.data.tables.delimited import read_delimited
-from x2vec.data.tables.formats import READERS, read_json, read_parquet, read_workbook
+from x2vec.data.tables.formats import READERS, read_parquet
 from x2vec.data.tables.frames import read_object
+from x2vec.data.tables.json_rows import read_json
+from x2vec.data.tables.partitions import with_partitions
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Places, Stretch, Table
+from x2vec.data.tables.workbooks import read_workbook
 
 REFUSED = {
     **dict.fromkeys((".pkl", ".pickle", ".joblib"), "is a pickle, which is never loaded"),
@@ -65,21 +71,27 @@ def read_batches(
     if not names_files(sources):
         yield read_object(sources, choose)
         return
+    named = set(map(Path, several(sources)))
     for path in expand_paths(sources):
-        suffix = plain_suffix(path)
-        if suffix in REFUSED:
-            raise DataError(
-                f"{display_name(path)} {REFUSED[suffix]}. Save the table as Parquet, CSV or .npy."
-            )
-        reader = READERS.get(suffix, read_delimited)
-        if reader is read_parquet:
-            yield from read_parquet(path, settings, choose, cell_store)
-            continue
-        batches = reader(path, settings, choose)
-        for batch in cell_store.keep_batches(batches) if cell_store else batches:
-            if reader in (read_json, read_workbook) and cell_store and batch.cells.nbytes > cell_store.size:
-                notice(f"{batch.origin} was read whole, beyond --memory. CSV and Parquet stay within it.")
-            yield batch
+        read = partial(_read_file, path, settings, cell_store)
+        yield from read(choose) if path in named else with_partitions(path, read, choose)
+
+
+def _read_file(
+    path: Path, settings: TableSettings, cell_store: CellStore | None, choose: Chooser
+) -> Iterator[Batch]:
+    suffix = plain_suffix(path)
+    if suffix in REFUSED:
+        raise DataError(f"{display_name(path)} {REFUSED[suffix]}. Save the table as Parquet, CSV or .npy.")
+    reader = READERS.get(suffix, read_delimited)
+    if reader is read_parquet:
+        yield from read_parquet(path, settings, choose, cell_store)
+        return
+    batches = reader(path, settings, choose)
+    for batch in cell_store.keep_batches(batches) if cell_store else batches:
+        if reader in (read_json, read_workbook) and cell_store and batch.cells.nbytes > cell_store.size:
+            notice(f"{batch.origin} was read whole, beyond --memory. CSV and Parquet stay within it.")
+        yield batch
 
 
 def read_table(sources: Any, settings: TableSettings, columns: Sequence[str] | None = None) -> Table:
@@ -125,7 +137,7 @@ def join_batches(batches: list[Batch], settings: TableSettings, cell_store: Cell
         cells = {name: values for name, values in cells.items() if not _is_nothing(name, values)} or cells
     starts = np.cumsum([0, *(len(batch.cells) for batch in batches)]).tolist()
     stretches = [
-        Stretch(start, b.origin, b.unit, b.lines, b.has_types, b.left_out)
+        Stretch(start, b.origin, b.unit, b.lines, b.has_types, b.left_out, b.index)
         for start, b in zip(starts, batches, strict=False)
     ]
     origin = origins[0] if len(origins) == 1 else f"The table in {origins[0]} and {len(origins) - 1:,} more"

@@ -1,13 +1,11 @@
-"""Delimited text as blocks of whole records, and the careful way to split one into cells."""
+"""Delimited text as records, and as blocks of whole records that threads can parse apart."""
 
 import csv
 import io
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TextIO
 
 from x2vec.core.errors import DataError
-from x2vec.data.tables.layout import Row
 
 BLOCK = 8 << 20  # characters
 MAX_RECORD = 64 << 20
@@ -16,17 +14,33 @@ _PIECE = 1 << 18
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD))
 
 
-@dataclass(frozen=True)
-class Dialect:
-    origin: str
-    delimiter: str
-    quotes: bool
+class Row(NamedTuple):
+    line: int  # that it starts on
+    cells: list[str]
 
-    def reader(self, lines: list[str], strict: bool = False) -> Any:
+
+class Block(NamedTuple):
+    text: str
+    lines: range
+
+
+class Dialect(NamedTuple):
+    origin: str
+    delimiter: str  # a space stands for any run of spaces and tabs
+    quotes: bool
+    comments: bool = False  # whether a row may end in a further field that starts with #
+
+    def reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         quoting: Any = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
         return csv.reader(
             lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True, strict=strict
         )
+
+
+def filled(cells: Iterable[str]) -> bool:
+    return any(map(str.strip, cells))
 
 
 def split_lines(text: str) -> list[str]:
@@ -35,7 +49,7 @@ def split_lines(text: str) -> list[str]:
 
 def split_rows(lines: list[str], first_line: int, dialect: Dialect, check: bool = True) -> Iterator[Row]:
     """The records of `lines`. With `check`, a stray quote that swallows the next line is an error."""
-    reader = dialect.reader([*lines, ""])  # an open quote runs on into the extra line
+    reader: Any = dialect.reader([*lines, ""])  # an open quote runs on into the extra line
     start = 0
     for cells in reader:
         if start == len(lines):
@@ -48,14 +62,24 @@ def split_rows(lines: list[str], first_line: int, dialect: Dialect, check: bool 
                     f"Line {first_line + start:,} of {dialect.origin} opens a quote that is not closed. "
                     "If quotes are ordinary text in this file, add --no-quotes."
                 ) from None
-        yield first_line + start, cells
+        yield Row(first_line + start, cells)
         start = reader.line_num
 
 
-def blocks(head: str, stream: TextIO, dialect: Dialect, scale: float = 1) -> Iterator[str]:
-    """`head` and the rest of `stream`, cut between records into about `scale` times `BLOCK` characters."""
-    text = head
-    while more := list(_pieces(stream, max(int(BLOCK * scale), len(text)))):
+def blocks(
+    head: list[str], first_line: int, stream: TextIO, dialect: Dialect, scale: float = 1
+) -> Iterator[Block]:
+    """`head` from `first_line` on, then `stream`, each block of about `scale` times `BLOCK` characters."""
+    for text in _whole_records("".join(head[first_line - 1 :]), stream, dialect, int(BLOCK * scale)):
+        count = text.count("\n") + (text[-1] not in "\r\n")
+        if "\r" in text:
+            count += text.count("\r") - text.count("\r\n")
+        yield Block(text, range(first_line, first_line + count))
+        first_line += count
+
+
+def _whole_records(text: str, stream: TextIO, dialect: Dialect, size: int) -> Iterator[str]:
+    while more := list(_pieces(stream, max(size, len(text)))):
         text = "".join([text, *more, stream.readline(MAX_RECORD)])  # most blocks are then whole as they are
         if end := _last_record_end(text, dialect):
             yield text[:end]

@@ -7,6 +7,7 @@ from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.table import Table
 from x2vec.sql.connection import Stream, connect, seal
 from x2vec.sql.filter import compile_filter
+from x2vec.sql.zones import type_with_zone
 
 
 class NoRowsError(DataError):
@@ -18,8 +19,12 @@ def passing_rows(table: Table, expression: str) -> np.ndarray:
     used = compile_filter(expression, dict.fromkeys(table.names, "VARCHAR")).columns
     with connect() as connection:
         seal(connection)
-        connection.register("input", Stream(table.typed(used or table.names[:1])))
-        types = {row[0]: row[1] for row in connection.execute("DESCRIBE input").fetchall()}
+        typed = table.typed(used or table.names[:1])
+        connection.register("input", Stream(typed))
+        described = connection.execute("DESCRIBE input").fetchall()
+        types = {
+            name: type_with_zone(kind, getattr(typed[name].type, "tz", None)) for name, kind, *_ in described
+        }
         condition = compile_filter(expression, types)
         for name in condition.as_numbers:
             table.numbers(name)

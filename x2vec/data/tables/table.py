@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.threads import Result, in_threads, spans
-from x2vec.data.tables.batch import find_column
+from x2vec.data.tables.batch import Index, find_column
 from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import Column
 from x2vec.data.tables.settings import TableSettings
@@ -27,6 +27,7 @@ class Stretch:
     lines: Sequence[int] | np.ndarray
     has_types: bool = False
     left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    index: Index | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ class Table:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
+    @property
+    def index(self) -> Index | None:
+        """That of the data frame which this was, for the rows that are left."""
+        index = self.place.stretches[0].index if self.place.stretches else None
+        return index and index._replace(values=index.values.take(self.row_numbers))
+
     def find(self, name: str) -> str:
         """The column's name as the table spells it."""
         return name if name in self._columns else find_column(name, self.names, self.origin)
@@ -90,7 +97,7 @@ class Table:
 
     def codes(self, name: str) -> tuple[np.ndarray, pa.Array]:
         """`text` as int32 codes (-1 for a blank) and the distinct values, in order of first appearance."""
-        return self.column(name).codes()
+        return self.column(name).ids()
 
     def numbers(self, name: str) -> np.ndarray:
         """float64, with NaN for missing values."""

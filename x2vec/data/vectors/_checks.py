@@ -91,10 +91,10 @@ def stacked(blocks: list[np.ndarray]) -> np.ndarray:
 
 
 def _rows(vector_set: VectorSet, rows: np.ndarray) -> VectorSet:
-    keys, vectors, labels, attributes, metric = vector_set
+    keys, vectors, labels, attributes, metric, key_type = vector_set
     picks = pa.array(rows)
     labels, attributes = (None if part is None else part.take(picks) for part in (labels, attributes))
-    return VectorSet(keys.take(picks), vectors[rows], labels, attributes, metric)
+    return VectorSet(keys.take(picks), vectors[rows], labels, attributes, metric, key_type)
 
 
 def checked(name: str, vector_set: VectorSet, settings: ImportSettings) -> VectorSet:

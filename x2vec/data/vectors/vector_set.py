@@ -20,6 +20,7 @@ class _Parts(NamedTuple):
     labels: pa.Array | None = None  # (n,) large_string, null where a key has none
     attributes: pa.Table | None = None  # n rows
     metric: str | None = None  # when the source records one
+    key_type: str | None = None  # if the keys came from a data frame: see `core.tabular.typed_keys`
 
 
 class VectorSet(_Parts, Tabular):
@@ -30,7 +31,7 @@ class VectorSet(_Parts, Tabular):
 
         Where an attribute has one of those names, ours gets `x2vec_` before it.
         """
-        keys, vectors, labels, attributes, metric = self
+        keys, vectors, labels, attributes, metric, _ = self
         own = (
             {} if attributes is None else dict(zip(attributes.column_names, attributes.columns, strict=True))
         )

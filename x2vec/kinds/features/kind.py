@@ -27,6 +27,7 @@ class FeatureKind(Kind):
 
 class Tables(FeatureKind):
     summary = "Learn a vector for each row of a table."
+    key_option = "key"
 
     def training(self) -> Training:
         from x2vec.data.features.settings import FeatureSettings
@@ -74,6 +75,7 @@ class Images(FeatureKind):
 
 class Series(FeatureKind):
     summary = "Learn a vector for each sliding window of a time series."
+    key_option = "time"
 
     def training(self) -> Training:
         from x2vec.data.series.settings import SeriesSettings

@@ -78,6 +78,7 @@ def train(job: Job[SeriesSettings, MethodSettings]) -> Trained:
 
 def _calendar(starts: pa.Array) -> dict[str, pa.Array]:
     """A filter cannot call functions, so what it would ask of a time is a column."""
+    starts = pc.local_timestamp(starts)
     return {"weekday": from_texts(_WEEKDAYS).take(pc.day_of_week(starts)), "hour": pc.hour(starts)}
 
 

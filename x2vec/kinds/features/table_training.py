@@ -5,8 +5,9 @@ import numpy as np
 from x2vec.compute import digests
 from x2vec.compute.spill import budget
 from x2vec.compute.threads import default_threads, thread_count
-from x2vec.data.features.matrix import attributes_of, fit_features, row_keys
+from x2vec.data.features.matrix import attributes_of, fit_features
 from x2vec.data.features.settings import FeatureSettings
+from x2vec.data.tables.keys import are_numbered, row_keys
 from x2vec.data.tables.read import read_table
 from x2vec.data.tables.table import Table
 from x2vec.embedding.settings import MethodSettings
@@ -49,14 +50,14 @@ def _train(job: TableJob) -> Trained:
         Contents(keys, embedding.vectors, labels, attributes),
         "euclidean",
         job.stored_settings(embedding.resolved),
-        model | ({} if settings.key else {"compared_columns": json_table(compared)}),
+        model | ({"compared_columns": json_table(compared)} if are_numbered(table, settings.key) else {}),
         {
             "rows": len(table),
             "features": features.matrix.shape[1],
             "columns": features.summary,
             **embedding.report,
         },
-        numbered=settings.key is None,
+        numbered=are_numbered(table, settings.key),
         digests=row_digests,
     )
 

@@ -11,9 +11,10 @@ from x2vec.compute.blas import blas_threads
 from x2vec.compute.threads import in_threads, spans
 from x2vec.core.types import Given, RowBlocks, Source
 from x2vec.data.features.encoding import Encoding
-from x2vec.data.features.matrix import naming_columns, row_keys
+from x2vec.data.features.matrix import naming_columns
 from x2vec.data.series.arriving import Arrivals
 from x2vec.data.tables.batch import typed_batch
+from x2vec.data.tables.keys import row_keys
 from x2vec.data.tables.read import join_batches, read_table
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Table
