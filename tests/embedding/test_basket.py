@@ -8,7 +8,7 @@ from x2vec.embedding.counts import incidence
 from x2vec.embedding.counts.settings import ItemSvdSettings
 from x2vec.embedding.predictive import basket
 from x2vec.embedding.predictive._basket import BATCH, draw_examples, learn, scratch_for
-from x2vec.embedding.predictive._sampling import noise_table
+from x2vec.embedding.predictive._sampling import alias_table
 from x2vec.embedding.predictive.basket_context import CONTEXT
 from x2vec.embedding.predictive.settings import BasketSettings
 
@@ -29,7 +29,7 @@ def drawn(sequences, batches, negative):
     lengths = np.diff(sequences.offsets)
     tables = (
         *basket.sequence_tables(lambda span: (lengths[span] > 1) * 1.0, len(lengths)),
-        noise_table(sequences.counts * 1.0),
+        alias_table(sequences.counts * 1.0),
     )
     columns = np.empty((batches, BATCH + negative), np.int32)
     contexts, shares = (np.zeros((batches * BATCH, CONTEXT), kind) for kind in (np.int32, np.float32))

@@ -11,11 +11,11 @@ from x2vec.core.metric import unit
 from x2vec.data.sequences import Sequences
 from x2vec.embedding.predictive import word2vec
 from x2vec.embedding.predictive._sampling import (
+    alias_table,
     draw_basket_windows,
-    draw_noise,
+    draw_negatives,
     draw_windows,
     keep_thresholds,
-    noise_table,
     shuffle_within,
 )
 from x2vec.embedding.predictive._word2vec import BATCH, train_windows
@@ -109,7 +109,7 @@ def test_windows_cross_spans_but_not_sequences(cut):
 def test_noise_follows_its_weights():
     weights = np.array([50, 1, 0, 20, 0.5, 9, 9, 3.0])
     drawn = np.empty((100_000, 4), np.int32)
-    draw_noise(noise_table(weights), 0, 16, 4, drawn)
+    draw_negatives(alias_table(weights), 0, 16, 4, drawn)
     np.testing.assert_allclose(np.bincount(drawn.ravel()) / drawn.size, weights / weights.sum(), atol=0.005)
     assert 2 not in drawn
 

@@ -83,6 +83,7 @@ class EmbedOptions(ReadOptions, total=False):
     target: str | None
     weight: str | None
     unweighted: bool | None
+    bipartite: bool | None
     comments: bool | None
     array: str | None
 
@@ -288,6 +289,7 @@ class GraphOptions(ReadOptions, RunOptions, total=False):
     weight: str | None
     unweighted: bool | None
     directed: bool | None
+    bipartite: bool | None
     comments: bool | None
     force: bool | None
     scheduler: object
@@ -361,8 +363,6 @@ class UpdateOptions(CooccurrenceOptions, total=False):
     negative: int | None
     subsample: float | None
     noise_exponent: float | None
-    dim: int | None
-    min_count: int | None
     weighting: Literal["ppmi", "log", "raw"] | None
     power: float | None
     min_ngram: int | None
@@ -377,6 +377,8 @@ class TuneOptions(UpdateOptions, total=False):
     budget: str | None
     trials: int | None
     benchmark: PathLike | None
+    dim: int | None
+    min_count: int | None
 
 
 class ClusterOptions(CutOptions, RunOptions, total=False):

@@ -135,7 +135,7 @@ def _flag(name: str, option: Offered, converted: bool) -> Decorator:
     attributes: dict[str, Any] = {"metavar": _METAVARS.get(name) or _METAVARS.get(first, "TEXT")}
     if option.types == [bool]:
         attributes = {"is_flag": True}
-        if any(option.defaults):
+        if any(default is not False for default in option.defaults):
             spelling += f"/--no-{spelling[2:]}"
     elif all(get_origin(each) is Literal for each in option.types):
         choices = list(dict.fromkeys(str(choice) for each in option.types for choice in get_args(each)))

@@ -63,3 +63,14 @@ def test_the_fit_does_not_depend_on_the_units():
     points = blobs(spread=3)[0]
     plain, tiny = (fit_mixture(points * scale, GmmSettings(k=3)) for scale in (1, 2**-20))
     assert tiny.log_likelihood == pytest.approx(plain.log_likelihood + 5 * np.log(2**20), abs=1e-4)
+
+
+@pytest.mark.parametrize(("bands", "dim", "k"), [(2, 2, "auto"), (3, 2, "auto"), (4, 3, 4), (2, 8, 2)])
+def test_parallel_bands_are_not_cut_across(store, bands, dim, k):
+    random = np.random.default_rng(bands)
+    truth = np.arange(300 * bands) % bands
+    points = random.normal(size=(len(truth), dim)) * [0.3, 25, *[1] * (dim - 2)]
+    points[:, 0] += 3 * truth
+    turned = points @ np.linalg.qr(random.normal(size=(dim, dim)))[0]
+    space = store.import_vectors("s", turned, metric="euclidean", attributes={"band": truth})
+    assert space.cluster("gmm", k=k).compare("band")["adjusted_rand"] > 0.99

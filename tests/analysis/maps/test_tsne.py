@@ -82,3 +82,11 @@ def test_affinities_have_the_perplexity_and_are_symmetric(scale):
     matrix = half + half.T
     plain = as_sparse(rows, weights).toarray()
     np.testing.assert_allclose(matrix.toarray(), ((plain + plain.T) / 2)[np.ix_(order, order)], atol=1e-7)
+
+
+def test_copies_share_one_point(store):
+    vectors = np.random.default_rng(1).normal(size=(80, 5))
+    points = store.import_vectors("s", vectors[[*range(80), *[3, 7] * 60]]).map().points
+    assert np.array_equal(points[80:], points[[3, 7] * 60])
+    assert len(np.unique(points, axis=0)) == 80
+    assert len(np.unique(store.import_vectors("two", vectors[[0, 1] * 9]).map().points, axis=0)) == 2

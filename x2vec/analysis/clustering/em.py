@@ -7,6 +7,7 @@ import numpy as np
 from x2vec.analysis.clustering.distances import PackedPoints
 from x2vec.analysis.clustering.geometry import sample
 from x2vec.analysis.clustering.lloyd import partition
+from x2vec.analysis.clustering.merging import merged_labels
 from x2vec.analysis.clustering.mixture import Mixture, Moments, moments, parameter_count, pooled, shaped
 from x2vec.analysis.clustering.selection import Curve, largest_k, search
 from x2vec.analysis.clustering.settings import GmmSettings
@@ -41,15 +42,21 @@ class _Run(NamedTuple):
 
 
 class _Start:
-    """One k-means partition, and the climb from it."""
+    """One partition, and the climb from it. It is by k-means, except that the second is by merging pieces."""
 
     def __init__(
-        self, packed: PackedPoints, k: int, seed: int, settings: GmmSettings, task: progress.Task
+        self, packed: PackedPoints, k: int, number: int, settings: GmmSettings, task: progress.Task
     ) -> None:
         self.packed, self.settings, self.task = packed, settings, task
         self.full = settings.covariance in ("full", "tied")
-        centres, nearest, _ = partition(packed, k, seed, 1)
-        self.shares = (nearest.labels == np.arange(len(centres))[:, None]).astype(np.float32)
+        seed, may_be_long = settings.seed + number, settings.covariance != "spherical"
+        labels = merged_labels(packed, k, seed) if number == 1 and may_be_long else None
+        if labels is None:
+            centres, nearest, _ = partition(packed, k, seed, 1)
+            labels = nearest.labels
+        else:
+            centres = packed.points[np.unique(labels, return_index=True)[1]]
+        self.shares = (labels == np.arange(len(centres))[:, None]).astype(np.float32)
         counts, self.means, scatters = moments(packed, self.shares, centres.astype(np.float64), False)
         centre, within = counts @ self.means / len(packed), scatters.sum(axis=0) / len(packed)
         total = within + counts @ (self.means - centre) ** 2 / len(packed)
@@ -125,7 +132,7 @@ def _fit(
     require_memory(k * (20 * count + 64 * dim * width), what, "Use a smaller -k, or --covariance diag.")
     restarts = settings.restarts or int(np.clip(_RESTART_WORK / (count * k * (dim * width + 200)), 1, 3))
     trials = trials if restarts == 1 and not settings.restarts else 0
-    starts = (_Start(packed, k, settings.seed + at, settings, task) for at in range(trials or restarts))
+    starts = (_Start(packed, k, at, settings, task) for at in range(trials or restarts))
     if trials:  # too large for several whole climbs, but a few passes show which start is the most promising
         best = max(starts, key=_Start.trial).run()
     else:

@@ -1,6 +1,7 @@
 """t-SNE (van der Maaten and Hinton 2008) on the neighbour graph, and new points placed into its map."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from x2vec.analysis.maps._tsne import attract, descend
 from x2vec.analysis.maps.affinities import conditional, halved
 from x2vec.analysis.maps.repulsion import Repulsion
 from x2vec.analysis.maps.settings import TsneSettings
+from x2vec.compute import digests
 from x2vec.compute.memory import require_memory
 from x2vec.compute.threads import Pool, row_spans, thread_count
 from x2vec.core import progress
@@ -24,7 +26,19 @@ _PLACING_PERPLEXITY, _PLACING_NEIGHBOURS, _PLACING_STEPS = 5, 15, 100
 
 
 def fit(features: np.ndarray, settings: TsneSettings) -> Embedding:
-    """Two coordinates for each of the (n, dim) features, which must not all be alike."""
+    """Two coordinates for each of the (n, dim) features, which must not all be alike.
+
+    Copies share one point. Each on its own, they would be all of one another's neighbours, and push apart.
+    """
+    _, firsts, places = np.unique(digests.of_matrix(features), return_index=True, return_inverse=True)
+    if len(firsts) == len(features):
+        return _fit_distinct(features, settings)
+    kept = np.sort(firsts)
+    found = _fit_distinct(features[kept], settings)
+    return replace(found, vectors=found.vectors[kept.searchsorted(firsts[places])])
+
+
+def _fit_distinct(features: np.ndarray, settings: TsneSettings) -> Embedding:
     count, threads = len(features), thread_count(settings.threads)
     perplexity = min(settings.perplexity, max((count - 1) / 3, min(0.6 * (count - 1), 4), 1))
     if perplexity < settings.perplexity and "perplexity" in settings.model_fields_set:
@@ -48,7 +62,7 @@ def fit(features: np.ndarray, settings: TsneSettings) -> Embedding:
 
 
 def _start(features: np.ndarray, seed: int) -> np.ndarray:
-    """Principal components keep the large-scale order (Kobak and Berens 2019); noise separates copies."""
+    """Principal components keep the large-scale order (Kobak and Berens 2019); noise breaks ties."""
     components = leading_components(features, 2).vectors.astype(np.float64)
     points = np.random.default_rng(seed).standard_normal((len(features), 2)) * 0.01
     points[:, : components.shape[1]] += components / components[:, 0].std()

@@ -14,16 +14,26 @@ from x2vec.compute.arrow import contiguous, from_texts, to_numpy
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.core.progress import notice, task
 from x2vec.data.graphs.lines import read_lines
+from x2vec.data.graphs.matrices import as_edge_rows, is_unnamed, of_sparse
 from x2vec.data.graphs.settings import GraphSettings
 from x2vec.data.sources import expand_paths, plain_suffix
-from x2vec.data.tables.batch import Batch, column_names, folded
+from x2vec.data.tables.batch import Batch, cell_text, column_names, folded, typed_batch
 from x2vec.data.tables.column import Column, as_text
+from x2vec.data.tables.layout import is_units
 from x2vec.data.tables.numbers import matches
-from x2vec.data.tables.read import READERS, REFUSED, join_batches, names_files, read_batches
+from x2vec.data.tables.read import READERS, REFUSED, TOTAL_LABEL, join_batches, names_files, read_batches
+from x2vec.data.tables.records import Row
 from x2vec.data.tables.table import Table
 
 _SOURCE = re.compile(r"(source|src|from|start)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?1")
 _TARGET = re.compile(r"(target|dst|dest|destination|to|end)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?2")
+_ID = r"s?[ _-]?(id|no|nr|number|code|key|idx|index)?"
+_PEOPLE = re.compile(
+    rf"(u|user|customer|cust|client|visitor|member|buyer|reader|author|actor|student|person){_ID}"
+)
+_THINGS = re.compile(
+    rf"(i|item|product|sku|stock|movie|film|book|song|track|artist|article|paper|page|post|video|game|course|business){_ID}"
+)
 _WEIGHT = re.compile(r"weights?")
 _WHOLE = r"-?(?:0|[1-9]\d*)(?:\.0+)?|\d(?:\.\d+)?[eE]\+[01]\d"
 _EXACT = Context(prec=MAX_PREC)
@@ -37,12 +47,15 @@ class Edges:
     targets: np.ndarray  # (edges,) int32
     weights: np.ndarray | None  # (edges,) float64, all above zero
     directed: bool
+    bipartite: bool = False
 
 
 def read_edges(sources: Any, settings: GraphSettings) -> Edges:
     """The edges of one or more files, a data frame, an array, or a list of pairs or triples."""
     with task("Reading edges"):
         table = join_batches(list(_batches(sources, settings)), settings)
+    if settings.source is None and (rows := as_edge_rows(table)) is not None:
+        table = join_batches([typed_batch(rows, table.origin)], settings)
     if not len(table):
         raise DataError(f"{table.origin} has no edges.")
     if settings.rows is not None:
@@ -71,10 +84,30 @@ def read_edges(sources: Any, settings: GraphSettings) -> Edges:
         texts = [format(Decimal(key).normalize(_EXACT), "f") for key in keys.to_pylist()]
         plain = from_texts(texts).dictionary_encode()
         codes, keys = to_numpy(plain.indices)[codes], plain.dictionary
-    return Edges(keys, codes[: len(table)], codes[len(table) :], weights, settings.directed)
+    is_bipartite = settings.bipartite
+    if is_bipartite is None:
+        is_bipartite = _name_two_sorts(ends) and bool(np.isin(codes[: len(table)], codes[len(table) :]).any())
+        if is_bipartite:
+            notice(f"{listed(ends)} share ids, so their keys begin with the column's name. See --bipartite.")
+    if is_bipartite:
+        used, codes = np.unique(codes + np.repeat([0, len(keys)], len(table)), return_inverse=True)
+        names, colon = from_texts(ends).take(used // len(keys)), pa.scalar(":", keys.type)
+        keys, codes = (
+            pc.binary_join_element_wise(names, keys.take(used % len(keys)), colon),
+            codes.astype(np.int32),
+        )
+    return Edges(keys, codes[: len(table)], codes[len(table) :], weights, settings.directed, is_bipartite)
+
+
+def _name_two_sorts(ends: list[str]) -> bool:
+    """Whether one column is of people and the other of things. Follower and followee are of one sort."""
+    people, things = ([bool(sort.fullmatch(folded(name))) for name in ends] for sort in (_PEOPLE, _THINGS))
+    return (people[0] and things[1]) or (people[1] and things[0])
 
 
 def _batches(sources: Any, settings: GraphSettings) -> Iterator[Batch]:
+    if hasattr(sources, "tocoo"):
+        sources = of_sparse(sources)
     if isinstance(sources, Iterator | set) and not hasattr(sources, "__arrow_c_stream__"):
         sources = list(sources)
     if not names_files(sources):
@@ -82,7 +115,7 @@ def _batches(sources: Any, settings: GraphSettings) -> Iterator[Batch]:
         return
     for path in expand_paths(sources):
         if plain_suffix(path) in READERS | REFUSED:
-            yield from read_batches(path, settings)
+            yield from _without_total(list(read_batches(path, settings)))
             continue
         batches = [batch for batch in read_lines(path, settings) if len(batch.cells)]
         if settings.header and (settings.header_row or _has_header(batches, settings)):
@@ -90,7 +123,26 @@ def _batches(sources: Any, settings: GraphSettings) -> Iterator[Batch]:
             names = column_names([column[0].as_py() for column in top.cells.columns], top.origin)
             batches[0] = replace(top, cells=top.cells[1:], lines=top.lines[1:])
             batches = [replace(batch, cells=batch.cells.rename_columns(names)) for batch in batches]
-        yield from batches
+            first = _first_rows(batches[0])
+            if len(first) > 1 and is_units(first[0].cells, first[1:]):
+                notice(f"Line {first[0].line:,} of {top.origin} holds units or a rule, and was skipped.")
+                batches[0] = replace(batches[0], cells=batches[0].cells[1:], lines=batches[0].lines[1:])
+        yield from _without_total(batches)
+
+
+def _first_rows(batch: Batch) -> list[Row]:
+    rows = (list(row.values()) for row in batch.cells[:50].to_pylist())
+    return [Row(int(line), cells) for line, cells in zip(batch.lines, rows, strict=False)]
+
+
+def _without_total(batches: list[Batch]) -> list[Batch]:
+    """A node may be called Total, but an edge to it comes from another that is not blank."""
+    last = batches[-1]
+    ends = [cell_text(column[-1].as_py()).strip() for column in last.cells.columns[:2] if len(column)]
+    if "" not in ends or not any(map(TOTAL_LABEL.fullmatch, ends)):
+        return batches
+    notice(f"The row of totals at the end of {last.origin} was left out.")
+    return [*batches[:-1], replace(last, cells=last.cells[:-1], lines=last.lines[:-1])]
 
 
 def _has_header(batches: list[Batch], settings: GraphSettings) -> bool:
@@ -100,6 +152,12 @@ def _has_header(batches: list[Batch], settings: GraphSettings) -> bool:
     names = set(map(folded, first))
     if names & {folded(name) for name in (settings.source, settings.target, settings.weight) if name}:
         return True
+    if (
+        len(first) > 3
+        and not first[0]
+        and first[1:51] == [row[0] for row in below] + first[len(below) + 1 : 51]
+    ):
+        return True  # that of an adjacency matrix
     if any(map(_SOURCE.fullmatch, names)) and any(map(_TARGET.fullmatch, names)):
         return True
     numeric = [all(map(_NUMBER.fullmatch, column)) for column in zip(*below, strict=True)]
@@ -135,20 +193,20 @@ def _roles(table: Table, settings: GraphSettings) -> tuple[list[str], str | None
     if source is not None and source == target:
         raise UsageError(f"--source and --target are both {quoted(source)}.")
     rest = [name for name in table.names if name not in (source, target, weight)]
-    is_unnamed = all(re.fullmatch(r"column\d+|\d", name) for name in table.names)
-    if not is_unnamed and None in (source, target):
+    is_named = not is_unnamed(table)
+    if is_named and None in (source, target):
         rest = [name for name in rest if name != "column1"]  # a data frame's index
     if len(rest) < (source is None) + (target is None):
         raise DataError(
             f"An edge joins two nodes, but {table.origin} has only the columns {listed(table.names)}."
         )
     ends = [source or rest.pop(0), target or rest.pop(0)]
-    if rest and not is_unnamed and None in (source, target):
+    if rest and is_named and None in (source, target):
         notice(f"Edges run from {quoted(ends[0])} to {quoted(ends[1])}. --source and --target choose others.")
     if settings.unweighted:
         return ends, None
     if weight is None and rest:
-        if is_unnamed:
+        if not is_named:
             weight = rest[0]
             notice(f"{weight} is taken as the edges' weights. --unweighted would ignore it.")
         else:

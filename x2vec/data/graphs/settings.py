@@ -17,6 +17,11 @@ class GraphSettings(TableSettings):
     )
     unweighted: bool = Field(False, description="Ignore weights.")
     directed: bool = Field(False, description="Follow edges from source to target only.")
+    bipartite: bool | None = Field(
+        None,
+        description="Whether the two columns hold different things, whose keys then begin with the "
+        "column's name. Default: if they are named like users and items, and share ids.",
+    )
     comments: bool = Field(True, description="Whether lines that begin with # or % are comments.")
 
     @model_validator(mode="after")

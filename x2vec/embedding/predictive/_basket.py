@@ -4,7 +4,7 @@ An example is a hidden item t and a context of other items c with shares s. With
 item j has the logit h . outputs[j] + bias[j], and the loss is -log softmax(logits)[t].
 
 The softmax is sampled (Jean et al. 2015). A batch of examples shares its columns, which are the batch's own
-hidden items and some noise, so a step is three small matrix products. Taking the log of each item's
+hidden items and some negatives, so a step is three small matrix products. Taking the log of each item's
 expected number of columns from its logit removes the bias of that sample.
 """
 
@@ -43,23 +43,23 @@ def draw_examples(
     offsets: np.ndarray,
     block_table: np.ndarray,
     sequence_table: np.ndarray,
-    noise_table: np.ndarray,
+    alias_table: np.ndarray,
     ordered: bool,
     seed: int,
     columns: np.ndarray,
     contexts: np.ndarray,
     shares: np.ndarray,
 ) -> None:
-    """Fill `columns` (batches, BATCH + noise), and the zeroed `contexts` and `shares` (examples, CONTEXT).
+    """Fill `columns` (batches, BATCH + negatives), and zeroed `contexts` and `shares` (examples, CONTEXT).
 
-    The alias tables draw a block, one of its sequences of two items or more, and noise. A share of 0 ends a
-    context.
+    The alias tables draw a block, one of its sequences of two items or more, and negatives. A share of 0
+    ends a context.
     """
     state = seeded(seed)
     for batch in range(len(columns)):
         for column in range(BATCH, columns.shape[1]):
             state = advance(advance(state))
-            columns[batch, column] = draw(noise_table, state)
+            columns[batch, column] = draw(alias_table, state)
     # Each read of a long log waits for memory. In short loops of their own, many of them wait together.
     firsts, sizes = np.empty(len(contexts), np.int64), np.zeros(len(contexts), np.int64)
     hiddens, missing = np.empty(len(contexts), np.int64), len(contexts)
@@ -118,7 +118,7 @@ def learn(
     logits: np.ndarray,
     masks: np.ndarray,
 ) -> float:
-    """One gradient step for each row of `columns` (batches, BATCH + noise). Returns the summed loss.
+    """One gradient step for each row of `columns` (batches, BATCH + negatives). Returns the summed loss.
 
     Column q < BATCH is the hidden item of the batch's example q. `inputs` and `outputs` are flat padded
     rows. `decay` (items,) is the weight of the L2 penalty on the rows of an example's own items.

@@ -1,4 +1,4 @@
-"""The random part of an epoch: subsampling, windows and noise. The update kernels draw nothing."""
+"""The random part of an epoch: subsampling, windows and negatives. The update kernels draw nothing."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ def keep_thresholds(counts: np.ndarray, subsample: float) -> np.ndarray:
     return (np.minimum(1, np.sqrt(ratio) + ratio) * 2**32).astype(np.int64)
 
 
-def noise_table(weights: np.ndarray) -> np.ndarray:
+def alias_table(weights: np.ndarray) -> np.ndarray:
     """Walker's alias table for drawing keys in proportion to `weights`: (keys, 2) uint32, for `draw`."""
     table = np.empty((len(weights), 2), np.uint32)
     _fill_aliases(weights * (len(weights) / weights.sum()), table)
@@ -51,13 +51,13 @@ def _fill_aliases(mass: np.ndarray, table: np.ndarray) -> None:
 
 @inline
 def draw(table: np.ndarray, state: np.uint64) -> np.int64:
-    """A key from a `noise_table`. It reads the state after `state` too, so advance twice between draws."""
+    """A key from a `alias_table`. It reads the state after `state` too, so advance twice between draws."""
     slot = below(state, len(table))
     return slot if advance(state) >> np.uint64(32) < table[slot, 0] else np.int64(table[slot, 1])
 
 
 @kernel
-def draw_noise(table: np.ndarray, seed: int, lag: int, uses: int, out: np.ndarray) -> None:
+def draw_negatives(table: np.ndarray, seed: int, lag: int, uses: int, out: np.ndarray) -> None:
     """Fill the rows of `out` with negative samples. Each row is used `uses` times, `lag` rows apart."""
     state, size = seeded(seed), lag * out.shape[1]
     flat = out.reshape(-1)

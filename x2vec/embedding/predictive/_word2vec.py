@@ -132,18 +132,18 @@ def train_windows(
     first: int,
     starts: np.ndarray,
     stops: np.ndarray,
-    noise: np.ndarray,
+    samples: np.ndarray,
     rate: float,
     hidden: np.ndarray | None,
     shape: tuple[int, ...],
 ) -> tuple[float, int]:
     """Learn from `Windows`, in place; return the summed loss of a sample of examples, and their number.
 
-    `inputs` and `outputs` are flat padded rows of `stride`. Window i takes the negatives `noise[i]`,
+    `inputs` and `outputs` are flat padded rows of `stride`. Window i takes the negative `samples[i]`,
     and skips one that is its own centre. The outputs go through in blocks as long as the tuple `shape`.
     `hidden` is two rows for CBOW to work in, or None for skip-gram, which then compiles without it.
     """
-    width, negatives, windows = len(shape), noise.shape[1], len(starts)
+    width, negatives, windows = len(shape), samples.shape[1], len(starts)
     rows = np.zeros(len(tokens) + 8, np.int64)
     for p in range(len(tokens)):
         rows[p] = tokens[p] * stride
@@ -159,7 +159,7 @@ def train_windows(
         if w + 2 < windows:
             targets[np.uint64(soon)] = rows[np.uint64(first + w + 2)]
             for j in range(negatives):
-                targets[np.uint64(soon + 1 + j)] = noise[np.uint64(w + 2), np.uint64(j)] * stride
+                targets[np.uint64(soon + 1 + j)] = samples[np.uint64(w + 2), np.uint64(j)] * stride
         if w < 0:
             continue
         centre, low, high = np.uint64(first + w), starts[np.uint64(w)] + 1, np.int64(stops[np.uint64(w)])

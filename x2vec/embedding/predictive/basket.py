@@ -15,7 +15,7 @@ from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined
 from x2vec.data.sequences import Sequences
 from x2vec.embedding.predictive._basket import BATCH, BLOCK, draw_examples, learn, scratch_for
-from x2vec.embedding.predictive._sampling import noise_table
+from x2vec.embedding.predictive._sampling import alias_table
 from x2vec.embedding.predictive.basket_context import CONTEXT
 from x2vec.embedding.predictive.epochs import run_epochs
 from x2vec.embedding.result import Embedding
@@ -38,8 +38,8 @@ def sequence_tables(weigh: Callable[[slice], np.ndarray], count: int) -> tuple[n
     """Alias tables that draw a block of sequences and then one of it. The second may be on disk."""
     blocks = spans(count, BLOCK)
     masses = np.array([weigh(block).sum() for block in blocks])
-    within = (noise_table(weigh(block) + (mass == 0)) for block, mass in zip(blocks, masses, strict=True))
-    return noise_table(masses), joined(within, np.uint32).reshape(-1, 2)
+    within = (alias_table(weigh(block) + (mass == 0)) for block, mass in zip(blocks, masses, strict=True))
+    return alias_table(masses), joined(within, np.uint32).reshape(-1, 2)
 
 
 def fit(
@@ -71,7 +71,7 @@ def fit(
     noise = hidden**settings.noise_exponent
     correction = np.log((BATCH - 1) * hidden + settings.negative * noise / noise.sum()).astype(np.float32)
     decay = (settings.regularization / np.sqrt(sequences.counts + 1)).astype(np.float32)
-    tables = *sequence_tables(weigh, len(events)), noise_table(noise)
+    tables = *sequence_tables(weigh, len(events)), alias_table(noise)
 
     inputs, outputs = padded_rows(items, dim), padded_rows(items, dim)
     random = np.random.default_rng(settings.seed)

@@ -70,8 +70,12 @@ class DeepWalkSettings(MethodSettings):
     epochs: int | None = Field(
         None, ge=1, description="Passes over the walks. Default: more for small graphs."
     )
-    subsample: float = Field(
-        1e-3, ge=0, le=1, description="Thin out nodes that take more than this share of steps; 0 keeps all."
+    subsample: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="Thin out nodes that take more than this share of steps; 0 keeps all. Default: 0.001, or "
+        "more where walks are short.",
     )
     learning_rate: LearningRate = 0.025
 

@@ -24,12 +24,17 @@ if TYPE_CHECKING:
 _SPAN_STEPS = 1 << 18
 # By default the walks of a small graph are repeated until about so many steps have been learnt from.
 _FEWEST_STEPS = 1_000_000
+_HUB_SHARE, _HUB_TIMES_THE_MEAN = 1e-3, 2
 
 
 def fit(graph: Graph, settings: DeepWalkSettings) -> Embedding:
     walks = random_walks(graph, settings)
     epochs = settings.epochs or int(np.clip(round(_FEWEST_STEPS / len(walks.ids)), 1, 100))
     shared = settings.model_dump(include=set(Word2VecSettings.model_fields))
+    if settings.subsample is None:
+        # Thinning widens the context of a long walk, but leaves no pairs in one that soon meets a dead end.
+        are_short = len(walks.ids) < settings.window * len(walks)
+        shared["subsample"] = min(max(_HUB_SHARE, are_short * _HUB_TIMES_THE_MEAN / len(graph.keys)), 1)
     embedding = skipgram(walks, Word2VecSettings.parse(shared | {"epochs": epochs}))
     return replace(embedding, model={}, rotating=(), report={"steps": len(walks.ids), **embedding.report})
 

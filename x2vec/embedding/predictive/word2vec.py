@@ -14,8 +14,8 @@ from x2vec.compute.threads import row_spans, spans
 from x2vec.core.errors import DataError
 from x2vec.data.sequences import Sequences
 from x2vec.embedding.predictive._sampling import (
+    alias_table,
     keep_thresholds,
-    noise_table,
 )
 from x2vec.embedding.predictive.epochs import run_epochs
 from x2vec.embedding.predictive.learner import Learner
@@ -81,7 +81,7 @@ def _fit(sequences: Sequences, settings: Word2VecSettings, start: Embedding | No
     first = slice(is_long * (_CBOW_HOT_FLOATS if cbow else _HOT_FLOATS) // stride)
     hot = np.maximum(kept / kept.sum(), noise)[first], np.minimum.accumulate(kept[first] * epochs)
     is_small = is_long and 2 * len(counts) * stride <= _SMALL_MODEL
-    sampling = keep, noise, noise_table(noise)
+    sampling = keep, noise, alias_table(noise)
     learner = Learner(cbow, sequences.ordered, window, negative, *sampling, is_small, *hot)
 
     remote = workers.current()

@@ -22,7 +22,10 @@ _INHERITED = ("source", "target", "weight", "unweighted")
 
 
 def train(job: Job[GraphSettings, MethodSettings]) -> Trained:
-    edges = read_edges(job.sources, job.reading)
+    reading = job.reading
+    if reading.bipartite is None and job.previous and job.previous.manifest.settings.get("bipartite"):
+        reading = reading.model_copy(update={"bipartite": True})  # so that keys stay as they are
+    edges = read_edges(job.sources, reading)
     graph = adjacency(edges)
     embedding = job.aligned(job.fit(graph), graph.keys)
     facts = {"edges": int(graph.degrees.sum()) // 2, "weighted": graph.weights is not None}
@@ -33,7 +36,7 @@ def train(job: Job[GraphSettings, MethodSettings]) -> Trained:
             statistics=pa.table([pa.array(graph.degrees)], ["degree"]),
         ),
         "cosine",
-        job.stored_settings(embedding.resolved),
+        job.stored_settings(embedding.resolved | {"bipartite": edges.bipartite}),
         report={"rows": len(edges.sources), **facts, **embedding.report},
     )
 
@@ -41,6 +44,7 @@ def train(job: Job[GraphSettings, MethodSettings]) -> Trained:
 def embed(loaded: Loaded, sources: Source, options: Given) -> VectorSet:
     """Each node of an edge list that is new to the space, at the weighted mean of its known neighbours."""
     inherited = {name: loaded.manifest.settings[name] for name in _INHERITED}
+    inherited["bipartite"] = loaded.manifest.settings.get("bipartite", False)
     graph = adjacency(read_edges(sources, GraphSettings.parse(inherited | given(options))))
     rows = loaded.rows_of_keys(graph.keys)
     keys, vectors, cut_off = [], [], []
