@@ -100,7 +100,7 @@ def test_bad_images_are_named(store, tmp_path, folder, faces):
             store.train_images("faces", folder)
     np.save(tmp_path / "objects.npy", np.array([{}, {}]))
     for source, message in [
-        (tmp_path / "objects.npy", "Cannot read"),
+        (tmp_path / "objects.npy", "never loaded"),
         (faces.reshape(40, -1), "`size`"),
         (faces * np.nan, "not finite"),
         (faces[:1], "one image"),

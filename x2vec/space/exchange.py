@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from x2vec.compute.arrow import contiguous, from_texts
 from x2vec.core import progress
@@ -17,6 +18,7 @@ from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.data.vectors.write import write_vectors
 from x2vec.space import edits
 from x2vec.space.column_types import attribute_types, input_types
+from x2vec.space.imported_subwords import stored_subwords
 from x2vec.space.loaded import Loaded
 from x2vec.space.losses import Losses
 from x2vec.space.numbered_rows import are_row_numbers
@@ -72,12 +74,14 @@ def import_vectors(
         previous = None if force else sound_version(folder, kind)
         types = None if previous is None else input_types(previous.version)
         found, _ = read_source(source, labels, attributes, options, types)
-        contents = Contents(found.keys, found.vectors, found.labels, found.attributes)
+        statistics = None if found.counts is None else pa.table({"count": found.counts})
+        contents = Contents(found.keys, found.vectors, found.labels, found.attributes, statistics)
         with writing(folder, create=True) as writer:
             current = replaced_manifest(folder, kind, Losses(folder.name, force))
             trained = Trained(
                 contents,
                 _metric(metric, found.metric, current),
+                model={} if found.subwords is None else stored_subwords(found.subwords),
                 options={} if metric is None else {"metric": str(metric)},
                 numbered=not _has_own_keys(source) and are_row_numbers(found.keys),
                 key_type=found.key_type,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Protocol
 
 import numpy as np
@@ -41,13 +42,29 @@ def as_vectors(loaded: Loaded, values: object) -> np.ndarray:
     return vectors
 
 
+def _are_numbered_keys(loaded: Loaded, values: list[object]) -> bool:
+    """Whether whole numbers are keys, as they are to `similar_many`, and not a vector."""
+    if not all(isinstance(value, Integral) for value in values):
+        return False
+    if len(values) != loaded.manifest.dim:
+        return loaded.row_of_key(str(values[0])) is not None
+    if len(set(values)) == len(values) and all(loaded.row_of_key(str(value)) is not None for value in values):
+        raise UsageError(
+            f"These {len(values):,} whole numbers could be keys of {loaded.name} or one vector. "
+            "Give keys as text, or a vector as floats."
+        )
+    return False
+
+
 def _terms(
     loaded: Loaded, kind: TextEncoder, query: object, notices: list[str]
 ) -> tuple[list[int], np.ndarray]:
     """The rows and the vectors of a key, several keys, a vector or several vectors."""
-    if isinstance(query, np.ndarray) and query.dtype.kind not in "OU":
+    if isinstance(query, np.ndarray) and (query.dtype.kind not in "OUiu" or query.ndim > 1):
         return [], as_vectors(loaded, query)
     keys = several(query) if isinstance(query, Iterable) else [str(query)]
+    if keys and not isinstance(keys[0], str | float) and _are_numbered_keys(loaded, keys):
+        keys = list(map(str, keys))
     if not all(isinstance(key, str) for key in keys):
         return [], as_vectors(loaded, keys)
     found = [loaded.lookup(key) for key in keys]

@@ -1,22 +1,17 @@
 """Images that come as arrays: in memory, or in .npy, .npz and IDX files."""
 
-import io
 import math
 import re
-import shutil
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from numpy.lib import format as npy
 
-from x2vec.compute.spill import Spool
 from x2vec.core.errors import DataError, listed, quoted
 from x2vec.data.images.pixels import converted, white_of
-from x2vec.data.sources import display_name, open_bytes, plain_suffix
+from x2vec.data.npy import array_in, arrays_in, bytes_of
+from x2vec.data.sources import display_name, plain_suffix
 from x2vec.data.tables.batch import readable
 
 _IDX = re.compile(r"idx3[-_.]ubyte")  # the format of MNIST and its kin
@@ -30,32 +25,12 @@ def holds_arrays(path: Path) -> bool:
 def load_arrays(path: Path, array: str | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """A file's images, and its columns with a value for each."""
     origin = display_name(path)
-    with readable(origin, "NumPy arrays", ValueError, OSError, EOFError, zipfile.BadZipFile):
-        with open_bytes(path) as stream:
-            data = _spooled(stream)
-        if _IDX.search(path.name):
-            return _from_idx(data, origin), {}
-        if data[:2].tobytes() != b"PK":
-            return _from_npy(data), {}
-        with zipfile.ZipFile(pa.BufferReader(data)) as archive:
-            names = [name for name in archive.namelist() if name.endswith(".npy")]
-            found = {name.removesuffix(".npy"): _from_npy(_spooled(archive.open(name))) for name in names}
-        return split_arrays(found, array, origin)
-
-
-def _spooled(stream: IO[bytes]) -> np.ndarray:
-    spool = Spool()
-    shutil.copyfileobj(stream, spool, 1 << 20)
-    return spool.array()
-
-
-def _from_npy(data: np.ndarray) -> np.ndarray:
-    """A view of the array in the bytes of a .npy file. `np.load` would copy it into memory."""
-    head = io.BytesIO(data[: 1 << 17].tobytes())
-    read_header = npy.read_array_header_1_0 if npy.read_magic(head)[0] == 1 else npy.read_array_header_2_0
-    shape, by_column, dtype = read_header(head)
-    values = np.frombuffer(data, dtype, math.prod(shape), head.tell())  # which refuses pickled objects
-    return values.reshape(shape, order="F" if by_column else "C")
+    data = bytes_of(path)
+    if _IDX.search(path.name):
+        return _from_idx(data, origin), {}
+    if plain_suffix(path) == ".npy":
+        return array_in(data, origin), {}
+    return split_arrays(arrays_in(data, origin), array, origin)
 
 
 def _from_idx(data: np.ndarray, origin: str) -> np.ndarray:

@@ -1,17 +1,14 @@
 """Files that are not delimited text: Parquet, DuckDB files and arrays, and the reader of each suffix."""
 
-import io
-import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from x2vec.compute.threads import spans
-from x2vec.core.errors import DataError
+from x2vec.data.npy import array_in, bytes_of
 from x2vec.data.open_databases import DATABASE_SUFFIXES, attachable
-from x2vec.data.sources import display_name, is_plain_file, seekable
+from x2vec.data.sources import display_name, seekable
 from x2vec.data.tables.batch import (
     Batch,
     Chooser,
@@ -36,6 +33,7 @@ def _batch_rows(width: int) -> int:
 def _numbered(pieces: Iterable[pa.RecordBatch], names: list[str], origin: str) -> Iterator[Batch]:
     first_row = 1
     for piece in pieces:
+        piece.validate(full=True)  # or damaged text would fail far from its file
         yield typed_batch(pa.Table.from_batches([piece]).rename_columns(names), origin, first_row)
         first_row += len(piece)
     if first_row == 1:  # a file with no rows still has columns
@@ -49,7 +47,7 @@ def read_parquet(
     from pyarrow.parquet import ParquetFile
 
     origin = display_name(path)
-    with readable(origin, "Parquet", pa.ArrowException, OSError), seekable(path) as stream:
+    with readable(origin, "Parquet", pa.ArrowException, OSError, UnicodeError), seekable(path) as stream:
         file = ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
         stored = dict(
             zip(column_names(file.schema_arrow.names, origin), file.schema_arrow.names, strict=True)
@@ -59,8 +57,11 @@ def read_parquet(
         if cell_store is None or not (rows := file.metadata.num_rows):
             yield from _numbered(file.iter_batches(_batch_rows(len(wanted)), columns=columns), wanted, origin)
             return
-        groups = (file.read(columns[span]) for span in spans(len(columns), max(_BATCH_CELLS // rows, 1)))
-        arrays = [array for group in groups for array in cell_store.keep(group.combine_chunks()).columns]
+        arrays = []
+        for span in spans(len(columns), max(_BATCH_CELLS // rows, 1)):
+            group = file.read(columns[span]).combine_chunks()
+            group.validate(full=True)
+            arrays += cell_store.keep(group).columns
         yield typed_batch(pa.Table.from_arrays(arrays, wanted), origin)
 
 
@@ -96,23 +97,12 @@ def read_database(path: Path, settings: TableSettings, choose: Chooser) -> Itera
 
 
 def read_npy(path: Path, settings: TableSettings, choose: Chooser) -> Iterator[Batch]:
-    origin, npy = display_name(path), np.lib.format
-    with readable(origin, "a NumPy array", ValueError, OSError), seekable(path) as stream:
-        version = npy.read_magic(stream)
-        shape, _, dtype = (npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0)(
-            stream
-        )
-        if dtype.hasobject:
-            raise DataError(f"{origin} holds pickled objects, which are never loaded. Save plain numbers.")
-        start = stream.tell()
-        if math.prod(shape) * max(dtype.itemsize, 1) > stream.seek(0, io.SEEK_END) - start:
-            raise DataError(f"{origin} is truncated: it is too short for an array of shape {shape}.")
-        stream.seek(0)
-        if not is_plain_file(path) or math.prod(shape) <= _BATCH_CELLS:
-            yield read_object(npy.read_array(stream, allow_pickle=False), choose, origin)
-            return
-        array = np.asarray(np.load(path, mmap_mode="r"))
-    for span in spans(len(array), _batch_rows(math.prod(shape[1:]) * len(dtype.names or "1"))):
+    origin = display_name(path)
+    array = array_in(bytes_of(path), origin)
+    if array.size <= _BATCH_CELLS:
+        yield read_object(array, choose, origin)
+        return
+    for span in spans(len(array), _batch_rows(array[0].size * len(array.dtype.names or "1"))):
         yield typed_batch(read_object(array[span], choose, origin).cells, origin, span.start + 1)
 
 

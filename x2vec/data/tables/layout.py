@@ -52,14 +52,14 @@ def find_layout(sample: list[Row], settings: TableSettings, origin: str) -> Layo
     if has_header:
         if names_all(cells, 2) and any(NUMBER.fullmatch(c.strip()) for _, row in data[:5] for c in row):
             header = Row(line, [cell.strip() for cell in cells])
-        if len(data) > 1 and _is_units(data[0][1], data[1:]):
+        if len(data) > 1 and is_units(data[0][1], data[1:]):
             (line, cells), data = data[0], data[1:]
             notice(f"Line {line:,} of {origin} holds units or a rule below the header, and was skipped.")
         line = next((later for later, _ in sample if later > line), line + 1 + "".join(cells).count("\n"))
     return Layout(names, data, line, header)
 
 
-def _is_units(cells: list[str], below: list[Row]) -> bool:
+def is_units(cells: list[str], below: list[Row]) -> bool:
     """Whether a row has only dashes and, over columns of numbers, words such as kg or (mm)."""
     given = {at: cell.strip() for at, cell in enumerate(cells) if cell.strip()}
     words = {at: cell for at, cell in given.items() if not _RULE.fullmatch(cell)}

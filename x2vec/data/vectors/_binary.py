@@ -1,30 +1,21 @@
 """The binary files of word2vec, fastText and NumPy. Memory is taken for what is read, not what is claimed."""
 
-import math
 import struct
 from typing import IO
 
 import numpy as np
-from numpy.lib import format as npy
 
 from x2vec.compute.arrow import from_texts
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
 from x2vec.core.progress import task
-from x2vec.data.vectors._checks import MAX_KEY_BYTES, MAX_ROWS, check_shape, stacked
+from x2vec.data.vectors._checks import CUT_KEYS, MAX_KEY_BYTES, check_shape, stacked
 from x2vec.data.vectors._lines import HEADER
 from x2vec.data.vectors.settings import ImportSettings
-from x2vec.data.vectors.vector_set import VectorSet
+from x2vec.data.vectors.vector_set import Subwords, VectorSet
 
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 _BLOCK = 1 << 22
-
-
-def refuse_pickle(name: str) -> DataError:
-    return DataError(
-        f"{name} is a pickle, which can run any code and is never loaded. If you trust it, load it in Python "
-        "and pass the vectors to import_vectors, or save them in another format."
-    )
 
 
 def _exactly(name: str, stream: IO[bytes], size: int) -> np.ndarray:
@@ -64,7 +55,7 @@ def _records(
 
 def _decoded(keys: list[bytes], settings: ImportSettings) -> list[str]:
     encoding = settings.encoding.removesuffix("-sig")  # there is no mark inside a file
-    return [key.decode(encoding) for key in keys]
+    return [key.decode(encoding, CUT_KEYS) for key in keys]
 
 
 def read_word2vec(name: str, stream: IO[bytes], settings: ImportSettings) -> VectorSet:
@@ -102,7 +93,7 @@ def read_fasttext(name: str, stream: IO[bytes], settings: ImportSettings) -> Vec
         raise DataError(f"{name} is binary, but in no known format of vectors.")
     check_shape(name, entries, dim)
     pruned = take("q")[0] if versioned else -1
-    keys, _ = _records(name, stream, entries, b"\0", 9)  # a count and a kind follow each word
+    keys, entered = _records(name, stream, entries, b"\0", 9)  # a count and a kind follow each word
     if pruned >= 0 or (versioned and take("?")[0]):
         raise DataError(f"{name} is a quantised fastText model. Import the .bin or .vec that it came from.")
     if take("2q") != (words + buckets, dim):
@@ -125,21 +116,6 @@ def read_fasttext(name: str, stream: IO[bytes], settings: ImportSettings) -> Vec
             vectors[span] = csr_array(picks, shape=(len(rows), len(matrix))) @ matrix
             vectors[span] /= np.diff(starts).astype(np.float32)[:, None]
             progress.advance(len(rows))
-    return VectorSet(from_texts(texts), vectors)
-
-
-def read_array(name: str, stream: IO[bytes]) -> np.ndarray:
-    """One array in NumPy's format, from a stream that need not seek."""
-    try:
-        read_header = (
-            npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
-        )
-        shape, by_column, dtype = read_header(stream)
-    except ValueError:
-        raise DataError(f"{name} is truncated, or is not a NumPy file.") from None
-    if dtype.hasobject:
-        raise refuse_pickle(name)
-    if len(shape) == 2 or (shape and shape[0] > MAX_ROWS):
-        check_shape(name, shape[0], shape[-1])
-    data = _exactly(name, stream, math.prod(shape) * dtype.itemsize)
-    return np.ndarray(shape, dtype, data, order="F" if by_column else "C")
+    counts = entered.reshape(-1, 9)[: len(texts), :8].copy().view("<i8").ravel()
+    subwords = Subwords(matrix[words:], shortest, longest) if buckets and longest else None
+    return VectorSet(from_texts(texts), vectors, counts=counts, subwords=subwords)

@@ -1,5 +1,6 @@
 """The limits, and the checks that vectors from every source pass."""
 
+import codecs
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -18,6 +19,28 @@ from x2vec.data.vectors.vector_set import VectorSet
 
 MAX_ROWS = 500_000_000
 MAX_KEY_BYTES = 65_536
+CUT_KEYS = "x2vec.cut_keys"  # a policy for decoding errors
+
+
+def _replace_cut_end(error: UnicodeError) -> tuple[str, int]:
+    """word2vec cuts a long key at a number of bytes, perhaps inside its last character.
+
+    A short key that ends in its only strange byte is rather café in another encoding.
+    """
+    if (
+        isinstance(error, UnicodeDecodeError)
+        and error.encoding == "utf-8"
+        and error.object[error.start] >= 0xC2
+    ):
+        key = error.object[max(error.start - 50, 0) : error.start].rpartition(b"\n")[2]
+        is_at_end = error.object[error.end : error.end + 1] in b" \t"
+        if is_at_end and (len(key) == 50 or not key.isascii() or error.end - error.start > 1):
+            notice(f"The key {quoted(key.decode(errors='ignore'))} was cut inside its last character.")
+            return "\ufffd", error.end
+    raise error
+
+
+codecs.register_error(CUT_KEYS, _replace_cut_end)
 
 
 def check_shape(name: str, rows: int, dim: int) -> None:
@@ -91,10 +114,9 @@ def stacked(blocks: list[np.ndarray]) -> np.ndarray:
 
 
 def _rows(vector_set: VectorSet, rows: np.ndarray) -> VectorSet:
-    keys, vectors, labels, attributes, metric, key_type = vector_set
-    picks = pa.array(rows)
-    labels, attributes = (None if part is None else part.take(picks) for part in (labels, attributes))
-    return VectorSet(keys.take(picks), vectors[rows], labels, attributes, metric, key_type)
+    parts = {name: getattr(vector_set, name) for name in ("keys", "labels", "attributes", "counts")}
+    taken = {name: part.take(rows) for name, part in parts.items() if part is not None}
+    return vector_set._replace(vectors=vector_set.vectors[rows], **taken)
 
 
 def checked(name: str, vector_set: VectorSet, settings: ImportSettings) -> VectorSet:

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from x2vec.compute.arrow import to_numpy
+from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.threads import in_threads
 from x2vec.core.errors import DataError, quoted
 from x2vec.core.limits import MAX_DIM
-from x2vec.core.progress import task
+from x2vec.core.progress import notice, task
 from x2vec.data.vectors._checks import MAX_KEY_BYTES, check_shape, row_numbers, stacked
 from x2vec.data.vectors.settings import ImportSettings
 from x2vec.data.vectors.vector_set import VectorSet
@@ -63,10 +63,10 @@ def read_lines(name: str, text: TextIO, settings: ImportSettings, keyed: bool = 
     keys, parts, found = [], [], 0
     parse = partial(_parse, name, dim, keyed, settings.numbers_in_keys)
     with task("Reading vectors", rows if header else None, "vectors") as progress:
-        for some_keys, vectors in in_threads(parse, chain([(number, block)], blocks)):
+        for some_keys, vectors, left_out in in_threads(parse, chain([(number, block)], blocks)):
             keys.append(some_keys)
             parts.append(vectors)
-            found += len(vectors)
+            found += len(vectors) + left_out
             progress.advance(len(vectors))
             if settings.limit and found >= settings.limit:
                 break
@@ -89,7 +89,7 @@ def _blocks(name: str, text: TextIO) -> Iterator[tuple[int, str]]:
             if len(others) >= 8 and last < min(others) and not block[-1].isspace():
                 raise DataError(f"{name} is truncated in its last number. If it is whole, end its last line.")
             block += "\n"
-        yield number, block.removeprefix("\ufeff") if number == 1 else block
+        yield number, block
         number += block.count("\n")
 
 
@@ -99,13 +99,17 @@ def _decimals(number: str) -> int:
 
 def _parse(
     name: str, dim: int, keyed: bool, numbers_in_keys: bool, block: tuple[int, str]
-) -> tuple[pa.Array, np.ndarray]:
-    data = block[1].encode()
-    offsets = np.concatenate([[0], np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1])
-    lines = pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
-    lines = pc.ascii_trim_whitespace(lines)
+) -> tuple[pa.Array, np.ndarray, int]:
+    """The keys and vectors of a block, and how many vectors were left out."""
+    written = pc.split_pattern(from_texts([block[1]]), "\n").flatten()
+    lines = pc.ascii_trim_whitespace(written)
     filled = to_numpy(pc.binary_length(lines)) > 0
-    lines = lines if filled.all() else lines.filter(filled)
+    indented = np.flatnonzero(filled & to_numpy(pc.starts_with(written, " ")) & keyed)
+    blank = indented[to_numpy(pc.ascii_split_whitespace(lines.take(indented)).value_lengths()) == dim]
+    for row in blank.tolist():
+        notice(f"The key on line {block[0] + row:,} of {name} is blank, so its vector was left out.")
+    filled[blank] = False
+    lines = lines.filter(filled)
 
     def refuse(row: int) -> NoReturn:
         number, line = block[0] + np.flatnonzero(filled)[row], lines[int(row)].as_py()
@@ -128,7 +132,7 @@ def _parse(
         for row in np.flatnonzero(to_numpy(pc.match_substring_regex(keys, r"\s[-+]?\.?\d[-+.\deE]*$"))):
             if _looks_like_a_value(_fields(lines[int(row)].as_py())[-dim - 1 :]):
                 refuse(int(row))
-    return keys, to_numpy(values).reshape(len(rows), dim)
+    return keys, to_numpy(values).reshape(len(rows), dim), len(blank)
 
 
 def _looks_like_a_value(numbers: list[str]) -> bool:

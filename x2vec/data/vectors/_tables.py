@@ -24,15 +24,15 @@ from x2vec.data.tables.attributes import ColumnTypes, read_attributes
 from x2vec.data.tables.batch import Batch, find_column
 from x2vec.data.tables.column import TEXT, as_text
 from x2vec.data.tables.delimited import read_delimited
+from x2vec.data.tables.keys import key_type_of, row_keys
 from x2vec.data.tables.read import join_batches, read_batches, without_total
 from x2vec.data.tables.rows import passing_rows
 from x2vec.data.tables.table import Table
 from x2vec.data.vectors._checks import as_matrix, check_shape
-from x2vec.data.vectors.settings import ImportSettings
+from x2vec.data.vectors.settings import TYPED_SUFFIXES, ImportSettings
 from x2vec.data.vectors.vector_set import METRIC_FIELD, VectorSet
 
 _READERS = {"csv": read_delimited, "parquet": formats.read_parquet, "jsonl": formats.read_json}
-_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _KEY_NAMES = ("x2vec_key", "key", "id", "word", "token", "term")
 _LABEL_NAMES = ("x2vec_label", "label")
 _VECTOR_NAMES = ("x2vec_vector", "vector", "embedding")
@@ -58,8 +58,9 @@ def read_vector_table(
 
     key = table.find(settings.key) if settings.key else _named(table.names, _KEY_NAMES)
     label = table.find(settings.label) if settings.label else _named(table.names, _LABEL_NAMES)
-    free = [column for column in table.names if column not in (key, label)]
-    if not key and free and _is_key(table, free, matrix is not None, settings):
+    index = table.index.columns if table.index and not key else []
+    free = [column for column in table.names if column not in (key, label, *index)]
+    if not key and not index and free and _is_key(table, free, matrix is not None, settings):
         key = free.pop(0)
         notice(f"The keys are the column {quoted(key)}. --key names another.")
     if settings.rows is not None:
@@ -72,18 +73,20 @@ def read_vector_table(
         matrix = _from_columns(table, columns)
         free = sorted(set(free) - set(columns), key=free.index)
 
-    keys = _texts(table, key, exact) if key else pa.array(table.row_numbers).cast(TEXT)
+    if key and not (exact and table.column(key).is_text):
+        table.codes(key)  # refuses those that have been rounded
+    keys = _texts(table, key, exact) if key else row_keys(table, None)
     if isinstance(source, list) and _format(source[0], settings) != "parquet":
         keys = _without_blanks(keys)  # text does not tell an empty key from a missing one
     labels = _without_blanks(_texts(table, label, exact)) if label else None
     if labels is not None and labels.null_count == len(labels):
         labels = None
     attributes = read_attributes(table, free, types) if free else None
-    return VectorSet(keys, matrix, labels, attributes, _metric(source, settings))
+    return VectorSet(keys, matrix, labels, attributes, _metric(source, settings), key_type_of(source, key))
 
 
 def _format(path: Path, settings: ImportSettings) -> str | None:
-    return settings.file_format or _FORMATS.get(plain_suffix(path))
+    return settings.file_format or TYPED_SUFFIXES.get(plain_suffix(path))
 
 
 def _batches(source: Any, settings: ImportSettings) -> tuple[list[Batch], bool]:

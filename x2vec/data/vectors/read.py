@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -14,6 +13,7 @@ from x2vec.compute.arrow import from_texts
 from x2vec.core.errors import DataError, UsageError, listed
 from x2vec.core.options import flag
 from x2vec.core.progress import notice
+from x2vec.data.npy import array_in, arrays_in, bytes_of, refuse_pickle
 from x2vec.data.open_databases import DATABASE_SUFFIXES
 from x2vec.data.sources import (
     STDIN,
@@ -26,24 +26,14 @@ from x2vec.data.sources import (
 )
 from x2vec.data.text.settings import table_options
 from x2vec.data.vectors import _binary
-from x2vec.data.vectors._checks import as_keys, as_matrix, checked, row_numbers
-from x2vec.data.vectors._companions import companion_path, read_companion
+from x2vec.data.vectors._checks import CUT_KEYS, as_keys, as_matrix, checked, row_numbers
+from x2vec.data.vectors._companions import companion_path, with_companion
 from x2vec.data.vectors._lines import HEADER, read_lines, trailing_numbers
-from x2vec.data.vectors.settings import ImportSettings
-from x2vec.data.vectors.vector_set import VectorSet
+from x2vec.data.vectors.settings import TYPED_SUFFIXES, ImportSettings
+from x2vec.data.vectors.vector_set import Subwords, VectorSet
 
 _TABLE_FORMATS = ("table", "parquet", "csv", "jsonl")
-_TABLE_SUFFIXES = (
-    ".parquet",
-    ".pq",
-    ".csv",
-    ".tsv",
-    ".jsonl",
-    ".ndjson",
-    ".json",
-    ".xlsx",
-    *DATABASE_SUFFIXES,
-)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", *TYPED_SUFFIXES, *DATABASE_SUFFIXES)
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n[pq]|\([dl]p\d+\n|[]}]q[\x00\x01]")
 _HEAD = 1 << 22  # holds a line of the greatest dim
 _USED_BY = {
@@ -98,7 +88,9 @@ def _from_object(
         return source._replace(keys=as_keys(name, source.keys), vectors=as_matrix(name, source.vectors))
     source = getattr(source, "wv", source)  # a whole gensim model
     if hasattr(source, "index_to_key"):
-        keys, values = source.index_to_key, source.vectors
+        return _of_gensim(name, source)
+    if hasattr(source, "iloc"):  # a pandas series of vectors
+        keys, values = source.index, source
     elif isinstance(source, Mapping):
         keys, values = list(source), list(source.values())
     elif isinstance(source, tuple | list) and len(source) == 2 and not _is_row(source[1]):
@@ -106,7 +98,21 @@ def _from_object(
     else:
         keys, values = None, source
     matrix = as_matrix(name, values)
-    return VectorSet(row_numbers(len(matrix)) if keys is None else as_keys(name, keys), matrix)
+    key_type = "integer" if hasattr(keys, "is_unique") and keys.dtype.kind in "iu" else None  # of pandas
+    return VectorSet(
+        row_numbers(len(matrix)) if keys is None else as_keys(name, keys), matrix, key_type=key_type
+    )
+
+
+def _of_gensim(name: str, keyed: Any) -> VectorSet:
+    found = VectorSet(as_keys(name, keyed.index_to_key), as_matrix(name, keyed.vectors))
+    counts = keyed.expandos.get("count")
+    # For a file that has none, gensim makes them up: n, n - 1 and so on.
+    if counts is not None and not np.array_equal(counts, np.arange(len(counts), 0, -1)):
+        found = found._replace(counts=counts[: len(found.keys)].astype(np.int64))
+    if getattr(keyed, "bucket", 0) and keyed.max_n:
+        found = found._replace(subwords=Subwords(keyed.vectors_ngrams, keyed.min_n, keyed.max_n))
+    return found
 
 
 def _is_row(values: Any) -> bool:
@@ -127,7 +133,7 @@ def _from_files(
         try:
             head = stream.peek(_HEAD)
             if _PICKLE.match(head):
-                raise _binary.refuse_pickle(name)
+                raise refuse_pickle(name)
             return _from_stream(name, path, stream, file_format or _recognise(head, suffix), settings)
         finally:
             stream.detach()  # closing it would close stdin
@@ -157,12 +163,12 @@ def _from_stream(
     if file_format == "word2vec-binary":
         return _binary.read_word2vec(name, stream, settings)
     if file_format == "npz":
-        return _read_npz(name, path if is_plain_file(path) else io.BytesIO(stream.read()))
+        return _of_arrays(name, arrays_in(bytes_of(path if is_plain_file(path) else stream), name))
     if file_format == "npy":
-        matrix = as_matrix(name, _binary.read_array(name, stream))
+        matrix = as_matrix(name, array_in(bytes_of(path if is_plain_file(path) else stream), name))
         found = VectorSet(row_numbers(len(matrix)), matrix)
     else:
-        text = io.TextIOWrapper(stream, settings.encoding)
+        text = io.TextIOWrapper(stream, settings.encoding, CUT_KEYS)
         try:
             found = read_lines(name, text, settings, keyed=file_format != "projector")
         finally:
@@ -175,25 +181,11 @@ def _from_stream(
         if path == STDIN or not companion.exists():
             return found
         notice(f"The keys come from {display_name(companion)}.")
-    keys, labels = read_companion(companion, file_format, settings.encoding)
-    rows = len(found.vectors)
-    if len(keys) != rows and not (settings.limit and settings.limit <= rows < len(keys)):
-        raise DataError(
-            f"{display_name(companion)} has {len(keys):,} keys for the {rows:,} vectors of {name}."
-        )
-    return VectorSet(keys[:rows], found.vectors, None if labels is None else labels[:rows])
+    return with_companion(found, companion, file_format, settings)
 
 
-def _read_npz(name: str, file: Path | IO[bytes]) -> VectorSet:
-    """The arrays named `vectors` and `keys`, or else the only matrix and the only list of text."""
-    arrays = {}
-    with zipfile.ZipFile(file) as archive:
-        if any(member.endswith(".pkl") for member in archive.namelist()):  # what PyTorch saves
-            raise _binary.refuse_pickle(name)
-        for member in archive.namelist():
-            if member.endswith(".npy"):
-                with archive.open(member) as stream:
-                    arrays[member.removesuffix(".npy")] = _binary.read_array(f"{member} in {name}", stream)
+def _of_arrays(name: str, arrays: dict[str, np.ndarray]) -> VectorSet:
+    """Those named `vectors` and `keys`, or else the only matrix and the only list of text."""
     matrices = ["vectors"] if "vectors" in arrays else [n for n, array in arrays.items() if array.ndim == 2]
     lists = [n for n, array in arrays.items() if array.ndim == 1 and (n != "labels" or len(arrays) == 2)]
     texts = [n for n in lists if arrays[n].dtype.kind in "US"]

@@ -12,6 +12,13 @@ Writable = Literal[
     "word2vec", "word2vec-binary", "glove", "npy", "npz", "parquet", "csv", "jsonl", "projector"
 ]
 Readable = Literal[Writable, "fasttext"]
+TYPED_SUFFIXES = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+}
 
 
 class ImportSettings(TableSettings):

@@ -1,5 +1,6 @@
 """What an import yields and an export takes."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,6 +15,14 @@ if TYPE_CHECKING:
 METRIC_FIELD = b"x2vec.metric"  # in the metadata of an Arrow table or a Parquet file
 
 
+class Subwords(NamedTuple):
+    """fastText's vectors of character n-grams, by which it answers for any word."""
+
+    buckets: np.ndarray  # (buckets, dim) float32, by the n-grams' hashes
+    shortest: int
+    longest: int
+
+
 class _Parts(NamedTuple):
     keys: pa.Array  # (n,) large_string, distinct
     vectors: np.ndarray  # (n, dim) float32, finite
@@ -21,6 +30,8 @@ class _Parts(NamedTuple):
     attributes: pa.Table | None = None  # n rows
     metric: str | None = None  # when the source records one
     key_type: str | None = None  # if the keys came from a data frame: see `core.tabular.typed_keys`
+    counts: np.ndarray | None = None  # (n,) int64: how often another tool's training saw each key
+    subwords: Subwords | None = None
 
 
 class VectorSet(_Parts, Tabular):
@@ -31,7 +42,7 @@ class VectorSet(_Parts, Tabular):
 
         Where an attribute has one of those names, ours gets `x2vec_` before it.
         """
-        keys, vectors, labels, attributes, metric, _ = self
+        keys, vectors, labels, attributes, metric, *_ = self
         own = (
             {} if attributes is None else dict(zip(attributes.column_names, attributes.columns, strict=True))
         )
@@ -56,6 +67,11 @@ class VectorSet(_Parts, Tabular):
         keyed.key_to_index = {key: row for row, key in enumerate(keyed.index_to_key)}
         keyed.vectors = np.array(self.vectors, np.float32)
         keyed.next_index = len(keyed.index_to_key)
+        if self.attributes and "count" in self.attributes.column_names:
+            with suppress(pa.ArrowException):
+                keyed.expandos["count"] = (
+                    self.attributes["count"].cast(pa.int64()).fill_null(0).to_numpy().copy()
+                )
         return keyed
 
     def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> np.ndarray:
