@@ -102,7 +102,7 @@ def option_groups() -> dict[str, dict[str, Offered]]:
             TextSettings, SvdSettings, skip=["window", "min_count", "weighting", "dim", "power"]
         ),
         **{name: training(kind_named(kind)) for name, kind in TRAININGS.items()},
-        "Update": updated,
+        "Update": {name: option for name, option in updated.items() if name not in ("dim", "min_count")},
         "Tune": merged(offered(TuneSettings), updated),
         **analyses,
         "PredictNew": merged(analyses["Predict"], new_inputs),

@@ -42,46 +42,63 @@ _MODULES = {
     "Picture": "x2vec.core.picture",
     "VectorSet": "x2vec.data.vectors.vector_set",
     "Cooccurrence": "x2vec.kinds.words.cooccurrence",
+    "Diff": "x2vec.space.diff",
     "Transformer": "x2vec.transformer",
 }
+# Without `Transformer`, as scikit-learn is slow to import.
 __all__ = [
+    "Analysis",
     "ClusterError",
+    "Clustering",
+    "Cooccurrence",
     "DamagedError",
     "DataError",
+    "Diff",
     "Hit",
     "Hits",
+    "LowRank",
+    "Map",
     "Neighbours",
     "NotFoundError",
+    "Outliers",
+    "Picture",
+    "Prediction",
+    "Reconstruction",
     "Report",
+    "Segments",
+    "Snapshot",
+    "Space",
+    "Store",
     "StoreError",
     "Table",
     "UsageError",
+    "VectorSet",
     "X2VecError",
+    "cooccurrence",
+    "image_svd",
     "open",
+    "segment_image",
     "show_progress",
 ]
 
 if TYPE_CHECKING:
-    from x2vec.analysis.base import Analysis as Analysis
-    from x2vec.analysis.clustering.result import Clustering as Clustering
-    from x2vec.analysis.image.result import LowRank as LowRank
-    from x2vec.analysis.image.result import Segments as Segments
-    from x2vec.analysis.image.result import image_svd as image_svd
-    from x2vec.analysis.maps.result import Map as Map
-    from x2vec.analysis.outliers.result import Outliers as Outliers
-    from x2vec.analysis.prediction.result import Prediction as Prediction
-    from x2vec.analysis.reconstruction import Reconstruction as Reconstruction
-    from x2vec.api.functions import cooccurrence as cooccurrence
-    from x2vec.api.functions import segment_image as segment_image
-    from x2vec.api.snapshot import Snapshot as Snapshot
-    from x2vec.api.space import Space as Space
-    from x2vec.api.store import Store as Store
-    from x2vec.core.picture import Picture as Picture
-    from x2vec.data.vectors.vector_set import VectorSet as VectorSet
-    from x2vec.kinds.words.cooccurrence import Cooccurrence as Cooccurrence
+    from x2vec.analysis.base import Analysis
+    from x2vec.analysis.clustering.result import Clustering
+    from x2vec.analysis.image.result import LowRank, Segments, image_svd
+    from x2vec.analysis.maps.result import Map
+    from x2vec.analysis.outliers.result import Outliers
+    from x2vec.analysis.prediction.result import Prediction
+    from x2vec.analysis.reconstruction import Reconstruction
+    from x2vec.api.functions import cooccurrence, segment_image
+    from x2vec.api.snapshot import Snapshot
+    from x2vec.api.space import Space
+    from x2vec.api.store import Store
+    from x2vec.core.picture import Picture
+    from x2vec.data.vectors.vector_set import VectorSet
+    from x2vec.kinds.words.cooccurrence import Cooccurrence
+    from x2vec.space.diff import Diff
     from x2vec.transformer import Transformer as Transformer
 else:  # a type checker would take any name for one of these
-    __all__ += [name for name in _MODULES if name != "Transformer"]  # scikit-learn is slow to import
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from x2vec.api.store import Store
 from x2vec.core.options import several
@@ -36,6 +36,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def fit(self, X: Source, y: object = None) -> Self:
         if "embed" not in (kind := kind_named(self.kind)).abilities:
             raise kind.unable("embed", "this")
+        if len(getattr(X, "shape", ())) == 2:
+            validate_data(self, X, skip_check_array=True)  # which notes its columns
         source, reading = self._as_source(X)
         self._store = Store(":memory:")
         self.space_ = self._store.train(self.kind, _NAME, source, **self._options | reading)  # type: ignore[arg-type]
@@ -55,8 +57,14 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _as_source(self, X: Source) -> tuple[Source, dict[str, Any]]:
         """To scikit-learn, a column of strings is texts. A reader would take short ones for paths."""
+        takes_texts = "text" in kind_named(self.kind).abilities
+        width, names = getattr(X, "shape", ())[1:], getattr(self, "feature_names_in_", ())
+        if takes_texts and width == (1,):
+            X = np.asarray(X)[:, 0]
+        elif isinstance(X, np.ndarray) and width == (len(names),):  # as other steps hand on a data frame
+            return dict(zip(names, X.T, strict=True)), {}
         is_column = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
-        if is_column and "text" in kind_named(self.kind).abilities and all(map(_is_cell, several(X))):
+        if is_column and takes_texts and all(map(_is_cell, several(X))):
             return {"text": several(X)}, {"text_column": "text"}
         return X, {}
 

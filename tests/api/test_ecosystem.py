@@ -82,3 +82,11 @@ def test_a_throwaway_store_lasts_while_it_is_used_and_leaves_nothing(tmp_path, m
     gc.collect()
     assert not path.exists()
     assert not list(tmp_path.iterdir())
+
+
+def test_what_other_steps_hand_on_is_taken(frame, topic_lines):
+    step = x2vec.Transformer("table", dim=2).fit(numbers := frame.drop(columns="side"))
+    assert np.array_equal(step.transform(numbers.to_numpy()), step.transform(numbers))
+    assert step.n_features_in_ == 6
+    texts, step = np.array(topic_lines[:60], object), x2vec.Transformer("documents", method="tfidf", dim=3)
+    assert np.array_equal(step.fit_transform(texts[:, None]), step.fit_transform(texts))

@@ -126,3 +126,12 @@ def test_tags_stay_out_of_the_vectors_of_documents(store, topic_lines):
     )
     assert found.score < 0.42
     assert not found.notices
+
+
+def test_the_stored_prediction_is_the_last_and_follows_edits(store):
+    sides = {name: [None] * 3 + list("ab" * 14) for name in ("x", "y")}
+    space = store.import_vectors("s", np.random.default_rng(0).normal(size=(31, 4)), attributes=sides)
+    for column in "xyx":
+        space.save_prediction(column)
+        assert store["s"].stored("predict").column == column
+    assert space.remove("0").add("1", [1.0, 2, 3, 4]).stored("predict").keys == ["2"]

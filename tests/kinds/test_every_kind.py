@@ -117,7 +117,7 @@ def test_an_analysis_is_stored_outlasts_edits_and_ends_with_a_retrain(store, kin
     options = {"cluster": {"k": 3}, "map": {"method": "pca"}, "predict": {"column": "side"}}
     space.analyse(analysis, **options.get(analysis, {}))
     before = store["s"].stored(analysis).to_arrow().to_pylist()
-    space.remove(gone := space.keys[1])
+    space.remove(gone := space.keys[-1])
     after = pickle.loads(pickle.dumps(store["s"].stored(analysis)))
     assert after.to_arrow().to_pylist() == [row for row in before if row["key"] != gone]
     with pytest.raises(x2vec.NotFoundError):

@@ -182,3 +182,16 @@ def test_a_job_takes_every_option_that_python_does_apart_from_files(store, event
         refusal = client.post("/spaces/live/map", json={"method": "pca", "perplexity": 5}).json()["error"]
         assert "does not use `perplexity`" in refusal
         jobs.cancel()
+
+
+def test_a_prediction_for_a_few_keys_or_none_can_be_read(store, eventually):
+    sides = {"some": [None, None, *"ab" * 29], "all": list("ab" * 30)}
+    store.import_vectors("live", np.random.default_rng(0).normal(size=(60, 8)), attributes=sides)
+    jobs = Jobs(store.path, False)
+    with TestClient(create_app(store, ServeSettings(), jobs), "http://localhost") as client:
+        for column, count in ("some", 2), ("all", 0):
+            client.post("/spaces/live/analyses/predict", json={"column": column}).raise_for_status()
+            finished(client, eventually)
+            rows = client.get("/spaces/live/analyses/predict").json()["rows"]
+            assert sum(row[f"predicted_{column}"] is not None for row in rows) == count
+        jobs.cancel()

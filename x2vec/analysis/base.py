@@ -64,6 +64,7 @@ class Analysis(Result):
     name: ClassVar[str]
     methods: ClassVar[Methods[Any]]
     noun: ClassVar[str] = "result"
+    arguments_to_store: ClassVar[str] = ""  # that its command needs after the space's name
     extends_to_added_keys: ClassVar[bool] = True  # if not, they have nulls
 
     def __init__(self, loaded: Loaded, record: Record, is_stored: bool = False) -> None:
@@ -119,7 +120,7 @@ class Analysis(Result):
         rows = np.arange(len(keys)) if keys.equals(loaded.key_column) else places_in(loaded.key_column, keys)
         if self.is_stored and (stale := loaded.version.stale[f"analysis-{self._stored_name}"]):
             rows[places_in(loaded.key_column, from_texts(list(stale))) >= 0] = -1
-        if "fingerprints" in self._arrays:
+        if "fingerprints" in self._arrays and len(keys):
             rows[self._arrays["fingerprints"][rows] != _fingerprints(loaded.vectors)] = -1
         return rows
 
@@ -127,6 +128,11 @@ class Analysis(Result):
     def added(self) -> int:
         """How many keys have been added or replaced since the fit."""
         return int(np.count_nonzero(self._rows < 0))
+
+    @property
+    def holds_for_most(self) -> bool:
+        """Whether most of the keys that it is about still have the vectors that were fitted."""
+        return 2 * self.added < len(self._rows)
 
     @cached_property
     def _columns(self) -> pa.Table:
@@ -191,7 +197,7 @@ class Analysis(Result):
     @classmethod
     def _read(cls, loaded: Loaded) -> Self:
         if (name := cls.stored_name_in(loaded.manifest)) is None:
-            command = f"x2vec {cls.name} {loaded.name}"
+            command = f"x2vec {cls.name} {loaded.name} {cls.arguments_to_store}".strip()
             raise NotFoundError(
                 f"{loaded.name} has no {cls.noun}. Run `{command}`, and again after each training."
             )
@@ -221,7 +227,8 @@ class Analysis(Result):
             if now.version != then.version:  # edits came between
                 keys = model["columns"]["key"].to_pylist()
                 stale = set(compress(keys, current.differs_from(analysed, keys)))
-            manifest = replace(now, analyses={**now.analyses, name: facts})
+            others = {other: each for other, each in now.analyses.items() if other != name}
+            manifest = replace(now, analyses=others | {name: facts})  # the latest comes last
             manifest = parts.with_stale(writer, manifest, current.version.stale | {role: stale})
             return parts.with_parts(manifest, {role: parts.database_part(writer, role, model_tables(model))})
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
+from functools import cache
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Query, Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from x2vec.analysis.base import Analysis, analysis_named
 from x2vec.analysis.clustering.result import Clustering
@@ -40,16 +41,21 @@ def _kept(request: Request, space: Served, analysis: type[Analysis]) -> results.
     return request.app.state.jobs.kept(space.name, analysis.name)
 
 
+@cache
+def _options_of(name: str) -> type[Options]:
+    analysis = analysis_named(name)
+    methods = analysis.methods
+    method = Text, Field(methods.default, json_schema_extra={"enum": list(methods)})
+    named = create_model(f"{analysis.__name__}Options", __base__=Options, method=method)
+    return with_options(methods.options())(named)
+
+
 def _offer(
     analysis: type[Analysis], start_at: str, read_at: str, answer: type[BaseModel] = answers.Page
 ) -> None:
     methods = analysis.methods
 
-    @with_options(methods.options())
-    class Job(Options):
-        method: Text = Field(methods.default, json_schema_extra={"enum": list(methods)})
-
-    def start(request: Request, space: Current, job: Job) -> Json:
+    def start(request: Request, space: Current, job: Any) -> Json:
         """Start the analysis. With --write it is stored; otherwise it stays in the server's memory."""
         methods.parse(job.method, job.options())
         if (
@@ -72,6 +78,7 @@ def _offer(
 
         return await _heavy(request, work)
 
+    start.__annotations__["job"] = _options_of(analysis.name)
     router.post(f"/spaces/{{name}}/{start_at}", name=start_at, status_code=202, response_model=answers.Job)(
         start
     )

@@ -32,7 +32,7 @@ def current(loaded: Loaded, analysis: type[Shown], kept: Unstored | None) -> Sho
     """`kept`, until most vectors have changed or a newer result is stored; or else the stored one."""
     if kept is not None and _stored_part(loaded, analysis) in (None, kept.replaces):
         found = analysis(loaded, kept.record)
-        if found.added < loaded.manifest.size / 2:
+        if found.holds_for_most:
             return found
     return analysis.stored(loaded)
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 import pyarrow as pa
 
-from x2vec.analysis.base import Analysis, Findings, Record, record_of
+from x2vec.analysis.base import Analysis, Columns, Findings, Record, record_of
 from x2vec.analysis.prediction.settings import METHODS, PredictSettings
 from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.compute.blas import blas_threads
 from x2vec.core import progress
-from x2vec.core.errors import UsageError
+from x2vec.core.errors import UsageError, quoted
 from x2vec.core.types import Given, Source
 from x2vec.kinds.base import kind_of
 from x2vec.kinds.inputs import Inputs
@@ -33,7 +33,7 @@ class Prediction(Analysis):
     """
 
     name, noun = "predict", "stored prediction"
-    methods = METHODS
+    methods, arguments_to_store = METHODS, "COLUMN --save"
     extends_to_added_keys = False  # the model is not stored: a column's next value would outdate it
 
     @classmethod
@@ -85,7 +85,18 @@ class Prediction(Analysis):
 
     @cached_property
     def _table(self) -> pa.Table:
-        return self._model.get("shown", self._arrays["columns"].rename_columns(["key", "prediction"]))
+        table = self._model.get("shown", self._arrays["columns"].rename_columns(["key", "prediction"]))
+        may_be_older = self.is_stored or "fingerprints" in self._arrays
+        return table.take(self._rows[self._rows >= 0]) if may_be_older else table
+
+    @property
+    def holds_for_most(self) -> bool:
+        return 2 * len(self._table) >= len(self._arrays["columns"])
+
+    def extend(self, new: Inputs) -> Columns:
+        raise UsageError(
+            f"A prediction keeps no model. Give the new inputs to predict({quoted(self.column)})."
+        )
 
     @property
     def keys(self) -> list[str]:
