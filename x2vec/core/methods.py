@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
@@ -46,6 +47,10 @@ class Methods(dict[str, Method[Code]]):
         return [name for name, method in self.items() if ability in method.abilities]
 
     def options(self) -> dict[str, Offered]:
+        return dict(self._options)
+
+    @cached_property
+    def _options(self) -> dict[str, Offered]:
         return offered(skip=self.unused, **{name: method.settings for name, method in self.items()})
 
     def choose(self, method: object) -> str:

@@ -56,7 +56,13 @@ def test_users_and_items_that_share_ids_stay_apart(store):
 
 
 @pytest.mark.parametrize(
-    "text", ["from,to,weight\n-,-,(kg)\n{}", "from,to,weight\n{}Total,,7\n", "{}Total,,\n"]
+    "text",
+    [
+        "from,to,weight\n-,-,(kg)\n{}",
+        "from,to,weight\n{}Total,,7\n",
+        "{}Total,,\n",
+        "from,to,weight\n,,-\n{}",
+    ],
 )
 def test_rows_of_units_and_totals_are_no_edges(tmp_path, text):
     (tmp_path / "e.csv").write_text(text.format("1,2,3\n2,Total,1\nTotal,1,3\n"))

@@ -22,7 +22,7 @@ from x2vec.data.tables.column import Column, as_text
 from x2vec.data.tables.layout import is_units
 from x2vec.data.tables.numbers import matches
 from x2vec.data.tables.read import READERS, REFUSED, TOTAL_LABEL, join_batches, names_files, read_batches
-from x2vec.data.tables.records import Row
+from x2vec.data.tables.records import Row, filled
 from x2vec.data.tables.table import Table
 
 _SOURCE = re.compile(r"(source|src|from|start)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?1")
@@ -124,7 +124,7 @@ def _batches(sources: Any, settings: GraphSettings) -> Iterator[Batch]:
             batches[0] = replace(top, cells=top.cells[1:], lines=top.lines[1:])
             batches = [replace(batch, cells=batch.cells.rename_columns(names)) for batch in batches]
             first = _first_rows(batches[0])
-            if len(first) > 1 and is_units(first[0].cells, first[1:]):
+            if len(first) > 1 and (not filled(first[0].cells[:2]) or is_units(first[0].cells, first[1:])):
                 notice(f"Line {first[0].line:,} of {top.origin} holds units or a rule, and was skipped.")
                 batches[0] = replace(batches[0], cells=batches[0].cells[1:], lines=batches[0].lines[1:])
         yield from _without_total(batches)
