@@ -33,7 +33,8 @@ class ReadOptions(TypedDict, total=False):
 
 class TextOptions(ReadOptions, total=False):
     pretokenized: bool | None
-    text_column: str | None
+    text_column: Sequence[str] | str | None
+    language: str | None
     keep_case: bool | None
     keep_punctuation: bool | None
     sentences: bool | None
@@ -75,10 +76,10 @@ class ExportOptions(TypedDict, total=False):
 
 
 class EmbedOptions(ReadOptions, total=False):
-    text_column: str | None
     per: Literal["line", "file"] | None
     key: str | None
     label: str | None
+    text_column: Sequence[str] | str | None
     source: str | None
     target: str | None
     weight: str | None
@@ -212,6 +213,8 @@ class ItemOptions(ReadOptions, RunOptions, total=False):
     user: Key | None
     label: str | None
     attributes: Source
+    attributes_key: str | None
+    keep_returns: bool | None
     per_line: bool | None
     force: bool | None
     scheduler: object
@@ -258,12 +261,13 @@ class DocumentOptions(ReadOptions, RunOptions, total=False):
     epochs: int | None
     subsample: float | None
     noise_exponent: float | None
-    text_column: str | None
     per: Literal["line", "file"] | None
     key: str | None
     label: str | None
     tags: str | None
     pretokenized: bool | None
+    text_column: Sequence[str] | str | None
+    language: str | None
     keep_case: bool | None
     keep_punctuation: bool | None
     phrases: bool | None
@@ -359,6 +363,8 @@ class UpdateOptions(CooccurrenceOptions, total=False):
     user: Key | None
     label: str | None
     attributes: Source
+    attributes_key: str | None
+    keep_returns: bool | None
     window: int | None
     negative: int | None
     subsample: float | None

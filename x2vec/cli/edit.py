@@ -27,7 +27,7 @@ def remove(name: str, keys: tuple[str, ...]) -> None:
 @click.option(
     "--drop", multiple=True, metavar="COL", help="Instead, take back all that you have set in this column."
 )
-@click.option("--key", metavar="COL", help="The column of keys. Default: key, or the one used in training.")
+@click.option("--key", metavar="COL", help="The column of keys. By default it is found by name or values.")
 @settings_options(TableSettings)
 def attributes(name: str, file: str | None, drop: tuple[str, ...], **options: Any) -> None:
     """Refresh columns such as stock or price, without retraining.

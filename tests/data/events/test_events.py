@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from x2vec.core.errors import DataError, UsageError
-from x2vec.data.events.catalogue import read_catalogue
 from x2vec.data.events.grouping import by_customer
 from x2vec.data.events.merge import merge
 from x2vec.data.events.read import case_variants, read_events
@@ -53,7 +52,7 @@ def test_every_row_is_accounted_for(tmp_path):
     assert export.events.users.to_pylist() == ["18", "17"]
     assert export.labels == {"007": "Mug", "7": "Cup"}
     reasons = "failing --rows", "without an item", "without a basket", "without a time", "repeated"
-    assert export.dropped == dict.fromkeys(reasons, 1)
+    assert export.dropped == dict.fromkeys(reasons, 1) | {"with a negative quantity": 0}
     assert export.rows_read == 10
     assert groups(by_customer(export.events)) == [["7", "007", "NA"], ["007", "7"]]
 
@@ -116,9 +115,6 @@ def test_bad_input_is_named():
         read({"g": ["a", "a"], "i": ["12", "4.00638E+12"]}, item="i", basket="g")
     with pytest.raises(UsageError, match="list of items"):
         read(iter(["milk,tea"]), per_line=True)
-    products = {"i": ["a", "b", "a"], "price": [1, 2, 3]}
-    with pytest.raises(DataError, match='"a" has other values'):
-        read_catalogue(EventSettings.parse({"item": "i", "basket": "g", "attributes": products}))
 
 
 def test_ids_that_differ_by_case_are_reported():

@@ -64,6 +64,12 @@ def _group(
             order, times = order[by_time], times[by_time]
         if gap is not None:
             opens[1:] |= np.diff(times) > gap
+    if rows.users is not None and (parts := _shared(rows.users.take(order), opens)) is not None:
+        by_user = np.lexsort((parts, opens.cumsum()))
+        order, times = order[by_user], None if times is None else times[by_user]
+        opens[1:] |= np.diff(parts[by_user]) != 0
+        if times is not None and gap is not None:
+            opens[1:] |= np.diff(times) > gap
     items, owners, starts = rows.items.take(order), opens.cumsum() - 1, np.flatnonzero(opens)
 
     if not ordered:
@@ -77,18 +83,23 @@ def _group(
         places = np.flatnonzero(kept)
         kept[places] = opens[places] | (np.diff(items[places], prepend=-1) != 0)
 
-    users = None
-    if rows.users is not None:
-        # A visitor may sign in halfway: the group belongs to the first customer that it names.
-        each, users = rows.users.take(order), np.full(len(starts), -1, np.int32)
-        named = np.flatnonzero(each >= 0)[::-1]
-        users[owners[named]] = each[named]
+    # A visitor may sign in halfway: the group belongs to the customer that any of its rows names.
+    users = None if rows.users is None else np.maximum.reduceat(rows.users.take(order), starts)
     updates = None
     if rows.updates is not None:  # a group that an update has only repeated stays the training's
         updates = np.zeros(len(starts), np.int32)
         np.maximum.at(updates, owners[kept], rows.updates.take(order[kept]))
     times = None if times is None else times[kept]
     return _Groups(items[kept], times, np.bincount(owners[kept]), names[starts], users, updates)
+
+
+def _shared(users: np.ndarray, opens: np.ndarray) -> np.ndarray | None:
+    """Each row's user where its group names several, and elsewhere -1; or None if no group does."""
+    if not (np.diff(users) != 0)[~opens[1:]].any():
+        return None
+    starts, groups = np.flatnonzero(opens), opens.cumsum() - 1
+    is_other = (users >= 0) & (users != np.maximum.reduceat(users, starts)[groups])
+    return np.where(np.logical_or.reduceat(is_other, starts)[groups], users, -1) if is_other.any() else None
 
 
 def _time_order(events: Events) -> np.ndarray | None:

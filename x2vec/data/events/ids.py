@@ -1,7 +1,6 @@
 """Numbering a column's ids in order of first appearance, though there be too many for a table in memory."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +11,10 @@ from x2vec.compute.threads import in_threads
 from x2vec.data.events import pieces
 from x2vec.data.events._kernels import hash_texts
 from x2vec.data.events.pieces import TextSpool, joined, looked_up, pieces_of, text_codes
-from x2vec.data.tables.column import Column
-from x2vec.data.tables.settings import TableSettings
+from x2vec.data.events.placeholders import DOUBTFUL, are_placeholders
+from x2vec.data.tables.numbers import matches
+
+Coded = tuple[np.ndarray, pa.Array]  # each row's int32 position among distinct texts, or -1, and those texts
 
 
 class IdSpool:
@@ -28,8 +29,7 @@ class IdSpool:
         self._entries.write(texts)
         self._slices += 1
 
-    def codes(self, threads: int = 1) -> tuple[np.ndarray, pa.Array]:
-        """Each row's int32 number, or -1 for a blank, and the ids."""
+    def codes(self, threads: int = 1) -> Coded:
         entries = self._entries.array()
         firsts = _first_equals(entries, threads) if self._slices > 1 else np.arange(len(entries))
         numbers, distinct = pieces.zeros(len(entries), np.int32), TextSpool()
@@ -42,7 +42,7 @@ class IdSpool:
         return looked_up(numbers, self._rows.array(np.int32)), distinct.array()
 
 
-def numbered(columns: Iterable[pa.Array]) -> tuple[np.ndarray, pa.Array]:
+def numbered(columns: Iterable[pa.Array]) -> Coded:
     """`IdSpool.codes` of the `columns`, end to end."""
     ids = IdSpool()
     for column in columns:
@@ -51,18 +51,15 @@ def numbered(columns: Iterable[pa.Array]) -> tuple[np.ndarray, pa.Array]:
     return ids.codes()
 
 
-def unfloated(
-    codes: np.ndarray, ids: pa.Array, settings: TableSettings, file_starts: Sequence[int]
-) -> tuple[np.ndarray, pa.Array]:
-    """Whether 17850.0 is 17850 rests on all the ids, and on the file that first had each: `Column.codes`."""
+def unfloated(codes: np.ndarray, ids: pa.Array, missing: Iterable[str] = ()) -> Coded:
+    """Among whole numbers, 17850.0 is 17850: a data frame writes that where its column lacks some ids."""
     if not any(pc.any(pc.ends_with(ids, end)).as_py() for end in (".0", ",0")):
         return codes, ids
-
-    def files() -> np.ndarray:
-        highest = [codes[start:stop].max() for start, stop in pairwise([*file_starts, len(codes)])]
-        return np.maximum.accumulate(highest).searchsorted(np.arange(len(ids)))
-
-    numbers, bare = Column("", pa.chunked_array([ids]), settings, "", str, files).codes()
+    others = ids.filter(~matches(ids, r"-?(?:0|[1-9]\d*)(?:[.,]0)?"))
+    if not (are_placeholders(others, missing) | matches(others, DOUBTFUL)).all():
+        return codes, ids
+    parts = (ids[span] for span in pieces_of(len(ids)))
+    numbers, bare = numbered(pc.replace_substring_regex(part, r"[.,]0$", "") for part in parts)
     return looked_up(np.append(numbers, np.int32(-1)), codes), bare
 
 

@@ -30,6 +30,7 @@ class Events:
     names: pa.Array | None = None  # (groups,) the basket or session ids, as text
     users: pa.Array | None = None  # (groups,) the customers' ids, as text or null
     updates: np.ndarray | None = None  # (groups,) int32: the version of the update that sent each, or 0
+    split_by_user: bool = True  # false in older stores, where two users' sessions with one id are one
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -128,6 +129,10 @@ class Events:
         positions = self.positions_in(keys)
         known = self if positions.min() >= 0 else self.where(looked_up(positions >= 0, self.ids))
         return replace(known, ids=looked_up(positions, known.ids), keys=keys)
+
+    def without_unsold(self) -> Self:
+        """Without the keys that have no event."""
+        return self.over([key for key, count in zip(self.keys, self.counts.tolist(), strict=True) if count])
 
     def frequent_keys(self, min_count: int) -> list[str]:
         """The items with at least `min_count` events, by falling count."""

@@ -1,40 +1,44 @@
 """Adding a new export to the events that are already known, without counting their overlap twice."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from x2vec.core.errors import UsageError
 from x2vec.data.events.grouping import EventRows, group_rows
-from x2vec.data.events.ids import numbered
+from x2vec.data.events.ids import numbered, unfloated
 from x2vec.data.events.log import Events
 from x2vec.data.events.pieces import joined, runs, texts_at
 
 _DAY = 86_400
-_ANCHOR = (
-    5  # this many equal baskets in a row are no coincidence, unless the same few are bought all the time
-)
+_ANCHOR = 5  # so many equal baskets in a row are no coincidence, unless the same few are always bought
 _CHANCE = 0.01  # of taking any run for an overlap that is none
 
 
 def merge(old: Events, new: Events, gap: float | None = None) -> Events:
     """The events of both. Old items keep their numbers."""
-    if (old.ordered, old.times is None, old.names is None) != (
-        new.ordered,
-        new.times is None,
-        new.names is None,
-    ):
+    if len({(each.ordered, each.times is None, each.names is None) for each in (old, new)}) > 1:
         raise UsageError(
             "An update must agree with the training on --basket, --session, --per-line and whether there is "
             "a --time. Train anew to change them."
         )
     new = new.over(list(dict.fromkeys(old.keys + new.keys)))
-    codes, names = (None, None) if old.names is None else numbered([old.names, new.names])
+    codes, names = (None, None) if old.names is None else unfloated(*numbered([old.names, new.names]))
+    users, user_names, are_split = None, None, old.split_by_user and new.split_by_user
+    if old.users is not None or new.users is not None:
+        parts = (pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new))
+        users, user_names = unfloated(*numbered(parts))
     if codes is not None and old.times is not None and (old.ordered or gap is not None):
         groups = codes  # an event is its visitor, item and time, so grouping drops repeats
+        if users is not None and not are_split:
+            new = _without_known(old, new, codes)
     else:
-        twins = _twins_by_content(old, new) if codes is None else _twins_among_namesakes(old, new, codes)
+        if codes is None:
+            twins = _twins_by_content(old, new)
+        else:
+            twins = _twins_by_name(old, new, codes, users if are_split else None)
         groups = joined(
             [np.arange(len(old)), np.where(twins >= 0, twins, len(old) + np.arange(len(new)))], "i4"
         )
@@ -50,47 +54,54 @@ def merge(old: Events, new: Events, gap: float | None = None) -> Events:
 
     times = None if old.times is None or new.times is None else joined([old.times, new.times], float)
     rows = EventRows(per_event(groups), joined([old.ids, new.ids], np.int32), new.keys, times, names)
-    if old.users is not None or new.users is not None:
-        parts = (pa.nulls(len(e), pa.large_string()) if e.users is None else e.users for e in (old, new))
-        users, user_names = numbered(parts)
+    if users is not None:
         rows = rows._replace(users=per_event(users), user_names=user_names)
     if old.updates is not None or new.updates is not None:
         updates = (np.zeros(len(e), np.int32) if e.updates is None else e.updates for e in (old, new))
         rows = rows._replace(updates=per_event(joined(updates, np.int32)))
-    return group_rows(rows, old.ordered, gap)
+    return replace(group_rows(rows, old.ordered, gap), split_by_user=are_split)
 
 
-def _twins_among_namesakes(old: Events, new: Events, name_codes: np.ndarray) -> np.ndarray:
-    """`_twins_by_name`, which needs memory only for the old groups whose name has come again."""
-    old_names, new_names = np.split(name_codes, [len(old)])
-    namesakes = np.flatnonzero(np.isin(old_names, new_names, kind="table"))
-    twins = _twins_by_name(old.only(namesakes), new, np.append(old_names[namesakes], new_names))
-    return np.append(namesakes, -1)[twins]
+def _without_known(old: Events, new: Events, name_codes: np.ndarray) -> Events:
+    """Less the events that `old` has with the same name, item and time, though under another user."""
+    assert old.times is not None
+    assert new.times is not None
+    old_names, new_names = np.split(name_codes.astype(float) * len(new.keys), [len(old)])
+    known = (old.per_event(old_names) + old.ids + 1j * old.times)[old.times >= new.times.min()]
+    return new.where(~np.isin(new.per_event(new_names) + new.ids + 1j * new.times, known))
 
 
-def _twins_by_name(old: Events, new: Events, name_codes: np.ndarray) -> np.ndarray:
+def _twins_by_name(old: Events, new: Events, name_codes: np.ndarray, users: np.ndarray | None) -> np.ndarray:
     """For each new group, the old one that it repeats or continues, or -1.
 
     A name alone does not tell, as tills and exports reuse their numbers. The two must also share most of the
-    smaller one's items, or begin at the same time.
+    smaller one's items, or begin at the same time, and not be of different `users`.
     """
-    old_names, new_names = np.split(name_codes.astype(np.int64) << 32, [len(old)])
+    old_names, new_names = np.split(name_codes, [len(old)])
+    namesakes = np.flatnonzero(np.isin(old_names, new_names, kind="table"))  # only these need memory
+    first_new, old = len(old), old.only(namesakes)
+    old_names, new_names = old_names[namesakes].astype(np.int64) << 32, new_names.astype(np.int64) << 32
     old_owners, new_owners = old.owners, new.owners
     new_events, old_events = _equal(new_names[new_owners] | new.ids, old_names[old_owners] | old.ids)
     pairs = new_owners[new_events].astype(np.int64) << 32 | old_owners[old_events]
     pairs, shared = np.unique(pairs, return_counts=True)
     later, earlier = pairs >> 32, pairs & 0xFFFFFFFF
     same = 2 * shared > np.minimum(new.lengths[later], old.lengths[earlier])
-    twins = np.full(len(new), -1)
     if old.times is None or new.times is None:
-        twins[later[same]] = earlier[same]
+        later, earlier = later[same], earlier[same]
+    else:
+        old_starts, new_starts = old.times[old.offsets[:-1]], new.times[new.offsets[:-1]]
+        same &= (shared > 2) | (abs(new_starts[later] - old_starts[earlier]) < _DAY / 2)
+        moments = np.unique(np.concatenate([old_starts, new_starts]), return_inverse=True)[1]
+        at_once = _equal(new_names | moments[len(old) :], old_names | moments[: len(old)])
+        later, earlier = np.append(later[same], at_once[0]), np.append(earlier[same], at_once[1])
+    twins, earlier = np.full(len(new), -1), namesakes[earlier]
+    if users is None:
+        twins[later] = earlier
         return twins
-    old_starts, new_starts = old.times[old.offsets[:-1]], new.times[new.offsets[:-1]]
-    same &= (shared > 2) | (abs(new_starts[later] - old_starts[earlier]) < _DAY / 2)
-    twins[later[same]] = earlier[same]
-    moments = np.unique(np.concatenate([old_starts, new_starts]), return_inverse=True)[1]
-    later, earlier = _equal(new_names | moments[len(old) :], old_names | moments[: len(old)])
-    twins[later] = earlier
+    theirs, ours = users[earlier], users[first_new + later]
+    for fits in np.minimum(theirs, ours) < 0, theirs == ours:  # the same user goes before an unknown one
+        twins[later[fits]] = earlier[fits]
     return twins
 
 

@@ -22,8 +22,12 @@ class EventSettings(TableSettings):
     user: str | None = Field(None, description="The column of customer ids, for `recommend --user`.")
     label: str | None = Field(None, description="The column of item names, here or in --attributes.")
     attributes: Path | Any | None = Field(
-        None, description="A table of products, joined on the item column: columns for filters and new items."
+        None, description="A table of products, joined on the item ids: columns for filters and new items."
     )
+    attributes_key: str | None = Field(
+        None, description="The column of item ids in --attributes. By default it is found by name or values."
+    )
+    keep_returns: bool = Field(False, description="Count the rows with a negative quantity as sales.")
     per_line: bool = Field(False, description="Each line is one basket, as a CSV row of any length.")
 
     @field_validator("gap")
@@ -41,6 +45,8 @@ class EventSettings(TableSettings):
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
+        if self.attributes_key is not None and self.attributes is None:
+            raise ValueError("--attributes-key needs --attributes")
         if self.per_line:
             about_columns = ["basket", "session", "gap", "time", "user"]
             for name in about_columns + (["item", "label"] if self.attributes is None else []):
@@ -55,6 +61,11 @@ class EventSettings(TableSettings):
         elif self.gap is not None and self.time is None:
             raise ValueError("--gap needs --time")
         return self
+
+    @property
+    def group(self) -> str:
+        """Which of the options names the groups."""
+        return "basket" if self.session is None else "session"
 
     @property
     def gap_seconds(self) -> float | None:

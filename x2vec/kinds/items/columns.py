@@ -42,7 +42,7 @@ def _rows(keys: list[str], rows: dict[str, int]) -> np.ndarray:
     return np.fromiter((rows.get(key, -1) for key in keys), np.int64, len(keys))
 
 
-def statistics(events: Events, items: int, trained: int) -> pa.Table:
+def statistics(events: Events, items: int, trained: int, zone: str | None) -> pa.Table:
     """For the first `items` items of `events`, of which the first `trained` were learnt from sales."""
     counts = events.counts[:items]
     columns = {"count": pa.array(counts)}
@@ -52,6 +52,6 @@ def statistics(events: Events, items: int, trained: int) -> pa.Table:
             for span in pieces_of(len(events.ids)):
                 extreme.at(seconds, events.ids[span], events.times[span])
             microseconds = np.round(np.nan_to_num(seconds[:items]) * 1e6).astype(np.int64)
-            columns[name] = pa.array(microseconds, mask=counts == 0).cast(pa.timestamp("us"))
+            columns[name] = pa.array(microseconds, mask=counts == 0).cast(pa.timestamp("us", zone))
     columns["inferred"] = pa.array(np.arange(items) >= trained)
     return pa.table(list(columns.values()), list(columns))

@@ -29,6 +29,7 @@ _EVENTS = (
     "group_names",
     "customers",
     "group_updates",
+    "split_by_user",
 )
 
 
@@ -41,6 +42,7 @@ def event_arrays(events: Events, labels: dict[str, str]) -> dict[str, Any]:
         "event_items": converted(events.ids, np.min_scalar_type(len(events.keys))),
         "event_offsets": converted(events.offsets, np.min_scalar_type(len(events.ids))),
         "group_updates": events.updates,
+        "split_by_user": np.ones(1, bool) if events.split_by_user else None,
     }
     if events.ordered or events.times is None:
         model["event_times"] = events.times
@@ -96,6 +98,7 @@ def events_of(model: Mapping[str, Any], settings: Mapping[str, object]) -> Event
         stored_texts(model, "group_names"),
         stored_texts(model, "customers"),
         model.get("group_updates"),
+        "split_by_user" in model or "customers" not in model,
     )
     return (
         replace(events, times=events.per_event(model["basket_times"])) if "basket_times" in model else events

@@ -1,6 +1,6 @@
 """Training a space of items."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from x2vec.compute.arrow import from_texts
 from x2vec.core import progress
-from x2vec.core.errors import DataError, UsageError
+from x2vec.core.errors import UsageError
 from x2vec.data.events.grouping import by_customer
 from x2vec.data.events.log import Events
 from x2vec.data.events.read import case_variants
@@ -21,6 +21,7 @@ from x2vec.kinds.items.reading import ItemJob, Sales, read_for_training
 from x2vec.kinds.items.recommender.fitting import Recipe, Rerankers, fit, fit_rerankers
 from x2vec.kinds.items.recommender.holdout import split
 from x2vec.kinds.items.recommender.tail import tail_arrays
+from x2vec.kinds.items.refusals import require_enough
 from x2vec.kinds.items.sent import update_sizes
 from x2vec.kinds.job import Tuner, rare_table
 from x2vec.space.trained import Trained
@@ -55,7 +56,9 @@ def tuner(job: ItemJob, settings: TuneSettings) -> Tuner:
     if settings.benchmark is not None:
         raise UsageError("--benchmark is for words. Items are scored on their own held-out baskets.")
     sales = read_for_training(job)
-    held = split(sales.export.events, job.settings.min_count, np.random.default_rng(job.settings.seed))
+    events = sales.export.events
+    require_enough(job, sales.export, events, events.over(events.frequent_keys(job.settings.min_count)))
+    held = split(events, job.settings.min_count, np.random.default_rng(job.settings.seed))
     return Tuner(
         lambda trial: fit_rerankers(held.past, recipe(trial)).report["score"] if held else None,
         lambda winner: train(winner, sales),
@@ -73,11 +76,7 @@ def learn(
     """`learnt` lists the items of the recommender that an update continues from."""
     catalogue, threads = sales.catalogue, job.settings.threads
     frequent = events.over(events.frequent_keys(job.settings.min_count))
-    if frequent.lengths.max() < 2:
-        raise DataError(
-            f"No two items with {job.settings.min_count:,} sales (--min-count) occur together, so there is "
-            f"nothing to learn from. Check {'--delimiter' if job.reading.per_line else 'the columns'}."
-        )
+    require_enough(job, sales.export, events, frequent)
     final_embed = partial(_embed, job, start=_start(job, frequent.keys, learnt))
     rerankers = None if learnt is None else _lasting_rerankers(job, events)
     model, embedding, held_out = fit(
@@ -98,7 +97,8 @@ def learn(
             model = with_inferred(model, [texts, *(attributes.columns if attributes else ())], threads)
     renumbered = frequent if len(frequent.keys) == len(events.keys) else events
     history = renumbered.over(list(dict.fromkeys([*keys, *events.keys])))
-    statistics = item_columns.statistics(history, len(keys), len(frequent.keys))
+    conventions = sales.export.conventions
+    statistics = item_columns.statistics(history, len(keys), len(frequent.keys), conventions.time_zone)
     # In a session, what follows an item and what leads to it both say what it is like.
     vectors = model.inputs + model.outputs if model.ordered and job.method_name == "basket" else model.inputs
     vectors = job.aligned(Embedding(vectors), keys).vectors
@@ -114,6 +114,7 @@ def learn(
         "case_variants": case_variants(events.keys)[:100],
         "most_recommended": item_report.most_recommended(model, len(frequent.keys), keys, labels),
         "labels_from": "attributes" if catalogue and catalogue.labels is not None else None,
+        **{name: value for name, value in asdict(conventions).items() if value},
         **held_out,
         **embedding.report,
     }

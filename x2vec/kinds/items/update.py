@@ -11,7 +11,7 @@ from x2vec.core.types import Given, Source
 from x2vec.data.events.merge import merge
 from x2vec.kinds.base import Kind
 from x2vec.kinds.items.history import stored_events, stored_labels, stored_texts
-from x2vec.kinds.items.reading import obeying_erasures, read
+from x2vec.kinds.items.reading import KNOWN, obeying_erasures, read
 from x2vec.kinds.items.settings import ItemEvaluationSettings
 from x2vec.kinds.items.training import learn, recipe
 from x2vec.kinds.job import Job
@@ -31,6 +31,7 @@ def _idle_options(loaded: Loaded, options: Given) -> dict[str, Any]:
     """The stored options that name columns of the table of products, while `options` bring no such table."""
     settings, labelled = loaded.manifest.settings, loaded.manifest.report.get("labels_from") == "attributes"
     names = ["label"] * labelled + ["item"] * settings["per_line"]
+    names += ["attributes_key"] * bool(settings.get("attributes_key"))
     idle = [name for name in names if options.get("attributes") is None and options.get(name) is None]
     return {name: settings[name] for name in idle}
 
@@ -43,14 +44,14 @@ def update(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Train
     job = _stored_job(kind, loaded, sources, options)
     idle = _idle_options(loaded, options)  # these are kept for the next table of products
     old, earlier = stored_events(loaded.version), loaded.version.contents()
-    sales = read(job)
+    sales = read(job, old)
     if old.updates is None and loaded.manifest.updates:  # format 1 does not say which events were sent
         old = old.sent_by(loaded.manifest.training)
     events = merge(
         old, sales.export.events.sent_by(loaded.version.folder.next_version()), job.reading.gap_seconds
     )
     known = len(old.ids) + len(sales.export.events.ids) - len(events.ids)
-    export = replace(sales.export, dropped={**sales.export.dropped, "already known": known})
+    export = replace(sales.export, dropped={**sales.export.dropped, KNOWN: known})
     sales = replace(sales, export=export, covered_updates=tuple(loaded.manifest.updates))
     sales, events = obeying_erasures(job, sales, events)
     learnt = old.keys[: len(loaded.version.model["bias"])]
