@@ -96,6 +96,14 @@ def test_a_product_s_first_row_holds_for_its_variants(join):
     assert [column(space, "barcode")[key] for key in SOLD] == ["b1", None, None, "b2"]
 
 
+def test_one_product_with_variants_among_many_without(store):
+    items = [f"p{n}" for n in range(12)]
+    products = {"family": ["f0", "f0", *(f"f{n}" for n in range(10))], "sku": items}
+    products["title"] = ["Kettle", None, None, *(f"Thing {n}" for n in range(9))]
+    space = store.train_items("s", sales(items), attributes=products, label="title", **FAST)
+    assert [column(space, "label")[key] for key in items[:4]] == ["Kettle"] * 3 + ["Thing 0"]
+
+
 def test_an_unsold_product_is_spelt_as_it_will_be_sold(store):
     products = {"code": ["12", "340", "77", "'88000"], "stock": [1, 2, 3, 4]}
     space = store.train_items("s", sales(), attributes=products, attributes_key="code", **FAST)

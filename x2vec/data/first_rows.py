@@ -22,7 +22,7 @@ from x2vec.data.tables.table import Table
 
 # The odds against a column of the lines having its values on first rows by chance. Lower odds will do where
 # every group has a value, as a sparse column of the lines would leave some without.
-_ODDS, _ODDS_IF_COMPLETE = 100, 7
+_ODDS, _ODDS_IF_COMPLETE = 100, 10
 _LEAST_BLANK_IDS = 0.25  # as a share of the rows; fewer are stray rows without an id
 _GROUP_COLUMNS = 8  # that are tried in a table, from the left
 
@@ -118,27 +118,30 @@ def _ids_head_their_groups(batches: list[Batch], group: str, is_known: bool) -> 
 def _first_row_columns(
     batches: list[Batch], group: str, names: Iterable[str], known: Collection[str]
 ) -> list[str]:
-    log_odds, with_value, longer = dict.fromkeys(names, 0.0), dict[str, int](), 0
-    for cells, firsts in _groups(batches, group, _repeats_id) if log_odds else ():
-        later = np.flatnonzero(firsts != np.arange(len(firsts)))
-        heads, more = np.unique(firsts[later], return_counts=True)
-        longer += len(heads)
-        for name in list(log_odds):
-            values = cells[_column(cells, name)]
-            if not _is_blank(values.take(later)).all():
-                del log_odds[name]
-                continue
-            has_value = ~_is_blank(values.take(heads))
-            log_odds[name] += np.log1p(more[has_value]).sum()
-            with_value[name] = with_value.get(name, 0) + int(has_value.sum())
-        if not log_odds:
+    values, groups, rows = dict.fromkeys(names, 0), 0, 0  # `values` counts the cells that are not blank
+    for batch, (cells, firsts) in zip(batches, _groups(batches, group, _repeats_id), strict=True):
+        carried = len(cells) - len(batch.cells)
+        is_first = (firsts == np.arange(len(cells)))[carried:]
+        groups, rows = groups + int(is_first.sum()), rows + len(is_first)
+        for name in list(values):
+            has_value = ~_is_blank(batch.cells[_column(cells, name)])
+            values[name] += int(has_value.sum())
+            if (has_value & ~is_first).any():
+                del values[name]
+        if not values:
             break
+    return [name for name, count in values.items() if name in known or _is_no_chance(count, groups, rows)]
 
-    def is_proven(name: str) -> bool:
-        needed = _ODDS_IF_COMPLETE if with_value[name] == longer else _ODDS
-        return with_value[name] > 1 and log_odds[name] > math.log(needed)
 
-    return [name for name in log_odds if name in known or is_proven(name)]
+def _is_no_chance(values: int, groups: int, rows: int) -> bool:
+    """That all `values` are on first rows. At random, C(groups, values) of C(rows, values) cases are so."""
+
+    def log_choices(places: int) -> float:
+        return math.lgamma(places + 1) - math.lgamma(places - values + 1)
+
+    is_complete = values == groups and rows - groups > 1
+    log_odds = log_choices(rows) - log_choices(groups)
+    return values > 1 and log_odds > math.log(_ODDS_IF_COMPLETE if is_complete else _ODDS)
 
 
 def _filled(

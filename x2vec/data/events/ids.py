@@ -56,7 +56,7 @@ def unfloated(codes: np.ndarray, ids: pa.Array, missing: Iterable[str] = ()) -> 
     if not any(pc.any(pc.ends_with(ids, end)).as_py() for end in (".0", ",0")):
         return codes, ids
     others = ids.filter(~matches(ids, r"-?(?:0|[1-9]\d*)(?:[.,]0)?"))
-    if not (are_placeholders(others, missing) | matches(others, DOUBTFUL)).all():
+    if not (are_placeholders(others, [*DOUBTFUL, *missing])).all():
         return codes, ids
     parts = (ids[span] for span in pieces_of(len(ids)))
     numbers, bare = numbered(pc.replace_substring_regex(part, r"[.,]0$", "") for part in parts)
