@@ -64,9 +64,10 @@ def _group(
             order, times = order[by_time], times[by_time]
         if gap is not None:
             opens[1:] |= np.diff(times) > gap
-    if rows.users is not None and (parts := _shared(rows.users.take(order), opens)) is not None:
+    users = None if rows.users is None else rows.users.take(order)
+    if users is not None and (parts := _shared(users, opens)) is not None:
         by_user = np.lexsort((parts, opens.cumsum()))
-        order, times = order[by_user], None if times is None else times[by_user]
+        order, users, times = order[by_user], users[by_user], None if times is None else times[by_user]
         opens[1:] |= np.diff(parts[by_user]) != 0
         if times is not None and gap is not None:
             opens[1:] |= np.diff(times) > gap
@@ -84,7 +85,7 @@ def _group(
         kept[places] = opens[places] | (np.diff(items[places], prepend=-1) != 0)
 
     # A visitor may sign in halfway: the group belongs to the customer that any of its rows names.
-    users = None if rows.users is None else np.maximum.reduceat(rows.users.take(order), starts)
+    users = None if users is None else np.maximum.reduceat(users, starts)
     updates = None
     if rows.updates is not None:  # a group that an update has only repeated stays the training's
         updates = np.zeros(len(starts), np.int32)
@@ -95,7 +96,7 @@ def _group(
 
 def _shared(users: np.ndarray, opens: np.ndarray) -> np.ndarray | None:
     """Each row's user where its group names several, and elsewhere -1; or None if no group does."""
-    if not (np.diff(users) != 0)[~opens[1:]].any():
+    if not ((users[1:] != users[:-1]) & ~opens[1:]).any():
         return None
     starts, groups = np.flatnonzero(opens), opens.cumsum() - 1
     is_other = (users >= 0) & (users != np.maximum.reduceat(users, starts)[groups])
