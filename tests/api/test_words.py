@@ -40,13 +40,15 @@ def test_a_dim_above_the_rank_is_adjusted_and_stated(store):
     [
         ("", [], 1, "no words"),
         ("a b c", ["--min-count", 50], 1, "Lower --min-count"),
-        ("a\nb\n" * 9, [], 1, "No two keys occur together"),
+        ("a\nb\n" * 9, [], 1, "18 of 18 tokens are alone in their line"),
+        ("a a a\n" * 9, [], 1, 'The only word to learn is "a"'),
+        ("".join(f"id {n:040}\n" for n in range(50)), [], 1, "drops 50 of 100 tokens"),
         ("a b c " * 4000, ["--learning-rate", 1e5, "--subsample", 0], 1, "--learning-rate"),
         ("text\nhello\n", ["--text-column", "body"], 1, 'no column "body"'),
         ("a b", ["--method", "svd", "--negative", 3], 2, "svd does not use --negative"),
         ("a b", ["--dim", 0], 2, "--dim cannot be"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_input_is_one_line_and_harms_nothing(store, cli, tmp_path, text, options, status, message):
     store.train_words("w", ["a b c"], method="svd", min_count=1)

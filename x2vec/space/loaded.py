@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from itertools import repeat
@@ -133,7 +134,9 @@ class Loaded:
             raise NotFoundError(
                 f"{quoted(key)} labels several keys in {self.name}. Use one of {listed(keys)}.", keys
             )
-        return rows[0] if rows else self.row_of_key(self.normalized(key))
+        row = rows[0] if rows else self.row_of_key(self.normalized(key))
+        # Imported keys, and file names in older stores, may be decomposed.
+        return self.row_of_key(unicodedata.normalize("NFD", key)) if row is None else row
 
     def normalized(self, key: str) -> str:
         return rules_of(self.manifest.kind).normalized(key, self.manifest)

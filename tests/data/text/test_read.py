@@ -13,7 +13,6 @@ from x2vec.core.errors import DataError, UsageError
 from x2vec.data.text import _chunks, _inputs, _phrases
 from x2vec.data.text.read import encode_text, read_text
 from x2vec.data.text.settings import TextSettings
-from x2vec.data.text.tokens import tokenize
 
 
 def spelt(sequences):
@@ -62,13 +61,14 @@ def test_line_ends_marks_and_encodings(tmp_path, monkeypatch, block, end, encodi
 @examples(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(
-        st.text(st.characters(codec="utf-8") | st.sampled_from("aB1.,'_#@ \u0301\u200d中\x1b["), max_size=30)
+        st.text(st.characters(codec="utf-8") | st.sampled_from("aB1+.,'_#@ \u0301\u200d中\x1b["), max_size=30)
     ),
     st.sampled_from([{}, {"keep_punctuation": True, "keep_case": True}, {"pretokenized": True}]),
 )
 def test_the_corpus_and_queries_agree(lines, options):
     lines = ["one word", *lines]
-    assert read(lines, **options) == [tokenize(line, options) for line in lines]
+    text = read_text(lines, TextSettings(**options), 1)
+    assert spelt(text) == list(map(text.tokenizer.tokenize, lines))
 
 
 @pytest.mark.parametrize("separator", [" ", "，"])
@@ -83,6 +83,34 @@ def test_one_long_line_is_one_sequence_on_any_number_of_threads(tmp_path, monkey
     assert (one.keys, one.ids.tolist()) == (three.keys, three.ids.tolist())
 
 
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["我们喜欢音乐，他们喜欢电影。"], ["我们 喜欢 音乐 他们 喜欢 电影"]),
+        (["我们喜欢 Python 和音乐"], ["我们 喜欢 python 和 音乐"]),
+        (["ฉันรักภาษาไทย เขาชอบกินข้าว"], ["ฉัน รัก ภาษา ไทย เขา ชอบ กิน ข้าว"]),
+        (
+            ["我 研究 自然语言 。", "自然语言", "消しゴム を 買う"],
+            ["我 研究 自然语言", "自然语言", "消しゴム を 買う"],
+        ),
+        (["我 研究 自然语言", "我们喜欢古典音乐"], ["我 研究 自然语言", "我们 喜欢 古典 音乐"]),
+    ],
+)
+def test_text_without_spaces_is_segmented_unless_it_is_split(lines, expected):
+    assert [" ".join(line) for line in read(lines)] == expected
+
+
+def test_a_run_may_be_longer_than_a_token(tmp_path):
+    assert read(saved(tmp_path, "我们喜欢音乐" * 9000)) == [["我们", "喜欢", "音乐"] * 9000]
+
+
+@pytest.mark.parametrize("piece", [1, 2, 3, 100])
+def test_rare_words_are_dropped_piece_by_piece(monkeypatch, piece):
+    monkeypatch.setattr("x2vec.data.text.read._PIECE_TOKENS", piece)
+    found = read_text(["", "x a b", "y", "", "b z a a", ""], TextSettings(), 2)
+    assert spelt(found) == [[], ["a", "b"], [], [], ["b", "a", "a"], []]
+
+
 def test_python_iterables():
     assert read(line for line in [None, "Hello\nworld", "x\n"]) == [[], ["hello", "world"], ["x"]]
     assert read(["hello", "world"]) == [["hello"], ["world"]]
@@ -95,7 +123,7 @@ def test_python_iterables():
     [
         ([], "no words"),
         (["... ?"], "no words"),
-        (["missing"], "no file or folder"),
+        (["data/missing"], "no file or folder"),
         (["missing.txt"], "no file or folder"),
         ([["a"], "b c"], "Expected a list of tokens"),
         (["b c", ["a"]], "of type list"),
@@ -110,10 +138,9 @@ def test_bad_iterables(sources, message):
         read(sources)
 
 
-def test_files_keep_apart_and_may_each_be_a_sequence(tmp_path):
+def test_files_keep_apart(tmp_path):
     paths = [saved(tmp_path, "a\nb"), saved(tmp_path, "", "b.txt"), saved(tmp_path, "c\n", "c.txt")]
     assert read(tmp_path) == read(map(str, paths)) == read(iter(paths)) == [["a"], ["b"], ["c"]]
-    assert spelt(read_text(paths, TextSettings(), 1, per_file=True)) == [["a", "b"], [], ["c"]]
 
 
 def test_a_text_column(tmp_path):
@@ -130,8 +157,8 @@ def test_a_text_column(tmp_path):
         (b"caf\xe9 x", "a.txt", "`encoding`"),
         (b"cut \xe4\xb8", "a.txt", "`encoding`"),
         ("text".encode("utf-16-le"), "a.txt", "NUL.*`encoding`"),
-        (gzip.compress(b"text"), "a.txt", r"compressed.*\.gz"),
-        (b"%PDF-1.7 text", "a.pdf", "not plain text"),
+        (gzip.compress(b"text"), "a.txt", "not UTF-8 text"),
+        (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3", "a.pdf", "not UTF-8 text"),
         (b'{"text": "a"}', "a.jsonl", "`text_column`"),
         (b"ok " + b"x" * (_chunks.MAX_TOKEN_BYTES + 1) + b" ok", "a.txt", "token of more than 65,536 bytes"),
         ("é".encode() * 2_000_000, "a.txt", "token of more than 65,536 bytes"),

@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from x2vec.data.text.tokens import join_phrases, normalize_key, tokenize
+from x2vec.data.text.tokens import Tokenizer, join_phrases
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
@@ -14,8 +14,16 @@ from x2vec.data.text.tokens import join_phrases, normalize_key, tokenize
         ("„Größe“ der Straße – ÄRGER!", "größe der straße ärger"),
         ("Ёж — это «ЗВЕРЬ», й.", "ёж это зверь й"),
         ("नमस्ते दुनिया। हिन्दी", "नमस्ते दुनिया हिन्दी"),
-        ("兰叶春，iPhone手机。", "兰 叶 春 iphone 手 机"),
-        ("コーヒーが好き 한국어 말", "コーヒー が 好 き 한국어 말"),
+        ("我们的，iPhone手机。", "我们 的 iphone 手机"),
+        ("コーヒーが好き 한국어 말", "コーヒー が 好き 한국어 말"),
+        ("ฉันรักภาษาไทย", "ฉัน รัก ภาษา ไทย"),
+        ("ປະເທດລາວ ខ្ញុំស្រឡាញ់", "ປະເທດ ລາວ ខ្ញុំ ស្រឡាញ់"),
+        ("ﾊﾟﾝ パン ｺｰﾋｰ", "パン パン コーヒー"),
+        ("\ufeb3\ufefc\ufee1 سلام ســلام", "سلام سلام سلام"),
+        ("İzmir IT i\u0307zmir", "izmir it izmir"),
+        ("C++, C#/F# (C) g++. C++17 用C++写", "c++ c# f# c g++ c++ 17 用 c++ 写"),
+        ("A+ a+b x+1 1+1 page#2 C#m", "a+ a b x 1 1 1 page 2 c m"),
+        (".NET, ASP.NET net ...net a.network", ".net asp .net net net a network"),
         ("#NLP#ml @Bob me@x.org #1 #话题#", "#nlp #ml @bob me x org 1 #话题"),
         ("Don’t 'tis dogs' l'été", "don't tis dogs l'été"),
         ("3.14, 1,000. end.Next well-known", "3.14 1,000 end next well known"),
@@ -27,23 +35,40 @@ from x2vec.data.text.tokens import join_phrases, normalize_key, tokenize
     ],
 )
 def test_raw_text(text, expected, form):
-    assert tokenize(unicodedata.normalize(form, text), {}) == expected.split(" ")
+    assert Tokenizer(segmented=True).tokenize(unicodedata.normalize(form, text)) == expected.split(" ")
+
+
+def test_settings_without_a_version_keep_the_first_rules():
+    found = Tokenizer.of({}).tokenize("我们 コーヒーが C++ .NET İz ﾊﾟﾝ")
+    assert found == ["我", "们", "コーヒー", "が", "c", "net", "i\u0307z", "ﾊﾟﾝ"]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_turkish_has_its_own_lower_case(form):
+    text = unicodedata.normalize(form, "ILIK İLİK MİLLÎ")
+    assert Tokenizer(language="tr").tokenize(text) == ["ılık", "ilik", "millî"]
 
 
 def test_case_and_punctuation_can_stay():
     stored = {"keep_case": True, "keep_punctuation": True}
-    assert tokenize("It's 3, 'NLP'.", stored) == ["It's", "3", ",", "'", "NLP", "'", "."]
+    assert Tokenizer.of(stored).tokenize("It's 3, 'NLP'.") == ["It's", "3", ",", "'", "NLP", "'", "."]
 
 
 def test_pretokenized_only_splits():
-    assert tokenize("Cafe\u0301,  a\u00a0b\tX.", {"pretokenized": True}) == ["Cafe\u0301,", "a\u00a0b", "X."]
+    tokenizer = Tokenizer.of({"pretokenized": True})
+    assert tokenizer.tokenize("Cafe\u0301,  a\u00a0b\tX.") == ["Cafe\u0301,", "a\u00a0b", "X."]
 
 
 def test_keys_are_normalised_as_the_corpus_was():
-    assert [normalize_key(text, {}) for text in ("King", "New York", "?!")] == ["king", "new_york", "?!"]
-    assert (
-        normalize_key("King", {"keep_case": True}) == normalize_key("King", {"pretokenized": True}) == "King"
-    )
+    keys = [Tokenizer().key(text) for text in ("King", "“King,”", "New York", "?!", "C++.")]
+    assert keys == ["king", "king", "new_york", "?!", "c++"]
+    assert Tokenizer(keep_case=True).key("King") == Tokenizer.of({"pretokenized": True}).key("King") == "King"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("text", ["c++", "c#", "$5", "5%", "-1", ".env", "a*", "js#"])
+def test_a_key_keeps_its_signs(text, version):
+    assert Tokenizer(version).key(text.upper()) == text
 
 
 def test_phrases_join_from_the_left():
@@ -51,5 +76,6 @@ def test_phrases_join_from_the_left():
 
 
 def test_importing_is_light():
-    code = "import sys, x2vec.data.text.tokens; print({'numpy', 'numba', 'pydantic'} & set(sys.modules))"
+    code = "import sys, x2vec.data.text.tokens as t; t.Tokenizer(segmented=True).tokenize('Größe');"
+    code += "print({'numpy', 'numba', 'pydantic', 'icu4py'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

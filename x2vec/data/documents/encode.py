@@ -1,49 +1,65 @@
 """Texts as `Sequences` of the words that a space already has. Queries import this: it loads no numba."""
 
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from x2vec.data.sequences import Sequences
-from x2vec.data.text.tokens import join_phrases, normalize, tokenize
+from x2vec.data.text.tokens import Token, Tokenizer, join_phrases
 
-_ASCII_PIECE = re.compile(r"[^ \t\v\f\n\r\0]+")
+_LONGEST_KEY = 12  # in words, punctuation marks or characters of Chinese or Thai
 
 
-def encode(texts: Iterable[str | list[str]], known: Container[str], stored: Mapping[str, Any]) -> Sequences:
+def encode(
+    texts: Iterable[str | list[str]],
+    known: Container[str],
+    tokenizer: Tokenizer,
+    phrases: bool = False,
+    spaced_keys: bool = False,
+) -> Sequences:
     """Every word of `texts`, spelt as in `known` where that has it, and numbered in order of appearance.
 
-    `stored` holds the text settings of the vocabulary. They cannot be trusted alone: token lists and imported
-    vectors have keys such as "Paris" and "c++" whatever they say. So a word is first tried as it is written.
+    Token lists and imported vectors have keys that no `tokenizer` gives, such as "Paris", "e-mail" and, with
+    `spaced_keys`, "new york". So the longest key is matched first, and first as it is written.
     """
-    exact, keep_case = bool(stored.get("pretokenized")), bool(stored.get("keep_case"))
-    cased = {**stored, "keep_case": True}
+    exact = bool(tokenizer.separators)
+    splitter = Tokenizer() if exact else tokenizer
 
     def spelling(token: str) -> str:
-        return token if exact or token in known else normalize(token, keep_case)
+        return token if token in known else tokenizer.normalize(token)
+
+    def longest_keys(tokens: list[Token]) -> Iterator[str]:
+        at = 0
+        while at < len(tokens):
+            length, key, written = 1, spelling(tokens[at].text), tokens[at].text
+            for end in range(at + 1, min(at + _LONGEST_KEY, len(tokens))):
+                written += " " * tokens[end].after_space + tokens[end].text
+                if (longer := spelling(written)) in known and tokens[end].text != "+":  # a+b does not hold a+
+                    length, key = end + 1 - at, longer
+            if any(token.is_word for token in tokens[at : at + length]):
+                yield key
+            at += length
 
     @cache
     def words(piece: str) -> list[str]:
-        whole = exact or (piece.isascii() and piece.isalpha()) or piece in known
-        if not whole and normalize(piece, keep_case) not in known:
-            return list(map(spelling, tokenize(piece, cased)))
-        return [spelling(piece)]
+        if (piece.isascii() and piece.isalpha()) or spelling(piece) in known:
+            return [spelling(piece)]
+        found = list(longest_keys(list(splitter.split(piece, tokenizer.segmented))))
+        return [piece] if exact and piece.isascii() and len(found) != 1 else found  # a code is not its parts
 
     places: dict[str, int] = {}
     place = cache(lambda word: places.setdefault(word, len(places)))
     rows = []
     for text in texts:
-        if isinstance(text, str):
-            tokens = list(
-                chain.from_iterable(map(words, _ASCII_PIECE.findall(text) if exact else text.split()))
-            )
+        if not isinstance(text, str):
+            tokens = list(map(spelling, filter(None, text)))
         else:
-            tokens = list(map(spelling, text))
-        tokens = join_phrases(tokens, known) if stored.get("phrases") else tokens
+            pieces = re.findall(r"\S+", text, re.ASCII) if exact else [text] if spaced_keys else text.split()
+            tokens = list(chain.from_iterable(map(words, pieces)))
+        tokens = join_phrases(tokens, known) if phrases else tokens
         rows.append(np.fromiter(map(place, tokens), np.int32, len(tokens)))
     ids = np.concatenate([np.empty(0, np.int32), *rows])
     offsets = np.cumsum([0, *map(len, rows)])

@@ -8,18 +8,19 @@ from x2vec.core.options import flag
 from x2vec.data.text.settings import TextSettings
 
 # How words are spelt is settled by training.
-SPELLING = ("pretokenized", "keep_case", "keep_punctuation", "phrases", "phrase_threshold")
+SPELLING = ("pretokenized", "language", "keep_case", "keep_punctuation", "phrases", "phrase_threshold")
 
 
 class DocumentSettings(TextSettings):
     sentences: ClassVar[bool] = False  # type: ignore[misc]  # no option here: it would cut documents apart
 
-    text_column: str | None = Field(None, description="Read this column of a table; each row is a document.")
     per: Literal["line", "file"] | None = Field(
         None,
         description="What a document is in plain text. Default: line for one file, and file for several.",
     )
-    key: str | None = Field(None, description="The column of keys. Default: row numbers, from 0.")
+    key: str | None = Field(
+        None, description="The column of keys. Default: a frame's index, or row numbers from 0."
+    )
     label: str | None = Field(
         None, description="The column of display names. Default: the text's first words."
     )

@@ -1,9 +1,9 @@
-"""Files, tables and Python iterables as streams of valid UTF-8."""
+"""Files, tables and Python iterables as texts or token lists, and those as blocks of valid UTF-8."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from glob import iglob
 from itertools import chain
 from numbers import Integral
 from pathlib import Path
@@ -11,87 +11,62 @@ from typing import Any, NamedTuple
 
 from x2vec.core.errors import DataError, UsageError, quoted
 from x2vec.core.progress import notice
-from x2vec.data.sources import (
-    decoding,
-    display_name,
-    expand_paths,
-    is_plain_file,
-    open_bytes,
-    open_text,
-    plain_suffix,
-)
+from x2vec.data.sources import display_name, expand_paths, is_plain_file, open_text, plain_suffix
 from x2vec.data.text.settings import TextSettings
 
 BLOCK_BYTES = 1 << 20
-TOKEN_END, LIST_END = b"\0", b"\xff"  # UTF-8 has no byte 0xFF
+TOKEN_END = "\x1f"  # ASCII's unit separator
 
 _FILE_NAME = re.compile(r".+\.(txt|text|md|csv|tsv|jsonl|parquet|gz|bz2|xz|zst|zip)", re.IGNORECASE)
+_PATH = re.compile(r"[!-~]*[/\\*][!-~]*")
 _TABLES = (".parquet", ".xlsx", ".xls", ".duckdb", ".jsonl", ".ndjson")
-_PACKED = {b"\x1f\x8b": "gz", b"(\xb5/\xfd": "zst", b"\xfd7zXZ": "xz", b"BZh91AY": "bz2", b"PK\3\4": "zip"}
+
+Record = str | list[str]  # a text, or its tokens
+Block = tuple[str, bytes]  # what messages call its source, and text in which NUL ends each sequence
 
 
 class Stream(NamedTuple):
-    name: str
-    blocks: Iterable[bytes]
-    lines: bool = False  # whether line ends, as well as NULs, end sequences
-    tokenized: bool = False  # each block is whole token lists, marked with TOKEN_END and LIST_END
+    blocks: Iterable[Block]
+    tokenized: bool = False  # with TOKEN_END between the tokens
+    size: int | None = None  # in bytes, if that is known
 
 
-def open_streams(sources: Any, settings: TextSettings, per_file: bool) -> tuple[list[Stream], int | None]:
-    """The streams in `sources`, not yet opened, and their total size if it is known."""
-    if settings.text_column is not None:
-        cells = _cells(sources, settings, settings.text_column)
-        return [Stream(f"Column {quoted(settings.text_column)}", _joined(map(_line, cells)))], None
-    if are_paths(sources):
-        paths = expand_paths(sources)
-        _check_not_tables(paths)
-        streams = [
-            Stream(display_name(path), _file_blocks(path, settings.encoding, per_file), not per_file)
-            for path in paths
-        ]
-        return streams, sum(path.stat().st_size for path in paths) if all(map(is_plain_file, paths)) else None
-    if hasattr(sources, "columns"):
-        raise UsageError("The input is a table. Name the column that holds its text with text_column.")
-    if isinstance(sources, bytes | Mapping) or not isinstance(sources, Iterable):
-        raise UsageError(f"Text comes from paths, lines or lists of tokens, not {type(sources).__name__}.")
-    items: Iterable[Any] = iter(sources.to_pylist() if hasattr(sources, "to_pylist") else sources)
-    opening = []
-    for item in items:
-        opening.append(item)
-        if not _is_missing(item):
-            break
-    items = chain(opening, items)
-    if opening and _is_file(opening[-1]) and are_paths(items := list(items)):  # such as from `glob.iglob`
-        return open_streams(items, settings, per_file)
-    if not opening or isinstance(opening[-1], str) or _is_missing(opening[-1]):
-        return [Stream("The text", _joined(map(_line, items)))], None
-    return [Stream("The text", _joined(map(_token_list, items)), tokenized=True)], None
+def open_stream(sources: Any, settings: TextSettings, lists: bool) -> Stream:
+    """`lists` is as for `column_records`."""
+    if settings.text_columns:
+        from x2vec.data.tables.read import read_table  # Arrow, which plain text does without
+        from x2vec.data.text.columns import column_records
+
+        table = read_table(sources, settings, columns=settings.text_columns)
+        return stream_of(column_records(table, settings.text_columns, lists))
+    if not are_paths(sources):
+        first, sources = _peeked(sources)
+        if not (are_paths([first]) and are_paths(sources := list(sources))):  # such as from `glob.iglob`
+            return stream_of(records(sources))
+    paths = expand_paths(sources)
+    check_not_tables(paths)
+    size = sum(path.stat().st_size for path in paths) if all(map(is_plain_file, paths)) else None
+    return Stream((block for path in paths for block in _file_blocks(path, settings.encoding)), size=size)
 
 
-def _is_file(item: Any) -> bool:
-    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
+def are_paths(sources: Any, may_be_words: bool = False) -> bool:
+    """Whether `sources` names files. A list of strings does if each one exists or is written as a path.
 
-
-def are_paths(sources: Any) -> bool:
-    """A list of strings is lines of text, unless they name files or plainly try to."""
-    if isinstance(sources, str | os.PathLike):
-        return True
+    Where they `may_be_words`, "guitar" is no path even if it exists, and "km/h" is one only if it does.
+    """
     if not isinstance(sources, list | tuple) or not sources:
-        return False
-    if any(isinstance(source, os.PathLike) for source in sources):
-        return True
-    any_named = False
-    for source in sources:
-        if not isinstance(source, str):
-            return False
-        named = source == "-" or os.path.exists(source) or bool(_FILE_NAME.fullmatch(source))  # noqa: PTH110
-        if not named and len(source.split()) != 1:
-            return False
-        any_named |= named or len(sources) == 1 or "*" in source or os.sep in source
-    return any_named
+        return isinstance(sources, str | os.PathLike)
+
+    def is_path(text: str) -> bool:
+        if may_be_words:
+            return bool(re.search(r"\w[/\\]|[/\\.]\w", text) and any(iglob(text)))  # noqa: PTH207
+        return text == "-" or os.path.exists(text) or bool(_PATH.fullmatch(text))  # noqa: PTH110
+
+    named = (isinstance(each, str) and (_FILE_NAME.fullmatch(each) or is_path(each)) for each in sources)
+    return all(named) or any(isinstance(each, os.PathLike) for each in sources)
 
 
-def _check_not_tables(paths: list[Path]) -> None:
+def check_not_tables(paths: list[Path]) -> None:
     suffixes = {plain_suffix(path): display_name(path) for path in reversed(paths)}
     for suffix, name in suffixes.items():
         if suffix in _TABLES:
@@ -100,95 +75,81 @@ def _check_not_tables(paths: list[Path]) -> None:
             notice(f"{name} is read as plain text, every column included. --text-column reads one column.")
 
 
-def _cells(sources: Any, settings: TextSettings, column: str) -> Iterator[str | None]:
-    from x2vec.data.tables.column import as_text  # Arrow, which plain text does without
-    from x2vec.data.tables.read import read_table
-
-    cells = as_text(read_table(sources, settings, columns=[column]).column(column).cells)
-    for start in range(0, len(cells), 10_000):
-        yield from cells.slice(start, 10_000).to_pylist()
-
-
-def _file_blocks(path: Path, encoding: str, per_file: bool) -> Iterator[bytes]:
-    last = b"\n"
-    for block in _utf8_blocks(path, encoding):
-        if b"\0" in block:
-            raise DataError(
-                f"{display_name(path)} is not text: it holds NUL bytes. If it is UTF-16, use --encoding."
-            )
-        last = block[-1:] or last
-        yield block
-    if per_file or last not in b"\r\n":
-        yield b"\0"
+def file_text(path: Path, encoding: str) -> Iterator[str]:
+    """The text in pieces, with "\\n" for every kind of line end."""
+    with open_text(path, encoding) as file:
+        while text := file.read(BLOCK_BYTES):
+            if "\0" in text:
+                raise DataError(
+                    f"{display_name(path)} is not text: it holds NUL bytes. If it is UTF-16, use --encoding."
+                )
+            yield text.removeprefix("\ufeff")  # which codecs such as utf-16-le leave
 
 
-def _utf8_blocks(path: Path, encoding: str) -> Iterator[bytes]:
-    if encoding != "utf-8-sig":
-        with open_text(path, encoding, newline="") as text:
-            yield text.read(1).removeprefix("\ufeff").encode()
-            while characters := text.read(BLOCK_BYTES):
-                yield characters.encode()
-        return
-    decoder = codecs.getincrementaldecoder("utf-8")()  # as a check: the bytes go on as they are
-    with open_bytes(path) as stream, decoding(path, encoding):
-        block = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-        _check_signature(path, block)
-        while block:
-            decoder.decode(block)
-            yield block
-            block = stream.read(BLOCK_BYTES)
-        decoder.decode(b"", final=True)
+def _file_blocks(path: Path, encoding: str) -> Iterator[Block]:
+    name, text = display_name(path), "\n"
+    for text in file_text(path, encoding):
+        yield name, text.encode().replace(b"\n", b"\0")
+    if not text.endswith("\n"):
+        yield name, b"\0"
 
 
-def _check_signature(path: Path, head: bytes) -> None:
-    if head.startswith(b"%PDF-") or (head.startswith(b"PK\3\4") and path.suffix):
-        raise DataError(f"{display_name(path)} is a document or an archive, not plain text. Save it as text.")
-    for signature, suffix in _PACKED.items():
-        if head.startswith(signature):
-            raise DataError(f"{display_name(path)} is compressed. Unpack it, or name it to end in .{suffix}.")
+def _peeked(items: Any) -> tuple[Any, Any]:
+    """The first item that is not missing, and all of them still."""
+    if hasattr(items, "columns"):
+        raise UsageError("The input is a table. Name the column that holds its text with --text-column.")
+    if isinstance(items, bytes | Mapping) or not isinstance(items, Iterable):
+        raise UsageError(f"Text comes from paths, lines or lists of tokens, not {type(items).__name__}.")
+    rest, opening = iter(items.to_pylist() if hasattr(items, "to_pylist") else items), []
+    for item in rest:
+        opening.append(item)
+        if not _is_missing(item):
+            return item, chain(opening, rest)
+    return "", opening
+
+
+def records(items: Any) -> Iterator[Record]:
+    """All texts, or all token lists. A missing item is an empty one."""
+    first, items = _peeked(items)
+    checked, empty = (_text, "") if isinstance(first, str) else (token_list, ())
+    return (checked(empty if _is_missing(item) else item) for item in items)
 
 
 def _is_missing(item: Any) -> bool:
     return item is None or type(item).__name__ == "NAType" or (isinstance(item, float) and item != item)
 
 
-def _line(line: Any) -> bytes:
+def _text(line: Any) -> str:
     if not isinstance(line, str):
-        if not _is_missing(line):
-            raise DataError(f"The text is lines, but {quoted(line)} is of type {type(line).__name__}.")
-        line = ""
-    return line.replace("\0", " ").encode() + b"\0"
+        raise DataError(f"The text is lines, but {quoted(line)} is of type {type(line).__name__}.")
+    return line
 
 
-def _token_list(tokens: Any) -> bytes:
-    if _is_missing(tokens):
-        return LIST_END
+def token_list(tokens: Any) -> list[str]:
     if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
-        raise DataError(
-            f"Expected a list of tokens, but {quoted(tokens)} is of type {type(tokens).__name__}."
-        )
+        raise DataError(f"Expected a list of tokens, but found {quoted(tokens)}.")
     tokens = tokens if isinstance(tokens, list) else list(tokens)
     try:
-        joined = "\0".join(tokens)
+        "".join(tokens)  # the quickest test that all are text
     except TypeError:
         for token in tokens:
             if not isinstance(token, str | Integral):
                 raise DataError(f"The token {quoted(token)} is neither text nor a whole number.") from None
-        joined = "\0".join(map(str, tokens))
-    if tokens and joined.count("\0") >= len(tokens):
-        raise DataError(f"A token in {quoted(tokens)} holds a NUL character.")
-    return joined.encode() + LIST_END
+        return list(map(str, tokens))
+    return tokens
 
 
-def _joined(records: Iterator[bytes]) -> Iterator[bytes]:
-    block = bytearray()
+def stream_of(texts: Iterable[Record]) -> Stream:
+    first, texts = _peeked(texts)
+    return Stream((("The text", _encoded(text)) for text in texts), isinstance(first, list))
+
+
+def _encoded(record: Record) -> bytes:
+    text = record.replace("\0", " ") if isinstance(record, str) else TOKEN_END.join(record)
+    if isinstance(record, list) and ("\0" in text or text.count(TOKEN_END) > max(len(record) - 1, 0)):
+        raise DataError(f"A token in {quoted(record)} holds a NUL or a unit separator. Remove it.")
     try:
-        for record in records:
-            block += record
-            if len(block) >= BLOCK_BYTES:
-                yield bytes(block)
-                block.clear()
+        return text.encode() + b"\0"
     except UnicodeEncodeError as error:
-        near = ascii(error.object[max(error.start - 20, 0) : error.end + 20])
+        near = ascii(text[max(error.start - 20, 0) : error.end + 20])
         raise DataError(f"The text holds half a surrogate pair, which is no character, in {near}.") from None
-    yield bytes(block)

@@ -1,8 +1,9 @@
 """Text from files, tables or Python, encoded once as `Sequences`."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import compress
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,46 +13,35 @@ from x2vec.compute.workers import distribute
 from x2vec.core.errors import DataError
 from x2vec.core.progress import notice, task
 from x2vec.data.sequences import Sequences, rank_keys
-from x2vec.data.text import _kernels, _phrases
+from x2vec.data.text import _phrases
 from x2vec.data.text._chunks import cut_chunks, encode_chunk
-from x2vec.data.text._inputs import open_streams
-from x2vec.data.text._interner import Interner
+from x2vec.data.text._inputs import TOKEN_END, Stream, open_stream
+from x2vec.data.text._interner import Interner, renumber
 from x2vec.data.text.settings import TextSettings
-from x2vec.data.text.tokens import normalize
+from x2vec.data.text.tokens import VERSION, Tokenizer
 
 _PIECE_TOKENS = 1 << 22
 _CHUNKS_A_TASK = 16  # on a cluster
+_TURKIC_SHARE = 0.05  # of words with a dotless i. Turkish and Azerbaijani have about a fifth
 
 
-class _Corpus(NamedTuple):
-    """Tokens numbered by their form, as it is written. Long arrays are on disk."""
+@dataclass(frozen=True, kw_only=True)
+class Text(Sequences):
+    """While it is being read, `keys` has an entry for each way of writing a word, and so has repeats."""
 
-    ids: np.ndarray  # (tokens,) int32
-    offsets: np.ndarray  # (sequences + 1,) int64
-    word_of: np.ndarray  # (forms,) int32 positions in `words`
-    words: list[str]  # distinct, in order of first appearance
-    counts: np.ndarray  # (len(words),) int64
+    tokenizer: Tokenizer  # with what was found from the text
 
 
-def read_text(
-    sources: Any, settings: TextSettings, min_count: int, threads: int | None = None, per_file: bool = False
-) -> Sequences:
-    """Encode paths, a table's text column, or any iterable of lines or of token lists, in one pass.
+def read_text(sources: Any, settings: TextSettings, min_count: int, threads: int | None = None) -> Text:
+    """Encode paths, a table's text columns, an iterable of lines or token lists, or a `Stream`, in one pass.
 
-    Each line, row or item is one sequence, even if it is empty; `per_file` makes each file one instead.
-    Token lists are taken exactly as they are. The result does not depend on `threads`, or on a cluster.
+    Each line, row or item is one sequence, even if it is empty. Token lists are taken exactly as they are.
+    The result does not depend on `threads`, or on a cluster.
     """
-    corpus = _read(sources, settings, threads, per_file)
-    if not corpus.words:
-        raise DataError("The text has no words.")
-    if settings.phrases:
-        corpus = _with_phrases(corpus, settings, None, threads)
-    counts = corpus.counts
-    kept, new_ids = rank_keys(counts, min_count)
-    is_rare = (new_ids < 0) & (counts > 0)
-    rare = dict(zip(compress(corpus.words, is_rare.tolist()), counts[is_rare].tolist(), strict=True))
-    keys = [corpus.words[word] for word in kept.tolist()]
-    return Sequences(*_renumbered(corpus, new_ids, settings), keys, counts[kept], rare=rare)
+    text = _read(sources, settings, None, (), threads)
+    totals = _totals(text)
+    words, (kept, _) = list(totals), rank_keys(np.fromiter(totals.values(), np.int64), min_count)
+    return _with_keys(text, [words[at] for at in kept.tolist()], totals, settings)
 
 
 def encode_text(
@@ -59,83 +49,87 @@ def encode_text(
     settings: TextSettings,
     keys: Sequence[str],
     threads: int | None = None,
-    per_file: bool = False,
+    tokenizer: Tokenizer | None = None,
     admit: Callable[[str, int], bool] | None = None,
 ) -> Sequences:
-    """`read_text` against a known vocabulary, whose order and phrases it keeps.
+    """`read_text` against a known vocabulary, whose order, phrases and `tokenizer` it keeps.
 
     Other words go to `rare`, unless `admit(word, count)` lets them join the end of the vocabulary.
     """
-    corpus = _read(sources, settings, threads, per_file)
-    if settings.phrases:
-        corpus = _with_phrases(corpus, settings, keys, threads)
-    places = {key: place for place, key in enumerate(keys)}
-    found = corpus.counts
-    if admit is not None:
-        for word, count in sorted(zip(corpus.words, found.tolist(), strict=True), key=lambda pair: -pair[1]):
-            if count and admit(word, count):
-                places.setdefault(word, len(places))
-    new_ids = np.array([places.get(word, -1) for word in corpus.words], np.int32)
-    counts = np.zeros(len(places), np.int64)
-    counts[new_ids[new_ids >= 0]] = found[new_ids >= 0]
-    rare = {word: n for word, n in zip(corpus.words, found.tolist(), strict=True) if n and word not in places}
-    return Sequences(*_renumbered(corpus, new_ids, settings), list(places), counts, rare=rare)
+    text = _read(sources, settings, tokenizer, keys, threads)
+    totals = _totals(text)
+    admitted = [word for word, count in Counter(totals).most_common() if admit and admit(word, count)]
+    return _with_keys(text, list(dict.fromkeys([*keys, *admitted])), totals, settings)
 
 
-def _read(sources: Any, settings: TextSettings, threads: int | None, per_file: bool) -> _Corpus:
+def _read(
+    sources: Any, settings: TextSettings, trained: Tokenizer | None, keys: Sequence[str], threads: int | None
+) -> Text:
     """Threads or workers number each chunk's forms; only its distinct forms are looked up corpus-wide."""
-    streams, total = open_streams(sources, settings, per_file)
+    tokenizer = trained or Tokenizer.of(settings.model_dump() | {"tokenizer": VERSION})
+    stream = sources if isinstance(sources, Stream) else open_stream(sources, settings, tokenizer.version > 1)
+    reader = Tokenizer(separators=TOKEN_END) if stream.tokenized else tokenizer
+    chunks, shared = cut_chunks(stream.blocks, reader), (reader, settings.sentences)
     forms, ids, offsets, tokens = Interner(1 << 16), Spool(), Spool(), 0
     offsets.write(np.zeros(1, np.int64))
-    with task("Reading text", total, "bytes") as progress:
-        for chunk in distribute(
-            encode_chunk, cut_chunks(streams, settings), threads, (settings,), _CHUNKS_A_TASK
-        ):
+    with task("Reading text", stream.size, "bytes") as progress:
+        for chunk in distribute(encode_chunk, chunks, threads, shared, _CHUNKS_A_TASK):
             known = forms.add(*chunk.forms)
             forms.counts[known] += chunk.counts - 1
             ids.write(known.take(chunk.ids))
             offsets.write(chunk.breaks + tokens)
             tokens += len(chunk.ids)
+            tokenizer = tokenizer._replace(segmented=tokenizer.segmented or chunk.segmented)
             progress.advance(chunk.size)
-    arrays, spellings = (ids.array(np.int32), offsets.array(np.int64)), forms.texts()
-    if settings.pretokenized or streams[0].tokenized:
-        return _Corpus(*arrays, np.arange(forms.size, dtype=np.int32), spellings, forms.counts)
-    return _merged(*arrays, [normalize(form, settings.keep_case) for form in spellings], forms.counts)
+    if not (words := forms.texts()) and not keys:
+        raise DataError("The text has no words.")
+    if trained is None and settings.language is None:
+        tokenizer = tokenizer._replace(language=_turkic_language(words, forms.counts))
+    if not stream.tokenized:  # most words need no change, and the test is quicker than the call
+        words = [word if word.isascii() and word.islower() else tokenizer.normalize(word) for word in words]
+    text = Text(ids.array(np.int32), offsets.array(np.int64), words, forms.counts, tokenizer=tokenizer)
+    return _with_phrases(text, settings, keys, threads) if settings.phrases else text
 
 
-def _merged(ids: np.ndarray, offsets: np.ndarray, spellings: list[str], counts: np.ndarray) -> _Corpus:
-    """The corpus in which ids that are spelt alike are one word."""
-    words: dict[str, int] = {}
-    word_of = np.array([words.setdefault(word, len(words)) for word in spellings], np.int32)
-    totals = np.zeros(len(words), np.int64)
-    np.add.at(totals, word_of, counts)
-    return _Corpus(ids, offsets, word_of, list(words), totals)
+def _turkic_language(forms: list[str], counts: np.ndarray) -> str | None:
+    """Turkish or Azerbaijani, if the text is in either. A first İ does not count, as names have one."""
+    accented = [at for at, form in enumerate(forms) if not form.isascii()]
+    dotless = counts[[at for at in accented if "ı" in forms[at] or "İ" in forms[at][1:]]].sum()
+    if dotless <= _TURKIC_SHARE * counts.sum():
+        return None
+    return "az" if counts[[at for at in accented if "ə" in forms[at].lower()]].sum() > dotless / 2 else "tr"
 
 
-def _renumbered(
-    corpus: _Corpus, new_ids: np.ndarray, settings: TextSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `new_ids` of the words, less the negative ones, and their offsets. This overwrites `corpus`."""
-    ids, offsets, by_form, cursor = corpus.ids, corpus.offsets, new_ids[corpus.word_of], (0, 0, 1, 1)
-    for stop in [*range(_PIECE_TOKENS, len(ids), _PIECE_TOKENS), len(ids)]:
-        # With --sentences, a sentence's end and its line's are one break.
-        cursor = _kernels.renumber(ids, offsets, by_form, settings.sentences, stop, *cursor)
-    return ids[: cursor[1]], offsets[: cursor[3]]
+def _totals(text: Text) -> dict[str, int]:
+    """The count of each word, in order of first appearance."""
+    totals: dict[str, int] = {}
+    for word, count in zip(text.keys, text.counts.tolist(), strict=True):
+        if count:  # phrases may take all of a word
+            totals[word] = totals.get(word, 0) + count
+    return totals
 
 
-def _with_phrases(
-    corpus: _Corpus, settings: TextSettings, keys: Sequence[str] | None, threads: int | None
-) -> _Corpus:
+def _with_keys(text: Text, keys: list[str], totals: dict[str, int], settings: TextSettings) -> Text:
+    """`text` numbered by `keys`, without its other words. This overwrites `text`, and uses up `totals`."""
+    places = {key: place for place, key in enumerate(keys)}
+    new_ids = np.array([places.get(word, -1) for word in text.keys], np.int32)
+    ids, offsets, kept = text.ids, text.offsets, 0
+    for span in spans(len(ids), _PIECE_TOKENS):
+        low, high = offsets.searchsorted([span.start, span.stop], "right")
+        kept = renumber(ids, new_ids, span.start, span.stop, kept, offsets[low:high])
+    if settings.sentences:  # a sentence's end and its line's are one break
+        offsets = offsets[np.diff(offsets, prepend=-1) > 0]
+    counts = np.array([totals.pop(key, 0) for key in keys], np.int64)
+    return replace(text, ids=ids[:kept], offsets=offsets, keys=keys, counts=counts, rare=totals)
+
+
+def _with_phrases(text: Text, settings: TextSettings, keys: Sequence[str], threads: int | None) -> Text:
     with task("Finding phrases"):
-        ids, offsets = _renumbered(corpus, np.arange(len(corpus.words), dtype=np.int32), settings)
-        if keys is None:
-            pairs = _phrases.find_phrases(ids, offsets, corpus.counts, settings.phrase_threshold, threads)
-            if len(pairs) == 0:
-                notice("No pair of words scored as a phrase. A lower --phrase-threshold finds more.")
-        else:
-            pairs = _phrases.known_phrases(corpus.words, keys)
-        ids, spellings = _phrases.join_pairs(ids, offsets[1:], corpus.words, pairs)
-        counts = np.zeros(len(spellings), np.int64)
-        for span in spans(len(ids), _PIECE_TOKENS):
-            counts += np.bincount(ids[span], minlength=len(spellings))
-        return _merged(ids, offsets, spellings, counts)
+        totals = _totals(text)
+        text = _with_keys(text, list(totals), totals, settings)
+        if keys:
+            pairs = _phrases.known_phrases(text.keys, keys)
+        elif not len(pairs := _phrases.find_phrases(text, settings.phrase_threshold, threads)):
+            notice("No pair of words scored as a phrase. A lower --phrase-threshold finds more.")
+        ids, words, counts = _phrases.join_pairs(text, pairs)
+        return replace(text, ids=ids, keys=words, counts=counts)

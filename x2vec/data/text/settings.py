@@ -1,10 +1,11 @@
 """How text becomes tokens."""
 
+import re
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from x2vec.core.options import flag
+from x2vec.core.options import flag, several
 from x2vec.data.settings import SourceSettings
 from x2vec.data.tables.settings import TableSettings
 
@@ -19,8 +20,14 @@ def table_options(settings: TableSettings) -> list[str]:
 
 class TextSettings(TableSettings):
     pretokenized: bool = Field(default=False, description="Split at spaces and change nothing else.")
-    text_column: str | None = Field(
-        default=None, description="Read this column of a table; each row is a sequence."
+    text_column: tuple[str, ...] | str | None = Field(
+        default=None,
+        description="Read this column of a table, a text to each row. Repeat it to join columns.",
+    )
+    language: str | None = Field(
+        default=None,
+        description="The text's language, such as en or tr. Turkish and Azerbaijani, which have their own "
+        "lower case, are recognised by default.",
     )
     keep_case: bool = Field(default=False, description="Do not lower-case.")
     keep_punctuation: bool = Field(
@@ -35,6 +42,22 @@ class TextSettings(TableSettings):
     phrase_threshold: float = Field(
         default=10.0, gt=0, description="The score a pair needs under --phrases. Higher gives fewer phrases."
     )
+
+    @field_validator("text_column", mode="before")
+    @classmethod
+    def _one_or_several(cls, names: object) -> object:
+        return names[0] if isinstance(names, list | tuple) and len(names) == 1 else names or None
+
+    @field_validator("language")
+    @classmethod
+    def _language_code(cls, tag: str) -> str:
+        if not re.fullmatch(r"[a-zA-Z]{2}([-_]\w+)*", tag):
+            raise ValueError("it should be a code of two letters (ISO 639-1), such as en or tr")
+        return tag[:2].lower()
+
+    @property
+    def text_columns(self) -> list[str]:
+        return list(dict.fromkeys(several(self.text_column or ())))
 
     @model_validator(mode="after")
     def _all_used(self) -> Self:

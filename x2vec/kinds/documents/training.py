@@ -21,8 +21,10 @@ from x2vec.data.documents.encode import encode
 from x2vec.data.documents.read import Documents, read_documents
 from x2vec.data.documents.settings import SPELLING, DocumentSettings
 from x2vec.data.sequences import Sequences
+from x2vec.data.text._inputs import stream_of
 from x2vec.data.text.read import read_text
 from x2vec.data.text.settings import TextSettings
+from x2vec.data.text.tokens import Tokenizer
 from x2vec.embedding.result import Embedding
 from x2vec.embedding.texts.average import term_matrix
 from x2vec.embedding.texts.settings import TfidfSettings
@@ -30,6 +32,7 @@ from x2vec.embedding.texts.tags import fit_tags
 from x2vec.kinds.base import kind_of
 from x2vec.kinds.documents.vocabulary import tag_id
 from x2vec.kinds.job import Job
+from x2vec.kinds.text.checks import check_kept
 from x2vec.kinds.text.vocabulary import WordVectors, announce_empty
 from x2vec.space.loaded import Loaded
 from x2vec.space.trained import Trained
@@ -62,7 +65,7 @@ def train(job: DocumentJob) -> Trained:
         job.stored_settings({"per": documents.per, **embedding.resolved}),
         {**embedding.model, **tags, "words": pa.table([from_texts(sequences.keys)], ["word"])},
         report | embedding.report,
-        numbered=documents.per != "file" and job.reading.key is None,
+        numbered=documents.numbered,
         digests=lambda: digests.of_texts(
             text if isinstance(text, str) else " ".join(text) for text in documents.texts
         ),
@@ -70,17 +73,15 @@ def train(job: DocumentJob) -> Trained:
 
 
 def _trained(job: DocumentJob, documents: Documents) -> tuple[Sequences, Embedding]:
-    spelling = job.reading.model_dump(include=set(SPELLING))
-    source: Any = documents.texts
-    size = sum(map(len, source))
-    if source and isinstance(source[0], str):  # as a column, since a list of strings may name files
-        source, spelling["text_column"] = {"text": from_texts(source)}, "text"
-    else:
-        size *= 6  # characters to a token
+    spelling = TextSettings.parse(job.reading.model_dump(include=set(SPELLING)))
+    stream = stream_of(documents.texts)
+    size = sum(map(len, documents.texts)) * (6 if stream.tokenized else 1)  # characters to a token
     min_count = job.settings.min_count or next(count for most, count in _MIN_COUNTS if size < most)
-    sequences = read_text(source, TextSettings.parse(spelling), min_count, job.settings.threads)
-    embedding = job.fit(sequences)
-    return sequences, replace(embedding, resolved={**embedding.resolved, "min_count": min_count})
+    text = read_text(stream, spelling, min_count, job.settings.threads)
+    check_kept(text, min_count)
+    embedding = job.fit(text)
+    resolved = {**embedding.resolved, **text.tokenizer.resolved, "min_count": min_count}
+    return text, replace(embedding, resolved=resolved)
 
 
 def _word_space(job: DocumentJob, name: str) -> Loaded:
@@ -98,15 +99,18 @@ def _borrowed(job: DocumentJob, documents: Documents, word_space: Loaded) -> tup
     """The word vectors are copied, so the documents outlive any change to their space."""
     vocabulary, stored = WordVectors(word_space), word_space.manifest.settings
     with progress.task("Reading text"):
-        found = encode(documents.texts, vocabulary, stored)
+        found = vocabulary.sequences(documents.texts)
     keys = list(
         dict.fromkeys([*found.keys, *map(word_space.key, word_space.live_rows[:_BORROWED_WORDS].tolist())])
     )
     vectors, weights, _ = vocabulary.weighted(keys)
     counts = np.append(found.counts, np.zeros(len(keys) - len(found.keys), np.int64))
     share = counts[weights > 0].sum() / max(counts.sum(), 1)
-    if share == 0:
-        raise DataError(f"{word_space.name} knows none of the documents' words.")
+    if share < 0.1:
+        raise DataError(
+            f"{word_space.name} knows {counts[weights > 0].sum():,} of the documents' {counts.sum():,} "
+            "tokens. Name word vectors of their language with --words, or leave it out."
+        )
     if share < 0.9:
         progress.notice(
             f"{word_space.name} knows only {share:.0%} of the documents' words. The rest were left out."
@@ -120,7 +124,7 @@ def _borrowed(job: DocumentJob, documents: Documents, word_space: Loaded) -> tup
         counts[kept],
     )
     embedding = job.fit(sequences, (vectors * weights[:, None])[kept])
-    spelling = {name: stored[name] for name in SPELLING if name in stored}
+    spelling = {name: stored[name] for name in SPELLING if name in stored} | vocabulary.tokenizer.resolved
     unused = dict.fromkeys(("window", "negative", "learning_rate", "noise_exponent"))
     return sequences, replace(embedding, resolved=embedding.resolved | spelling | unused)
 
@@ -131,11 +135,11 @@ def _pieces_with_hashes(text: str | Sequence[str]) -> str:
     return " ".join(piece for piece in text if "#" in piece)
 
 
-def _hashtags(documents: Documents) -> Iterator[tuple[str, int]]:
+def _hashtags(documents: Documents, tokenizer: Tokenizer) -> Iterator[tuple[str, int]]:
     """Each hashtag and its document, whether or not it is a word of the vocabulary."""
     pieces = (_pieces_with_hashes(text) for text in documents.texts)
     marked = {row: text for row, text in enumerate(pieces) if text}
-    found = encode(marked.values(), (), {})
+    found = encode(marked.values(), (), tokenizer)
     rows = np.repeat(list(marked), np.diff(found.offsets))
     words = map(found.keys.__getitem__, found.ids.tolist())
     return ((word, row) for word, row in zip(words, rows.tolist(), strict=True) if _HASHTAG.match(word))
@@ -143,8 +147,9 @@ def _hashtags(documents: Documents) -> Iterator[tuple[str, int]]:
 
 def _tag_model(documents: Documents, sequences: Sequences, embedding: Embedding) -> dict[str, Any]:
     names: dict[str, tuple[int, str]] = {}
+    language = embedding.resolved["language"]
     given = ((tag, row) for row, tags in enumerate(documents.tags or ()) for tag in tags)
-    found = chain(given, _hashtags(documents))
+    found = chain(given, _hashtags(documents, Tokenizer(language=language)))
     numbered = [(names.setdefault(tag_id(tag), (len(names), tag))[0], row) for tag, row in found]
     if not names:
         return {}

@@ -35,6 +35,10 @@ class DocumentWords(Vocabulary):
     def _tag_places(self) -> dict[str, int]:
         return {tag_id(tag): place for place, tag in enumerate(self._tags)}
 
+    @cached_property
+    def has_spaced_keys(self) -> bool:
+        return any(" " in word for word in self._word_places)
+
     def __contains__(self, word: object) -> bool:
         return word in self._word_places
 

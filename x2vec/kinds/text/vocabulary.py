@@ -5,19 +5,21 @@ Only `embed` takes a string as a path, and nothing loads the training stack.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from x2vec.compute.arrow import to_numpy
+from x2vec.compute.arrow import text_buffers, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, NotFoundError, UsageError, listed, quoted
 from x2vec.core.options import flag, given, several
 from x2vec.core.types import Given, Source
 from x2vec.data.documents.encode import encode
 from x2vec.data.sequences import Sequences
+from x2vec.data.text.tokens import Tokenizer
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.embedding.predictive.subword_model import compose
 from x2vec.embedding.texts.terms import terms, weighted_sums
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
 
 # A word with this share of a corpus counts half in a text's mean (Arora, Liang and Ma 2017).
 _HALF_WEIGHT = 1e-3
+_SAMPLED_KEYS = 200
+# A number or an id, a path, a file's name or the end of a sentence.
+_NOT_IN_A_WORD = re.compile(r"\d|\w/\w|\w\.[a-z]{2,4}$|\w\w[.?!。？！]$")
 
 
 class Encoded(NamedTuple):
@@ -41,6 +46,12 @@ class Vocabulary:
 
     def __init__(self, loaded: Loaded) -> None:
         self._loaded = loaded
+        is_imported = loaded.manifest.method is None
+        self.tokenizer = Tokenizer() if is_imported else Tokenizer.of(loaded.manifest.settings)
+
+    @cached_property
+    def has_spaced_keys(self) -> bool:
+        raise NotImplementedError
 
     def __contains__(self, word: object) -> bool:
         raise NotImplementedError
@@ -53,8 +64,12 @@ class Vocabulary:
         """A vector for what is no key."""
         raise NotImplementedError
 
+    def sequences(self, texts: Iterable[str | list[str]]) -> Sequences:
+        phrases = bool(self._loaded.manifest.settings.get("phrases"))
+        return encode(texts, self, self.tokenizer, phrases, self.has_spaced_keys)
+
     def encode(self, texts: Iterable[str | list[str]]) -> Encoded:
-        sequences = encode(texts, self, self._loaded.manifest.settings)
+        sequences = self.sequences(texts)
         vectors, known, composed = self.vectors(sequences)
         notices = [self._composed(composed)] if composed else []
         if unknown := [sequences.keys[at] for at in np.flatnonzero(~known)]:
@@ -82,10 +97,10 @@ class Vocabulary:
         from x2vec.space.column_types import attribute_types
 
         loaded, options = self._loaded, given(options)
-        stored = loaded.manifest.settings
+        stored = loaded.manifest.settings | self.tokenizer.resolved
         for name in options.keys() & {*SPELLING, "tags"}:
             raise UsageError(f"{flag(name)} is for training: new text is read as that of {loaded.name} was.")
-        has_columns = "text_column" in options or ("per" not in options and is_table(sources))
+        has_columns = "text_column" in options or ("per" not in options and is_table(sources, True))
         inherited = {
             name: stored.get(name) for name in (("text_column", "header") if has_columns else ("per",))
         }
@@ -117,6 +132,29 @@ class Vocabulary:
 class WordVectors(Vocabulary):
     def __contains__(self, word: object) -> bool:
         return self._loaded.row_of_key(str(word)) is not None
+
+    @cached_property
+    def has_spaced_keys(self) -> bool:
+        return bool((text_buffers(self._loaded.key_column)[0] == ord(" ")).any())
+
+    @cached_property
+    def _other_keys(self) -> list[str]:
+        """Some keys of an import that are not words, if most are not."""
+        if self._loaded.manifest.method is not None:
+            return []
+        rows = self._loaded.live_rows
+        keys = [self._loaded.key(row) for row in rows[:: 1 + len(rows) // _SAMPLED_KEYS].tolist()]
+        others = [key for key in keys if not _is_word(key)]
+        return others if 2 * len(others) > len(keys) else []
+
+    def sequences(self, texts: Iterable[str | list[str]]) -> Sequences:
+        if self._other_keys:
+            raise UsageError(
+                f"Free text needs word vectors, and {self._loaded.name} has keys such as "
+                f"{quoted(self._other_keys[0], limit=40)}. Ask with a key, or with the text's vector from "
+                "the model that made these. `x2vec find` looks up keys by their text."
+            )
+        return super().sequences(texts)
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -155,6 +193,11 @@ class WordVectors(Vocabulary):
             return None
         notices += found.notices or [self._composed([key])]
         return found.vectors[0]
+
+
+def _is_word(key: str) -> bool:
+    """Or two, such as "New York"."""
+    return not _NOT_IN_A_WORD.search(key) and len(Tokenizer(segmented=True).tokenize(key[:100])) <= 2
 
 
 def _checked(text: object) -> str:

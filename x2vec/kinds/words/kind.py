@@ -65,12 +65,14 @@ class Words(WordVectorKind):
         return update(self, loaded, sources, options)
 
     def normalized(self, key: str, manifest: Manifest) -> str:
-        from x2vec.data.text.tokens import normalize_key
+        from x2vec.data.text.tokens import Tokenizer
 
-        return normalize_key(key, manifest.settings)
+        return Tokenizer.of(manifest.settings).key(key)
 
     def advice_on_unknown(self, key: str, manifest: Manifest) -> str:
-        if len(key.split()) < 2:
+        from x2vec.data.text.tokens import Tokenizer
+
+        if len(Tokenizer.of(manifest.settings).tokenize(key)) < 2:
             return ""
         learn = "" if manifest.settings.get("phrases") else ", or train with --phrases"
         return f" For several words, use `similar --text`{learn}."

@@ -9,11 +9,12 @@ import pyarrow as pa
 from x2vec.compute.arrow import from_texts, to_numpy
 from x2vec.core import progress
 from x2vec.core.errors import DataError, UsageError
-from x2vec.core.options import flag, given
+from x2vec.core.options import flag, given, several
 from x2vec.core.types import Given, Source
 from x2vec.data.sequences import Sequences
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.text.read import encode_text
+from x2vec.data.text.tokens import Tokenizer
 from x2vec.embedding.result import Embedding
 from x2vec.kinds.base import Kind
 from x2vec.kinds.job import Job, rare_table
@@ -23,7 +24,7 @@ from x2vec.space.trained import Trained
 from x2vec.storage.contents import Contents
 
 # What a word is, and what its vector means, are settled by the training.
-_FIXED = ("dim", "pretokenized", "keep_case", "keep_punctuation", "phrases", "weighting", "power")
+_FIXED = ("dim", "pretokenized", "language", "keep_case", "keep_punctuation", "phrases", "weighting", "power")
 # These belong to one run or one file.
 _NOT_INHERITED = ("threads", "encoding", "delimiter", "sheet", "header_row")
 
@@ -38,8 +39,10 @@ def _job(kind: Kind, loaded: Loaded, sources: Source, options: dict[str, object]
     for name in _FIXED:
         if name in options and options[name] != manifest.settings.get(name):
             raise UsageError(f"An update cannot change {flag(name)}. Train anew for that.")
-    settings = manifest.settings | dict.fromkeys(_NOT_INHERITED)
-    if options.get("text_column") == "":  # plain text, for a space that was trained on a column
+    resolved = Tokenizer().resolved  # which are not all options
+    settings = {name: value for name, value in manifest.settings.items() if name not in resolved}
+    settings |= dict.fromkeys(_NOT_INHERITED)
+    if several(options.get("text_column")) == [""]:  # plain text, for a space that was trained on a column
         settings |= dict.fromkeys(TableSettings.model_fields)
         options = options | {"text_column": None}
     return kind.job(loaded.version.folder, sources, manifest.method, settings | options)
@@ -55,7 +58,8 @@ def update(kind: Kind, loaded: Loaded, sources: Source, options: Given) -> Train
     def admit(word: str, count: int) -> bool:  # a word that the user has removed stays out
         return word not in trained_rows and count + rare.get(word, 0) >= settings.min_count
 
-    sequences = encode_text(sources, job.reading, loaded.keys, settings.threads, admit=admit)
+    tokenizer = Tokenizer.of(manifest.settings)
+    sequences = encode_text(sources, job.reading, loaded.keys, settings.threads, tokenizer, admit)
     if len(sequences.ids) == 0:
         raise DataError(f"The text has no word of {loaded.name}, and no new one that reaches --min-count.")
     keys, fresh = sequences.keys, len(sequences.keys) - len(old)
