@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,18 +17,14 @@ import pyarrow as pa
 from x2vec.compute.spill import budget
 from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError
-from x2vec.core.options import several
 from x2vec.core.progress import silent, task
 from x2vec.data.events.pieces import MOST_ROWS
 from x2vec.data.events.settings import EventSettings
 from x2vec.data.first_rows import fill_batches
-from x2vec.data.sources import expand_paths
-from x2vec.data.tables.batch import Batch, find_column, folded
+from x2vec.data.tables.batch import Batch, folded
 from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import simplified
-from x2vec.data.tables.frames import read_object
-from x2vec.data.tables.partitions import with_partitions
-from x2vec.data.tables.read import _read_file, join_batches, names_files, without_total
+from x2vec.data.tables.read import join_batches, names_files, read_batches, without_total
 from x2vec.data.tables.table import Table
 
 SLICE_ROWS = 2**17
@@ -71,11 +66,14 @@ class Slices:
 def read_slices(sources: Any, settings: EventSettings, first_row_columns: Collection[str] = ()) -> Slices:
     """`first_row_columns` are those that an earlier export filled on each group's first row only."""
     cell_store, batches = CellStore(min(budget() / 8, _MOST_CELLS)), list[Batch]()
-    for _, file in groupby(_cut(_read(sources, settings), cell_store), lambda batch: batch.origin):
+    named = settings.model_dump(include={"item", settings.group, "user", "label", "time"}, exclude_none=True)
+    is_quantity = partial(_is_quantity, settings)
+    read = read_batches(sources, settings, list(named.values()), is_also_wanted=is_quantity)
+    for _, file in groupby(_cut(read, cell_store), lambda batch: batch.origin):
         own = list(file)
         batches += without_total([each for each in own if len(each.cells)] or own[:1], settings, cell_store)
     names = {folded(name): name for batch in batches[::-1] for name in batch.cells.column_names}
-    quantities = _quantities(names.values(), settings)
+    quantities = list(filter(is_quantity, names.values()))
     group = names[folded(getattr(settings, settings.group))]
     of_lines = {folded(name or "") for name in (group, settings.item, settings.label, *quantities)}
     others = [name for plain, name in names.items() if plain not in of_lines]
@@ -95,37 +93,10 @@ def read_slices(sources: Any, settings: EventSettings, first_row_columns: Collec
     return Slices(parts, sample, settings, origin, _rows(batches), quantities, filled)
 
 
-def _quantities(names: Iterable[str], settings: EventSettings) -> list[str]:
-    plain = {name: re.sub(r"[\W_]+", " ", folded(name)).strip() for name in names}
-    return [name for name in plain if _QUANTITY.fullmatch(plain[name]) and not settings.keep_returns]
-
-
-def _filtered_on(names: Iterable[str], settings: EventSettings) -> tuple[str, ...]:
-    if settings.rows is None:
-        return ()
-    from x2vec.sql.filter import compile_filter
-
-    return compile_filter(settings.rows, dict.fromkeys(names, "VARCHAR")).columns
-
-
-def _read(sources: Any, settings: EventSettings) -> Iterator[Batch]:
-    """As `read_batches`, of the columns that the options name and any that give quantities."""
-    named = settings.model_dump(include={"item", settings.group, "user", "label", "time"}, exclude_none=True)
-
-    def choose(origin: str, names: list[str]) -> list[str]:
-        wanted = {find_column(name, names, origin) for name in named.values()}
-        wanted.update(_filtered_on(names, settings), _quantities(names, settings))
-        return [name for name in names if name in wanted]
-
-    if isinstance(sources, Iterator) and not hasattr(sources, "__arrow_c_stream__"):
-        sources = list(sources)
-    if not names_files(sources):
-        yield read_object(sources, choose)
-        return
-    given = set(map(Path, several(sources)))
-    for path in expand_paths(sources):
-        read = partial(_read_file, path, settings, None)
-        yield from read(choose) if path in given else with_partitions(path, read, choose)
+def _is_quantity(settings: EventSettings, name: str) -> bool:
+    return not settings.keep_returns and bool(
+        _QUANTITY.fullmatch(re.sub(r"[\W_]+", " ", folded(name)).strip())
+    )
 
 
 def _rows(batches: list[Batch]) -> int:
@@ -166,7 +137,10 @@ def _sample(batches: list[Batch]) -> list[Batch]:
 
 def _with_exceptions(sample: list[Batch], batches: list[Batch], settings: EventSettings) -> list[Batch]:
     """Add the rare rows that decide the type of a column of `--rows`, as POST does among numbers."""
-    used = _filtered_on(join_batches(sample, settings).names, settings)
+    from x2vec.sql.filter import compile_filter
+
+    names = join_batches(sample, settings).names
+    used = compile_filter(str(settings.rows), dict.fromkeys(names, "VARCHAR")).columns
 
     def types(*more: Batch) -> list[pa.DataType]:
         return join_batches([*sample, *more], settings).typed(used).schema.types

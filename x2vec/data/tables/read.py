@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -50,6 +50,7 @@ def read_batches(
     settings: TableSettings,
     columns: Sequence[str] | None = None,
     cell_store: CellStore | None = None,
+    is_also_wanted: Callable[[str], bool] = lambda name: False,
 ) -> Iterator[Batch]:
     """The uninterpreted rows of `sources`, a few megabytes at a time where the format allows.
 
@@ -59,7 +60,7 @@ def read_batches(
     def choose(origin: str, names: list[str]) -> list[str]:
         if columns is None:
             return names
-        wanted = {find_column(name, names, origin) for name in columns}
+        wanted = {find_column(name, names, origin) for name in columns} | set(filter(is_also_wanted, names))
         if settings.rows is not None:
             from x2vec.sql.filter import compile_filter
 
