@@ -113,7 +113,7 @@ def _rows(
     table = read_table(sources, settings)
     usual_key, usual_label = naming_columns(table, like)
     key, label = settings.key or usual_key, settings.label or usual_label
-    texts = list(column_records(table, settings.text_columns, like.get("tokenizer", VERSION) > 1))
+    texts = list(records(column_records(table, settings.text_columns, like.get("tokenizer", VERSION) > 1)))
     keys, labels = row_keys(table, key), _openings(texts) if label is None else table.text(label)
     attributes = attributes_of(table, key, label, *settings.text_columns, types=types)
     tags = settings.tags and [_tags(cell or "") for cell in table.text(settings.tags).to_pylist()]

@@ -38,7 +38,7 @@ def open_stream(sources: Any, settings: TextSettings, lists: bool) -> Stream:
         from x2vec.data.text.columns import column_records
 
         table = read_table(sources, settings, columns=settings.text_columns)
-        return stream_of(column_records(table, settings.text_columns, lists))
+        return stream_of(records(column_records(table, settings.text_columns, lists)))
     if not are_paths(sources):
         first, sources = _peeked(sources)
         if not (are_paths([first]) and are_paths(sources := list(sources))):  # such as from `glob.iglob`
@@ -111,7 +111,7 @@ def _peeked(items: Any) -> tuple[Any, Any]:
 def records(items: Any) -> Iterator[Record]:
     """All texts, or all token lists. A missing item is an empty one."""
     first, items = _peeked(items)
-    checked, empty = (_text, "") if isinstance(first, str) else (token_list, ())
+    checked, empty = (_text, "") if isinstance(first, str) else (_token_list, ())
     return (checked(empty if _is_missing(item) else item) for item in items)
 
 
@@ -125,7 +125,7 @@ def _text(line: Any) -> str:
     return line
 
 
-def token_list(tokens: Any) -> list[str]:
+def _token_list(tokens: Any) -> list[str]:
     if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
         raise DataError(f"Expected a list of tokens, but found {quoted(tokens)}.")
     tokens = tokens if isinstance(tokens, list) else list(tokens)

@@ -176,5 +176,8 @@ def scan(
             if kind == LETTER:
                 while text[at] < 0x80 and classes[text[at]] == LETTER:
                     at += 1
+                if text[at] == 0x20 and classes[0x20] == SPACE and not sentences:  # the usual end, at once
+                    spans[2 * tokens], spans[2 * tokens + 1], kinds[tokens] = start, at, LETTER
+                    tokens, start, at, code = tokens + 1, -1, at + 1, 0x20
             end, last = at, kind
     return tokens, ended

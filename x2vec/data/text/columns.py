@@ -12,12 +12,11 @@ from x2vec.compute.threads import spans
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.column import as_text
 from x2vec.data.tables.table import Table
-from x2vec.data.text._inputs import Record, token_list
 
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
-def column_records(table: Table, names: Sequence[str], lists: bool) -> Iterator[Record]:
+def column_records(table: Table, names: Sequence[str], lists: bool) -> Iterator[str | list[Any]]:
     """Each row's cells, joined. With `lists`, a column that starts with lists is one of tokens."""
     columns = [as_text(table.column(name).cells) for name in names]
     openings = [list(islice(filter(None, _cells(column)), 100)) for column in columns]
@@ -26,7 +25,7 @@ def column_records(table: Table, names: Sequence[str], lists: bool) -> Iterator[
         if not has_lists:
             yield "\n".join(filter(None, cells))
         elif None not in (found := [written_list(cell or "[]") for cell in cells]):
-            yield list(chain.from_iterable(map(token_list, found)))
+            yield list(chain.from_iterable(filter(None, found)))
         else:
             cell, advice = cells[found.index(None)], "--text-column takes text or lists, but not both."
             raise DataError(f"{quoted(cell)} {table.place(row)} is not a list of tokens. {advice}")

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from x2vec.compute.spill import Spool
+from x2vec.compute.spill import Spool, spilled_join
 from x2vec.compute.threads import spans
 from x2vec.compute.workers import distribute
 from x2vec.core.errors import DataError
@@ -85,15 +86,16 @@ def _read(
         raise DataError("The text has no words.")
     if trained is None and settings.language is None:
         tokenizer = tokenizer._replace(language=_turkic_language(words, forms.counts))
-    if not stream.tokenized:  # most words need no change, and the test is quicker than the call
-        words = [word if word.isascii() and word.islower() else tokenizer.normalize(word) for word in words]
+    if not reader.separators:
+        lowers = tokenizer.normalize("I") == "i"  # then most words need no more, which saves the call
+        words = [word.lower() if lowers and word.isascii() else tokenizer.normalize(word) for word in words]
     text = Text(ids.array(np.int32), offsets.array(np.int64), words, forms.counts, tokenizer=tokenizer)
     return _with_phrases(text, settings, keys, threads) if settings.phrases else text
 
 
 def _turkic_language(forms: list[str], counts: np.ndarray) -> str | None:
     """Turkish or Azerbaijani, if the text is in either. A first İ does not count, as names have one."""
-    accented = [at for at, form in enumerate(forms) if not form.isascii()]
+    accented = np.flatnonzero(~np.fromiter(map(str.isascii, forms), bool)).tolist()
     dotless = counts[[at for at in accented if "ı" in forms[at] or "İ" in forms[at][1:]]].sum()
     if dotless <= _TURKIC_SHARE * counts.sum():
         return None
@@ -112,13 +114,14 @@ def _totals(text: Text) -> dict[str, int]:
 def _with_keys(text: Text, keys: list[str], totals: dict[str, int], settings: TextSettings) -> Text:
     """`text` numbered by `keys`, without its other words. This overwrites `text`, and uses up `totals`."""
     places = {key: place for place, key in enumerate(keys)}
-    new_ids = np.array([places.get(word, -1) for word in text.keys], np.int32)
+    new_ids = np.fromiter(map(places.get, text.keys, repeat(-1)), np.int32)
     ids, offsets, kept = text.ids, text.offsets, 0
     for span in spans(len(ids), _PIECE_TOKENS):
         low, high = offsets.searchsorted([span.start, span.stop], "right")
         kept = renumber(ids, new_ids, span.start, span.stop, kept, offsets[low:high])
     if settings.sentences:  # a sentence's end and its line's are one break
-        offsets = offsets[np.diff(offsets, prepend=-1) > 0]
+        ends = (np.unique(offsets[s.start : s.stop + 1])[1:] for s in spans(len(text), _PIECE_TOKENS))
+        offsets = spilled_join(chain([offsets[:1]], ends), np.int64)
     counts = np.array([totals.pop(key, 0) for key in keys], np.int64)
     return replace(text, ids=ids[:kept], offsets=offsets, keys=keys, counts=counts, rare=totals)
 

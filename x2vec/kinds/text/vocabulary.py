@@ -6,8 +6,8 @@ Only `embed` takes a string as a path, and nothing loads the training stack.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from x2vec.data.text.tokens import Tokenizer
 from x2vec.data.vectors.vector_set import VectorSet
 from x2vec.embedding.predictive.subword_model import compose
 from x2vec.embedding.texts.terms import terms, weighted_sums
+from x2vec.space import imported_subwords
 from x2vec.space.loaded import Loaded
 
 if TYPE_CHECKING:
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
 # A word with this share of a corpus counts half in a text's mean (Arora, Liang and Ma 2017).
 _HALF_WEIGHT = 1e-3
 _SAMPLED_KEYS = 200
-# A number or an id, a path, a file's name or the end of a sentence.
-_NOT_IN_A_WORD = re.compile(r"\d|\w/\w|\w\.[a-z]{2,4}$|\w\w[.?!。？！]$")
+# A number or an id (but not a word such as h2o or b12), a path, a file's name or the end of a sentence.
+_NOT_IN_A_WORD = re.compile(r"^\d|[\W_]\d|[^\W\d]{2}\d|\d{5}|\w/\w|\w\.[a-z]{2,4}$|\w\w[.?!。？！]$")
 
 
 class Encoded(NamedTuple):
@@ -138,9 +139,17 @@ class WordVectors(Vocabulary):
         return bool((text_buffers(self._loaded.key_column)[0] == ord(" ")).any())
 
     @cached_property
+    def _compose(self) -> Callable[[list[str]], np.ndarray] | None:
+        """What gives vectors to unseen words, if the space has character n-grams."""
+        version = self._loaded.version
+        if imported_subwords.BUCKETS in version.model:
+            return partial(imported_subwords.composed, version)
+        return partial(compose, version.model) if version.manifest.method == "subword" else None
+
+    @cached_property
     def _other_keys(self) -> list[str]:
         """Some keys of an import that are not words, if most are not."""
-        if self._loaded.manifest.method is not None:
+        if self._loaded.manifest.method is not None or self._compose is not None:
             return []
         rows = self._loaded.live_rows
         keys = [self._loaded.key(row) for row in rows[:: 1 + len(rows) // _SAMPLED_KEYS].tolist()]
@@ -171,8 +180,8 @@ class WordVectors(Vocabulary):
         vectors = np.zeros((len(rows), loaded.manifest.dim), np.float32)
         new = np.flatnonzero(rows < 0).tolist()
         vectors[rows >= 0] = loaded.searcher.vectors(rows[rows >= 0])
-        if loaded.manifest.method == "subword" and len(new):
-            vectors[new] = compose(loaded.version.model, [words[at] for at in new])
+        if self._compose is not None and len(new):
+            vectors[new] = self._compose([words[at] for at in new])
         weights = np.asarray(vectors.any(axis=1), np.float32)
         if len(rows) > 1:
             weights[rows >= 0] *= self._weights[rows[rows >= 0]]
@@ -186,7 +195,7 @@ class WordVectors(Vocabulary):
         return sums[:, :-1] / np.maximum(sums[:, -1:], 1e-30), weights > 0, composed
 
     def stand_in(self, key: str, notices: list[str]) -> np.ndarray | None:
-        if self._loaded.manifest.method != "subword":
+        if self._compose is None:
             return None
         found = self.encode([_checked(key)])
         if not found.vectors.any():
