@@ -80,3 +80,9 @@ def test_what_is_set_follows_its_row_when_unnamed_numbers_shift(store):
     store.train_table("s", frame.dropna()).set_attributes({"key": ["2"], "note": ["odd"]})
     later = store.train_table("s", frame[::-1][1:].reset_index(drop=True).dropna())
     assert later.to_pandas().query("note == 'odd'")[["key", "x"]].values.tolist() == [[1, 1.5]]
+
+
+def test_texts_embedded_by_words_join_back(store, topic_lines):
+    texts = pd.Series(topic_lines[:40], np.arange(40)[::-1] * 2, name="text")
+    for space in store.train_words("w", texts, dim=4), store.train_documents("d", texts, dim=4):
+        assert len(joined(texts.to_frame(), space.embed(texts[5:]))) == 35

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 COMMANDS = [
@@ -28,3 +29,11 @@ def test_every_command_reads_a_file_for_words_in_the_same_way(cli, store, tmp_pa
 def test_the_two_readings_exclude_each_other(cli, store, command):
     store.import_vectors("w", [[1.0, 0.0]])
     assert "not both" in cli(*command, "new.txt", "--texts", "--vectors").err
+
+
+def test_a_file_with_a_bare_name_is_embedded_and_not_its_name(cli, store, topic_lines, tmp_path, monkeypatch):
+    store.train_words("w", topic_lines, method="svd", dim=4)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes").write_text("t1w1\nt2w2\nt3w3\n")
+    assert cli("embed", "w", "notes", "-o", "out.npy").status == 0
+    assert np.load("out.npy").shape == (3, 4)

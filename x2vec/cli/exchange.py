@@ -1,5 +1,6 @@
 """Commands that move vectors in and out."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -67,5 +68,5 @@ def export(name: str, file: str, **options: Any) -> None:
 @flags(embed_options())
 def embed(name: str, files: tuple[str, ...], **options: Any) -> None:
     """Vectors for new rows, texts, nodes or images, through the stored model."""
-    found = open_store()[name].embed(list(files), **given(options))
+    found = open_store()[name].embed(list(map(Path, files)), **given(options))
     emit_batches(found.to_arrow().to_reader(max_chunksize=8192))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -60,7 +61,7 @@ class NewFiles(NamedTuple):
         if self.texts and not (embeds and kind.holds_words):
             raise UsageError(f"--texts is for a space of words, and {space.name} is not one.")
         if self.texts or (embeds and not kind.holds_words and not self.vectors):
-            return {"sources": list(self.files), **self.reading}
+            return {"sources": list(map(Path, self.files)), **self.reading}
         if len(self.files) > 1:
             raise UsageError("Give one file of vectors.")
         return {"vectors": self.files[0], **self.reading}

@@ -58,7 +58,8 @@ def train(
     with _working(folder, threads, getattr(job.settings, "memory", None)) as notices:
         with workers.using(scheduler, threads):
             trained = (run or kind.train)(job)
-        trained = replace(trained, key_type=kind.key_type(job.sources, trained.settings))
+        if not kind.holds_words:  # whose rows become keys only in `embed`
+            trained = replace(trained, key_type=kind.key_type(job.sources, trained.settings))
         with writing(folder, create=True) as writer:
             return publish_training(writer, kind.name, job.method_name, trained, "train", notices, force)
 

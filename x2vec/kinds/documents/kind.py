@@ -20,7 +20,6 @@ class Documents(TextKind):
     summary = "Learn a vector for each line, row or file of text."
     abilities = ("train", "recommend", "embed", "text")
     is_aligned = True
-    key_option = "key"
 
     def abilities_of(self, loaded: Loaded) -> tuple[str, ...]:
         has_tags = "tags" in loaded.version.model

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class TextKind(Kind):
+    key_option = "key"
+
     def vocabulary(self, loaded: Loaded) -> Vocabulary:
         raise NotImplementedError
 
