@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sized
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from x2vec.api.store import Store
 from x2vec.core.options import several
 from x2vec.core.types import Source
+from x2vec.data.tables.frames import is_pandas
 from x2vec.kinds.base import kind_named
 
 _NAME = "transformer"
@@ -57,6 +58,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _as_source(self, X: Source) -> tuple[Source, dict[str, Any]]:
         """To scikit-learn, a column of strings is texts. A reader would take short ones for paths."""
+        if is_pandas(X) and not cast(Any, X).index.is_unique:  # as in a bootstrap; no key is returned
+            X = cast(Any, X).reset_index(drop=True)
         takes_texts = "text" in kind_named(self.kind).abilities
         width, names = getattr(X, "shape", ())[1:], getattr(self, "feature_names_in_", ())
         if takes_texts and width == (1,):

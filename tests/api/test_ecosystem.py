@@ -88,5 +88,6 @@ def test_what_other_steps_hand_on_is_taken(frame, topic_lines):
     step = x2vec.Transformer("table", dim=2).fit(numbers := frame.drop(columns="side"))
     assert np.array_equal(step.transform(numbers.to_numpy()), step.transform(numbers))
     assert step.n_features_in_ == 6
+    assert step.fit_transform(numbers.sample(300, replace=True, random_state=0)).shape == (300, 2)
     texts, step = np.array(topic_lines[:60], object), x2vec.Transformer("documents", method="tfidf", dim=3)
     assert np.array_equal(step.fit_transform(texts[:, None]), step.fit_transform(texts))

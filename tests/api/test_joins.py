@@ -188,3 +188,15 @@ def test_an_update_that_loses_nearly_all_is_refused(store):
     space = store.train_items("s", sales(), **FAST)
     with pytest.raises(DataError, match="98 without a basket"):
         space.update(sales(last=50, order=lambda n, _: "(not set)" if n else 500))
+
+
+def test_a_teams_first_member_is_no_template_and_a_thousand_is_not_one(store):
+    space = store.import_vectors("s", (list(map(str, range(1, 10))), np.eye(9)))
+    space.set_attributes({"key": space.keys, "team": list("xxxyyyzzz"), "bonus": [5, None, None] * 3})
+    assert space.count("bonus IS NULL") == 6
+    assert space.set_attributes({"key": ["1,000", "2"], "n": [7, 8]}).count("n = 7") == 0
+
+
+def test_a_bipartite_graph_joins_on_its_own_ids(store):
+    space = store.train_graph("s", {"user": [1, 1, 2], "item": [1, 2, 2]}, dim=2)
+    assert column(space.set_attributes({"item": [1, 2], "n": [7, 8]}, key="item"), "n")["item:2"] == 8

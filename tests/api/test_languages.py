@@ -120,3 +120,8 @@ def test_a_decomposed_file_name_gives_a_composed_key(store, tmp_path):
     assert space[decomposed].tolist() == space["zoë.txt"].tolist()
     held = store.import_vectors("held", ([decomposed, "al.txt"], np.eye(2)))
     assert held["zoë.txt"].tolist() == [1, 0]
+
+
+def test_clauses_between_spaces_are_segmented(store):
+    lines = ["今天 我们喜欢北京的音乐 哈哈", "好的 谢谢", "明天 见"] * 20
+    assert {"北京", "音乐"} <= set(store.train_words("w", lines, **QUICK))

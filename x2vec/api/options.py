@@ -214,6 +214,7 @@ class ItemOptions(ReadOptions, RunOptions, total=False):
     label: str | None
     attributes: Source
     attributes_key: str | None
+    fill: bool | None
     keep_returns: bool | None
     per_line: bool | None
     force: bool | None
@@ -364,6 +365,7 @@ class UpdateOptions(CooccurrenceOptions, total=False):
     label: str | None
     attributes: Source
     attributes_key: str | None
+    fill: bool | None
     keep_returns: bool | None
     window: int | None
     negative: int | None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -67,7 +68,7 @@ def outliers(name: str, files: tuple[str, ...], everything: bool, stored: bool, 
         )
     if files and where:
         raise UsageError("--where filters a space's own keys. --rows filters new rows.")
-    if new.get("sources") == ["-"] and not k and space.can_watch:
+    if new.get("sources") == [Path("-")] and not k and space.can_watch:
         del new["sources"]
         _watch(space, flagged, new)
         return

@@ -47,7 +47,7 @@ def html_table(rows: Sequence[Mapping[str, Any]]) -> str:
 
 
 def typed_keys(keys: pa.ChunkedArray, key_type: str) -> pa.ChunkedArray:
-    """As "integer", or as "time" with any zone after it. They stay text unless all are of that type."""
+    """As "integer", "float", "date", or "time" with any zone after it; as text unless all are such."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -55,6 +55,8 @@ def typed_keys(keys: pa.ChunkedArray, key_type: str) -> pa.ChunkedArray:
         if key_type == "integer":
             integers = keys.cast(pa.int64())
             return integers if integers.cast(keys.type).equals(keys) else keys
+        if key_type in ("float", "date"):
+            return keys.cast(pa.float64() if key_type == "float" else pa.date32())
         zone = key_type.removeprefix("time").strip()
         with suppress(pa.ArrowInvalid):
             times = keys.cast(pa.timestamp("us"))

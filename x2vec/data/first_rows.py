@@ -4,6 +4,7 @@ A group is a run of rows with the same id. A value that stands on its first row 
 """
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 from x2vec.compute.arrow import to_numpy
 from x2vec.core.errors import listed, quoted
 from x2vec.core.progress import notice
-from x2vec.data.tables.batch import Batch, find_column
+from x2vec.data.tables.batch import Batch, find_column, folded
 from x2vec.data.tables.cell_store import CellStore
 from x2vec.data.tables.column import TEXT
 from x2vec.data.tables.numbers import UNKNOWN, among
@@ -24,7 +25,11 @@ from x2vec.data.tables.table import Table
 # every group has a value, as a sparse column of the lines would leave some without.
 _ODDS, _ODDS_IF_COMPLETE = 100, 10
 _LEAST_BLANK_IDS = 0.25  # as a share of the rows; fewer are stray rows without an id
-_GROUP_COLUMNS = 8  # that are tried in a table, from the left
+# What groups the variants of one thing. A category or a team does not: its first row may well be special.
+_PARENT = re.compile(
+    r"(url[ _-]?)?(handle|slug)|(parent|product|family|style|model|master|listing|order|item[ _-]?group)"
+    r"[ _-]?(handle|id|no|number|code|sku|key|name)?"
+)
 
 Continues = Callable[[pa.ChunkedArray], np.ndarray]  # of ids: whether each row but the first stays in a group
 
@@ -54,7 +59,9 @@ def fill_table(table: Table, key: str) -> Table:
     if not gappy:
         return table
     batches = unfilled = [Batch(cells, table.origin, range(len(cells)))]
-    for group in [name for name in whole if _repeats_id(cells[name]).any()][:_GROUP_COLUMNS]:
+    for group in [
+        name for name in whole if _PARENT.fullmatch(folded(name)) and _repeats_id(cells[name]).any()
+    ]:
         if found := _first_row_columns(batches, group, gappy, ()):
             batches = _filled(batches, group, _repeats_id, found, CellStore())
             gappy = [name for name in gappy if name not in found]

@@ -14,10 +14,10 @@ from x2vec.data.tables.numbers import matches
 from x2vec.data.tables.table import Table
 
 Rewrites = Iterable[tuple[str, str]]  # patterns and their replacements
-_MARKS = [(r"^['\x{2019}](.*\d.*)$", r"\1"), (r"^(-?\d+)[.,]0+$", r"\1")]  # '70000 and 70000.0
+_MARKS = [(r"^['\x{2019}](.*\d.*)$", r"\1"), (r"^(-?\d+)[.,]00?$", r"\1")]  # '70000 and 70000.0; not 1,000
 _ZEROS = [(r"^0+(\d+)$", r"\1")]
 # Not to be mended, as ab-7 and AB7 may well be two products.
-_SEPARATORS = [(r"(\pL)[ _-]+", r"\1"), (r"[ _-]+(\pL)", r"\1"), (r"[ ,](\d{3})\b", r"\1")]
+_SEPARATORS = [(r"(\pL)[ _-]+", r"\1"), (r"[ _-]+(\pL)", r"\1"), (r"[ ,.](\d{3})\b", r"\1")]
 
 
 def _rewritten(ids: pa.Array, rewrites: Rewrites) -> pa.Array:

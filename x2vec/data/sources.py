@@ -75,6 +75,10 @@ def _files_under(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     if path.is_dir():
         if (real := path.resolve()) in above:  # a link back to a folder that is being listed
             return []
+        if (path / "_delta_log").is_dir():
+            raise DataError(
+                f"{display_name(path)} is a Delta table, whose files may hold deleted rows. Export it."
+            )
         children = (path / name for name in sorted(os.listdir(path)) if not _hidden(name))  # noqa: PTH208
         return [file for child in children for file in _files_under(child, (*above, real))]
     if path.suffix.lower() != ".zip":

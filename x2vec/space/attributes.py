@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from x2vec.compute.arrow import places_in, take, to_numpy
+from x2vec.compute.arrow import from_texts, places_in, take, to_numpy
 from x2vec.core.errors import DataError, UsageError, listed, quoted
 from x2vec.data import joins
 from x2vec.data.first_rows import fill_table
@@ -73,6 +73,8 @@ def _matched(current: Loaded, edits: Edits, table: Table, key: str) -> tuple[pa.
     A key that the last training left out has no row, but its values are kept up to date for its return.
     """
     (codes, ids), stored = table.codes(key), current.key_column
+    if current.manifest.settings.get("bipartite") and (places_in(ids, stored) < 0).all():
+        ids = from_texts([f"{key}:{each}" for each in ids.to_pylist()])
     places, recorded = places_in(ids, stored), edits.of(ids)
     is_absent = (places < 0) & recorded.has_values & (recorded.states != State.REMOVED)
     others = np.flatnonzero((places < 0) & ~is_absent)

@@ -12,7 +12,8 @@ import pyarrow as pa
 from x2vec.compute.threads import Pool
 from x2vec.core import progress
 from x2vec.core.errors import NotFoundError, StoreError, UsageError
-from x2vec.sql.connection import connect, identifier, seal
+from x2vec.sql.connection import connect, identifier, literal, seal
+from x2vec.sql.zones import named_zone, stored_zones
 from x2vec.storage.checksums import damage, damaged_roles, reading_parts
 from x2vec.storage.folder import SpaceFolder, StoreFolder
 from x2vec.storage.manifest import Manifest
@@ -50,6 +51,16 @@ def sql(store: StoreFolder, query: str) -> pa.Table:
                     opened[folder] = open_version(folder, None, partial(_add_view, connection, folder))
                 except (NotFoundError, StoreError) as error:  # the other spaces can still be queried
                     progress.notice(error.message)
+            # DuckDB has one zone for a query: that of the columns, where those of the named spaces agree.
+            zones = {
+                zone
+                for folder in opened
+                if folder.name.lower() in query.lower()
+                for zone in stored_zones(connection, f"{folder.name} ").values()
+            }
+            connection.execute(
+                f"SET TimeZone = {literal(named_zone(zones.pop()) if len(zones) == 1 else 'UTC')}"
+            )
             seal(connection)
             table = _interruptible(connection, query)
         except duckdb.OutOfMemoryException as error:

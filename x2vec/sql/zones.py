@@ -7,11 +7,21 @@ from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, cast
 
+from x2vec.sql.connection import literal
+
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
 ZONED = "TIMESTAMP WITH TIME ZONE"
+_BY_OFFSET = {
+    "+03:30": "Asia/Tehran",
+    "+04:30": "Asia/Kabul",
+    "+05:30": "Asia/Kolkata",
+    "+05:45": "Asia/Kathmandu",
+    "+06:30": "Asia/Yangon",
+    "+09:30": "Australia/Darwin",
+}
 
 
 def type_with_zone(kind: str, zone: str | None) -> str:
@@ -31,9 +41,17 @@ def zone_rules(zone: str) -> tzinfo:
     return cast(tzinfo, datetime.strptime(zone, "%z").tzinfo) if zone[0] in "+-" else ZoneInfo(zone)
 
 
-def stored_zones(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
-    """By lower-case name, for the columns of all that is attached."""
+def named_zone(zone: str) -> str:
+    """As DuckDB takes it, which knows an offset only by a zone that has it."""
+    if zone[0] not in "+-":
+        return zone
+    return _BY_OFFSET.get(zone, "UTC") if zone[-2:] != "00" else f"Etc/GMT{-int(zone[:3]):+}"
+
+
+def stored_zones(connection: duckdb.DuckDBPyConnection, prefix: str = "") -> dict[str, str]:
+    """By lower-case name, for the columns of the attached databases whose names have that prefix."""
     query = "SELECT lower(column_name), comment FROM duckdb_columns() WHERE comment IS NOT NULL"
+    query += f" AND starts_with(database_name, {literal(prefix)})"
     return dict(connection.execute(query).fetchall())
 
 

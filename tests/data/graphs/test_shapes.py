@@ -29,19 +29,32 @@ def test_an_adjacency_matrix_in_any_form(tmp_path):
     np.save(tmp_path / "a.npy", RING)
     np.savetxt(tmp_path / "a.txt", RING, "%d")
     pd.DataFrame(RING).to_csv(tmp_path / "numbered.csv")
-    files = [tmp_path / name for name in ("a.npy", "a.txt", "numbered.csv")]
-    for source in RING, RING.tolist(), sparse.csr_array(RING), pd.DataFrame(RING), *files:
+    pd.DataFrame(RING).to_csv(tmp_path / "headed.csv", index=False)
+    files = [tmp_path / name for name in ("a.npy", "a.txt", "numbered.csv", "headed.csv")]
+    for source in (
+        pd.DataFrame(RING)[::-1],
+        RING,
+        RING.tolist(),
+        sparse.csr_array(RING),
+        pd.DataFrame(RING),
+        *files,
+    ):
         assert edges(source) == numbered
     frame = pd.DataFrame(RING, NAMES, NAMES)
-    frame.to_csv(tmp_path / "named.csv")
-    for source in frame, tmp_path / "named.csv":
+    frame[::-1].to_csv(tmp_path / "named.csv")
+    for source in frame, frame[::-1], tmp_path / "named.csv":
         assert edges(source) == [(NAMES[int(a)], NAMES[int(b)], w) for a, b, w in numbered]
-    with pytest.raises(x2vec.DataError, match="square"):
-        edges(sparse.csr_array(RING[:3]))
+    for source in sparse.csr_array(RING[:3]), RING[:3], frame[:4]:
+        with pytest.raises(x2vec.DataError, match="square"):
+            edges(source)
 
 
 def test_an_edge_index_and_lists_that_only_happen_to_be_square():
-    assert edges(np.array([[0, 1, 2, 7], [1, 2, 7, 0]])) == edges([(0, 1), (1, 2), (2, 7), (7, 0)])
+    assert edges(np.array([[0, 1, 2, 7, 7], [1, 2, 7, 0, 1]])) == edges(
+        [(0, 1), (1, 2), (2, 7), (7, 0), (7, 1)]
+    )
+    assert edges([(1, 2, 1, 1000), (2, 3, 1, 1001)]) == [("1", "2", 1), ("2", "3", 1)]
+    assert len(edges([(1, 2, 1, 5), (3, 1, 1, 7), (2, 4, 1, 9), (4, 3, 1, 1)])) == 4
     assert edges([(0, 1, 5), (1, 2, 6), (2, 0, 7)]) == [("0", "1", 5), ("1", "2", 6), ("2", "0", 7)]
     assert len(edges([(0, 1, 5, 9), (1, 2, 6, 9), (2, 0, 7, 9), (2, 3, 1, 9)])) == 4
 
@@ -52,6 +65,8 @@ def test_users_and_items_that_share_ids_stay_apart(store):
     assert sorted(space.keys) == [f"{name}:{at}" for name in ("movieId", "userId") for at in (1, 2, 3)]
     assert space.embed(pd.DataFrame({"userId": [9], "movieId": [2]})).keys.to_pylist() == ["userId:9"]
     assert "userId:1" in store.train_graph("s", frame.assign(movieId=[7, 8, 7, 9]), dim=4)
+    assert edges(frame.set_axis(["User-ID", "anime_id"], axis=1))[0][0] == "User-ID:1"
+    assert edges(frame.set_axis(["user_id", "friend_id"], axis=1))[0][0] == "1"
     assert edges(frame, bipartite=False) == edges(frame.set_axis(["follower", "followee"], axis=1))
 
 

@@ -56,13 +56,26 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
         sheet.append(row)
     sheet.merge_cells("B3:B4")
     for place in "C3", "C4", "C5":
-        sheet[place].number_format = "00000"
+        sheet[place].number_format = "00000" if place == "C3" else "[$-409]00000;@"
     sheet["D3"].number_format = r"00000\-0000"
     book.save(tmp_path / "t.xlsx")
     assert read(tmp_path / "t.xlsx").typed().to_pydict() == {
         "order": ["A", "A", "B"],
         "sku": ["00123", "45678", "00007"],
         "zip": ["02134-0001", None, None],
+    }
+
+
+def test_a_header_may_be_merged_over_two_rows(tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in ["id", "length", "mass"], [None, "(mm)", "(g)"], ["a", 1, 2], ["b", 3, 4]:
+        sheet.append(row)
+    sheet.merge_cells("A1:A2")
+    book.save(tmp_path / "t.xlsx")
+    assert read(tmp_path / "t.xlsx").typed().to_pydict() == {
+        "id": ["a", "b"],
+        "length": [1, 3],
+        "mass": [2, 4],
     }
 
 

@@ -72,6 +72,7 @@ def test_filters_edits_and_later_versions_keep_the_zone(store, given):
     assert len(read_table(given(frame), TableSettings(rows="\"when\" >= '2024-04-01'"))) == 3
     space = store.train_table("s", given(frame), key="id")
     assert on_that_day(space) == ["d"]
+    assert store.sql(f"SELECT key FROM s WHERE {day}")["key"].to_pylist() == ["d"]
     assert space.count("\"when\" = '2024-03-31T22:00:00Z'") == 1
     assert space.to_pandas()["when"].astype(str).tolist() == frame["when"].astype(str).tolist()
 
@@ -83,6 +84,14 @@ def test_filters_edits_and_later_versions_keep_the_zone(store, given):
     naive = frame.assign(when=frame["when"].dt.tz_localize(None))
     assert on_that_day(store.train_table("s", naive, key="id")) == ["a", "d", "g"]
     assert on_that_day(store["s"].rollback(training=True)) == ["a", "d", "g"]
+
+
+def test_a_series_of_one_season_takes_the_next(store):
+    winter, summer = (
+        readings(start, 30, "D").astype({"when": str}) for start in ("2024-01-01", "2024-07-01")
+    )
+    assert store.train_series("s", winter, window=7).embed(summer).keys[0].as_py() == "2024-07-01"
+    assert store.sql("SELECT min(dayofmonth(start)) AS day FROM s")["day"][0].as_py() == 1
 
 
 def test_a_zoned_column_that_the_user_set_outlasts_a_retrain(store):
@@ -113,6 +122,8 @@ def test_a_zoned_column_that_the_user_set_outlasts_a_retrain(store):
         (["2024-01-31 09:00 IST"], {"date_format": "%Y-%m-%d %H:%M IST"}, "2024-01-31 09:00", None),
         (["2024-01-31 09:00 UTC"], {"date_format": "%Y-%m-%d %H:%M %Z"}, "2024-01-31 09:00", None),
         (["2024-01-31 09:00+09:00", "2024-01-31 09:00-08:00"], {}, "2024-01-31 00:00", None),
+        (["Wed Jan 31 09:00:00 CET 2024"], {}, "2024-01-31 08:00", "+01:00"),
+        ([20240131093000000], {}, "2024-01-31 09:30", None),
         ([2024013109, 2024020123], {}, "2024-01-31 09:00", None),
         (["202401310930", "202402012359"], {}, "2024-01-31 09:30", None),
         ([1_900_000_000, 1_900_050_000], {}, "2030-03-17 17:46:40", None),

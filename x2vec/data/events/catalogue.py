@@ -37,7 +37,7 @@ def join_catalogue(
         key = table.find(settings.attributes_key)
     else:
         key = joins.key_column(table, [settings.item or table.names[0]], sold, "--attributes-key")
-    table = fill_table(table, key)
+    table = fill_table(table, key) if settings.fill else table
     codes, ids = table.codes(key)
     places = joins.partners(ids, sold, table.origin)
     joins.refuse_near_misses(ids, sold, places, table.origin)

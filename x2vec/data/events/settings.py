@@ -27,6 +27,10 @@ class EventSettings(TableSettings):
     attributes_key: str | None = Field(
         None, description="The column of item ids in --attributes. By default it is found by name or values."
     )
+    fill: bool = Field(
+        True,
+        description="Whether a value on an order's or a product's first row only holds for its other rows.",
+    )
     keep_returns: bool = Field(False, description="Count the rows with a negative quantity as sales.")
     per_line: bool = Field(False, description="Each line is one basket, as a CSV row of any length.")
 

@@ -77,7 +77,9 @@ def read_slices(sources: Any, settings: EventSettings, first_row_columns: Collec
     group = names[folded(getattr(settings, settings.group))]
     of_lines = {folded(name or "") for name in (group, settings.item, settings.label, *quantities)}
     others = [name for plain, name in names.items() if plain not in of_lines]
-    batches, filled = fill_batches(batches, group, others, first_row_columns, cell_store)
+    filled: list[str] = []
+    if settings.fill:
+        batches, filled = fill_batches(batches, group, others, first_row_columns, cell_store)
     parts: list[list[Batch]] = [[]]
     for batch in batches:
         if _rows(parts[-1]) >= SLICE_ROWS:

@@ -27,12 +27,16 @@ from x2vec.data.tables.table import Table
 
 _SOURCE = re.compile(r"(source|src|from|start)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?1")
 _TARGET = re.compile(r"(target|dst|dest|destination|to|end)[ _]?(node)?[ _]?(id)?|(node|id)[ _]?2")
-_ID = r"s?[ _-]?(id|no|nr|number|code|key|idx|index)?"
+_ID = r"[ _-]?(id|no|nr|number|code|key|idx|index)$"
 _PEOPLE = re.compile(
-    rf"(u|user|customer|cust|client|visitor|member|buyer|reader|author|actor|student|person){_ID}"
+    r"(u|user|cust(omer)?|client|visitor|member|buyer|reviewer|reader|author|actor|student|person)s?"
 )
 _THINGS = re.compile(
-    rf"(i|item|product|sku|stock|movie|film|book|song|track|artist|article|paper|page|post|video|game|course|business){_ID}"
+    r"(i|item|product|sku|isbn|asin|movie|film|book|song|track|article|paper|page|post|tag|group)s?"
+)
+_RELATED = re.compile(
+    r"user|member|person|author|friend|follow|contact|peer|other|target|source|parent|manager|refer|invit|sender|"
+    r"recipient|receiver|neighbo|partner|mention|^(to|from|dst|src|v|b)$"
 )
 _WEIGHT = re.compile(r"weights?")
 _WHOLE = r"-?(?:0|[1-9]\d*)(?:\.0+)?|\d(?:\.\d+)?[eE]\+[01]\d"
@@ -100,9 +104,12 @@ def read_edges(sources: Any, settings: GraphSettings) -> Edges:
 
 
 def _name_two_sorts(ends: list[str]) -> bool:
-    """Whether one column is of people and the other of things. Follower and followee are of one sort."""
-    people, things = ([bool(sort.fullmatch(folded(name))) for name in ends] for sort in (_PEOPLE, _THINGS))
-    return (people[0] and things[1]) or (people[1] and things[0])
+    """Whether one column is of people, and the other of things. Users and friends are of one sort."""
+    stems = [re.sub(_ID, "", folded(name)) for name in ends]
+    are_people = [bool(_PEOPLE.fullmatch(stem)) for stem in stems]
+    other, has_id = stems[are_people[0]], stems[are_people[0]] != folded(ends[are_people[0]])
+    is_thing = _THINGS.fullmatch(other) or (has_id and not _RELATED.search(other))
+    return sum(are_people) == 1 and bool(is_thing)
 
 
 def _batches(sources: Any, settings: GraphSettings) -> Iterator[Batch]:
@@ -152,12 +159,10 @@ def _has_header(batches: list[Batch], settings: GraphSettings) -> bool:
     names = set(map(folded, first))
     if names & {folded(name) for name in (settings.source, settings.target, settings.weight) if name}:
         return True
-    if (
-        len(first) > 3
-        and not first[0]
-        and first[1:51] == [row[0] for row in below] + first[len(below) + 1 : 51]
-    ):
-        return True  # that of an adjacency matrix
+    # Those of matrices: a blank corner above the rows' names, or the columns' numbers as pandas writes them.
+    counts_up = len(first) > 4 and first == list(map(str, range(len(first))))
+    if (len(first) > 3 and not first[0]) or (counts_up and len(cells) - 1 in (2, len(first))):
+        return True
     if any(map(_SOURCE.fullmatch, names)) and any(map(_TARGET.fullmatch, names)):
         return True
     numeric = [all(map(_NUMBER.fullmatch, column)) for column in zip(*below, strict=True)]

@@ -45,6 +45,14 @@ class Plan(NamedTuple):
     def from_json(cls, fields: dict[str, Any]) -> Self:
         return cls(**fields)._replace(clock=Clock(*fields["clock"]))
 
+    def for_table(self, table: Table) -> Self:
+        """A zone that is only the offset of the training's season gives way to that of later readings."""
+        if self.clock.column is None or not (self.clock.zone or "").startswith(("+", "-")):
+            return self
+        return self._replace(
+            clock=self.clock._replace(zone=table.column(self.clock.column).zone or self.clock.zone)
+        )
+
     def grid(self, table: Table) -> Grid:
         return on_grid(table, self.columns, in_order(table, self.clock, self.by), self.clock, self.close_gaps)
 

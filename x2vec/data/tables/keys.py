@@ -8,7 +8,7 @@ import pyarrow as pa
 from x2vec.core.errors import DataError, quoted
 from x2vec.data.tables.batch import Index, folded
 from x2vec.data.tables.column import TEXT, Column
-from x2vec.data.tables.frames import is_pandas, read_object
+from x2vec.data.tables.frames import index_of, is_pandas, read_object
 from x2vec.data.tables.settings import TableSettings
 from x2vec.data.tables.table import Table
 
@@ -50,10 +50,12 @@ def key_type_of(source: Any, key: str | None) -> str | None:
     ).cells
     if columns.num_columns:
         kind = columns.schema.types[0]
-    elif is_pandas(source) and source.index.dtype.kind == "M":
-        kind = pa.array(source.index[:1]).type
+    elif (index := index_of(source.head(1))) is not None:
+        kind = pa.array(source.index[:1]).type if source.index.dtype.kind == "M" else index.values.type
     else:
-        return "integer" if not is_pandas(source) or source.index.dtype.kind in "iu" else None
+        return "integer"
+    if pa.types.is_date(kind) or pa.types.is_floating(kind):
+        return "date" if pa.types.is_date(kind) else "float"
     if pa.types.is_timestamp(kind):
         return f"time {kind.tz or ''}".strip()
     return "integer" if pa.types.is_integer(kind) else None

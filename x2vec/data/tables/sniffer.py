@@ -71,7 +71,7 @@ def _delimiter(tried: dict[str, list[Row]], shape: Shape, usual: str) -> str:
         firsts = (cells[0].strip() for _, cells in tried[best] if len(cells) > 1)
         is_spaced = shape is Shape.RECORDS and all(map(_BEFORE_A_DECIMAL_COMMA.fullmatch, firsts))
         return " " if is_spaced else best
-    if shape is Shape.RECORDS:
+    if shape is Shape.RECORDS and not all(len(cells) > 2 for _, cells in tried["\t"] or [Row(0, [])]):
         return " "
     # Of a table that has one column, or no one width, only the header can be trusted.
     trusted = slice(1 if shape is Shape.TABLE else None)
@@ -124,7 +124,9 @@ def below_titles(sample: list[Row], shape: Shape) -> list[Row]:
     gap = gaps[-1] if gaps and gaps[-1] <= min(_MOST_TITLES, (len(rows) - 1) // 2) else 0
     for end in max(gap, short), short:
         above = [cells for _, cells in rows[:end] if not cells[0].startswith("# ")]
-        is_wordy = not above or any(is_short(cells) or _is_wordy(cells) for cells in above)
+        is_wordy = not above or any(
+            is_short(cells) or (shape is Shape.LISTS and _is_wordy(cells)) for cells in above
+        )
         if is_wordy and not any(_could_be_data(cells, rows[end:], shape) for cells in above):
             return rows[end:]
     return rows

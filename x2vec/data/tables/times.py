@@ -42,7 +42,15 @@ _LATEST = 253_402_300_800e6  # the year 10000
 
 def looks_like_dates(texts: pa.Array) -> np.ndarray:
     """Which texts have the shape of a date, whatever the order of day and month."""
-    return matches(pc.utf8_lower(texts), _SPELLING)
+    return matches(_year_before_clock(texts), _SPELLING)
+
+
+def _year_before_clock(texts: pa.Array) -> pa.Array:
+    """In lower case, and with Unix's Thu Feb 01 09:30:00 CET 2024 in the usual order."""
+    texts = pc.utf8_lower(texts)
+    if not matches(texts[:100], r".* \d\d:\d\d.* \d{4}").any():
+        return texts
+    return pc.replace_substring_regex(texts, r" +(\d\d?) (\d\d:\d\d.*) (\d{4})$", r" \1 \3 \2")
 
 
 def _strptime(texts: pa.Array, patterns: list[str]) -> np.ndarray:
@@ -100,7 +108,7 @@ def _iso(texts: pa.Array, missing: np.ndarray) -> Reading | None:
 
 
 def _spelt(texts: pa.Array, missing: np.ndarray, order: str | None) -> Reading:
-    parts = pc.extract_regex(pc.utf8_lower(texts), _SPELLING)
+    parts = pc.extract_regex(_year_before_clock(texts), _SPELLING)
     date, clock, fraction, half, name = (pc.struct_field(parts, at) for at in range(5))
     encoded = date.dictionary_encode()
     dates = {
@@ -157,7 +165,8 @@ def _by_pattern(texts: pa.Array, missing: np.ndarray, pattern: str) -> Reading:
 
 def _packed(numbers: np.ndarray) -> np.ndarray:
     """Digits such as 20240131, down to the hour, the minute or the second; NaN for any others."""
-    digits = pa.array(np.nan_to_num(numbers).clip(0, 1e15).astype(np.int64)).cast(pa.large_string())
+    digits = pa.array(np.nan_to_num(numbers).clip(0, 1e17).astype(np.int64)).cast(pa.large_string())
+    digits = pc.utf8_slice_codeunits(digits, 0, 14)  # a float does not hold any milliseconds after them
     fits = matches(digits, r"(?:18|19|20|21)(?:\d\d){3,6}")
     return _strptime(pc.if_else(fits, pc.ascii_rpad(digits, 14, "0"), None), ["%Y%m%d%H%M%S"])
 
@@ -166,7 +175,7 @@ def are_packed_dates(numbers: np.ndarray) -> bool:
     """Epoch times of that size seldom have a month, a day and an hour in the right places."""
     sample = numbers[:: len(numbers) // 1000 + 1]
     sample = sample[~np.isnan(sample)]
-    may_be = len(sample) and any(18 <= np.median(sample) / 10**zeros < 22 for zeros in (6, 8, 10, 12))
+    may_be = len(sample) and any(18 <= np.median(sample) / 10**zeros < 22 for zeros in (6, 8, 10, 12, 15))
     return bool(may_be and np.isnan(_packed(sample)).mean() < 0.3)
 
 

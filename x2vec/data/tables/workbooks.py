@@ -1,5 +1,6 @@
 """Spreadsheets, with their cells as they are shown."""
 
+import html
 import re
 import warnings
 import zipfile
@@ -19,9 +20,13 @@ from x2vec.data.tables.layout import find_layout
 from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.records import Row, filled
 from x2vec.data.tables.settings import TableSettings
+from x2vec.data.tables.sniffer import SAMPLE_ROWS, Shape, below_titles
 
 Place = tuple[int, int]  # a row and a column, from 0
-_ZEROS = r"0(?:\\?[- ]?0)+"
+# Three places or more, as 00 is for hours and ages. There may be a locale, a prefix, padding and sections.
+_ZEROS = re.compile(
+    r'(?:\[[^]]*\])*(?:"(?P<prefix>[^"{}]*)")?#*(?P<digits>0(?:\\?[- ]?0){2,})(?:_.)?(?:;.*)?'
+)
 
 
 def chosen_sheet(names: list[str], settings: TableSettings, origin: str, kind: str) -> str:
@@ -61,8 +66,12 @@ def sheet_rows(path: Path, settings: TableSettings) -> list[tuple[int, list[Any]
 
 
 def _fill_merged(cells: list[list[Any]], start: Place, ranges: Iterable[tuple[Place, Place]]) -> None:
-    """A cell that spans several rows holds its value for each. One that spans columns is a heading."""
+    """A cell that spans several rows holds its value for each, unless it is in a title or the header."""
+    sample = [Row(line, list(map(cell_text, row))) for line, row in enumerate(cells[:SAMPLE_ROWS], start[0])]
+    header = next((row.line for row in below_titles(sample, Shape.TABLE)), 0)
     for (top, left), (bottom, _) in ranges:
+        if top <= header:
+            continue
         rows, column = cells[max(top - start[0], 0) : max(bottom - start[0] + 1, 0)], left - start[1]
         for row in rows[1:] if 0 <= column < len(cells[0]) else ():
             row[column] = rows[0][column]
@@ -74,7 +83,7 @@ def _pad_with_zeros(cells: list[list[Any]], start: Place, stream: BinaryIO, shee
         return
     with zipfile.ZipFile(stream) as archive:
         styles = archive.read("xl/styles.xml").decode() if "xl/styles.xml" in archive.namelist() else ""
-    if not re.search(f'formatCode="{_ZEROS}"', styles):
+    if not any(_ZEROS.fullmatch(html.unescape(code)) for code in re.findall(r'formatCode="([^"]*)"', styles)):
         return
     from openpyxl import load_workbook
 
@@ -84,8 +93,9 @@ def _pad_with_zeros(cells: list[list[Any]], start: Place, stream: BinaryIO, shee
     ):
         for row in book[sheet].iter_rows(max_row=start[0] + len(cells), max_col=start[1] + len(cells[0])):
             for cell in row:
-                if type(cell.value) is int and cell.value >= 0 and re.fullmatch(_ZEROS, cell.number_format):
-                    shown = _shown(cell.value, cell.number_format.replace("\\", ""))
+                is_whole = type(cell.value) is int and cell.value >= 0
+                if is_whole and (found := _ZEROS.fullmatch(cell.number_format)):
+                    shown = (found["prefix"] or "") + _shown(cell.value, found["digits"].replace("\\", ""))
                     cells[cell.row - 1 - start[0]][cell.column - 1 - start[1]] = shown
 
 

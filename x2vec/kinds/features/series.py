@@ -95,7 +95,8 @@ class SeriesModel(FeatureModel):
 
     def read(self, sources: Source, options: Given) -> Inputs:
         table = read_table(sources, reading(self.loaded, options), self.plan.needs)
-        return self._inputs(cut_whole(table, self.plan.grid(table), self.plan))
+        plan = self.plan.for_table(table)
+        return self._inputs(cut_whole(table, plan.grid(table), plan))
 
     def _inputs(self, windows: Windows, rows: np.ndarray | None = None) -> Inputs:
         keys, features, when, positions = windows.keys, windows.matrix, windows.when, windows.positions

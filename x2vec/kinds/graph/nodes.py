@@ -23,9 +23,15 @@ _INHERITED = ("source", "target", "weight", "unweighted")
 
 def train(job: Job[GraphSettings, MethodSettings]) -> Trained:
     reading = job.reading
-    if reading.bipartite is None and job.previous and job.previous.manifest.settings.get("bipartite"):
+    was_bipartite = job.previous and job.previous.manifest.settings.get("bipartite")
+    if reading.bipartite is None and was_bipartite:
         reading = reading.model_copy(update={"bipartite": True})  # so that keys stay as they are
     edges = read_edges(job.sources, reading)
+    if edges.bipartite and reading.bipartite is None and job.previous is not None:
+        raise DataError(
+            f"The two columns share ids, which {job.folder.name} has as the same nodes. Add --bipartite to "
+            "part them under new keys, or --no-bipartite."
+        )
     graph = adjacency(edges)
     embedding = job.aligned(job.fit(graph), graph.keys)
     facts = {"edges": int(graph.degrees.sum()) // 2, "weighted": graph.weights is not None}
