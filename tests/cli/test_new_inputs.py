@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 COMMANDS = [
@@ -35,5 +34,5 @@ def test_a_file_with_a_bare_name_is_embedded_and_not_its_name(cli, store, topic_
     store.train_words("w", topic_lines, method="svd", dim=4)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes").write_text("t1w1\nt2w2\nt3w3\n")
-    assert cli("embed", "w", "notes", "-o", "out.npy").status == 0
-    assert np.load("out.npy").shape == (3, 4)
+    assert cli("embed", "w", "notes", "-o", "out.jsonl").status == 0
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 3
