@@ -87,9 +87,9 @@ def test_a_late_id_keeps_its_spelling(read, odd):
 
 
 def test_columns_of_integers_widen_when_they_must(read, small_blocks):
-    rows = [[f"p{n}" for n in range(70)], *[["255"] * 70] * 20, ["256", "-1", "0.5", *["0"] * 67]]
+    rows = [[f"p{n}" for n in range(70)], *[["255"] * 70] * 20, ["40000", "-1", "0.5", *["0"] * 67]]
     typed = read("\n".join(map(",".join, rows))).typed()
-    assert [typed[n].to_pylist()[-2:] for n in range(4)] == [[255, 256], [255, -1], [255, 0.5], [255, 0]]
+    assert [typed[n].to_pylist()[-2:] for n in range(4)] == [[255, 40000], [255, -1], [255, 0.5], [255, 0]]
 
 
 def test_apostrophes_and_inch_marks_join_no_rows(read):

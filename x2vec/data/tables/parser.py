@@ -19,6 +19,7 @@ from x2vec.data.tables.numbers import marks_shown
 from x2vec.data.tables.records import Block, Dialect, Row, filled, split_lines, split_rows
 
 _SAMPLE_CELLS = 20_000
+_MANY_COLUMNS, _SHORT_DIGITS = 60, 4
 _INTEGER = re.compile(r"(-?[1-9][0-9]{0,17}|0)?")
 
 
@@ -80,9 +81,15 @@ class TableParser:
             for name in wanted
             if any(cells := samples.get(name, ())) and all(map(_INTEGER.fullmatch, cells))
         }
-        self._as_integers = integers and csv.ConvertOptions(
-            column_types=text | integers, include_columns=wanted, null_values=[""], check_utf8=False
-        )
+        # A wide table of counts, ratings or pixels takes a quarter of the memory and of the store as int16.
+        short = {name: pa.int16() for name in integers if max(map(len, samples[name])) <= _SHORT_DIGITS}
+        attempts = [integers | short] if len(short) > _MANY_COLUMNS else []
+        self._as_integers = [
+            csv.ConvertOptions(
+                column_types=text | types, include_columns=wanted, null_values=[""], check_utf8=False
+            )
+            for types in ([*attempts, integers] if integers else [])
+        ]
 
     def parse(self, block: Block) -> Batch:
         cells, lines = self._by_arrow(block) or self._by_rows(block)
@@ -92,9 +99,10 @@ class TableParser:
         data, cells = block.text.encode(), None
         if not data or self._dialect.delimiter == " " or self._may_repeat_header(data):
             return None
-        if self._as_integers and _plain_integers(data):
-            cells = self._read(data, self._as_integers)
-        cells = self._read(data, self._as_text) if cells is None else cells
+        conversions = self._as_integers if self._as_integers and _plain_integers(data) else []
+        for conversion in *conversions, self._as_text:
+            if (cells := self._read(data, conversion)) is not None:
+                break
         if cells is None or len(cells) != len(block.lines) or self._misquoted(data, cells):
             return None
         empty = _empty_rows(cells)
